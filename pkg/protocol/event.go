@@ -1,0 +1,48 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// EventType names a step in a call's life.
+type EventType string
+
+// A call's life is [approved], then started and failed for each try, then finished.
+// Finished is final, and may follow any event.
+const (
+	EventApproved EventType = "approved"
+	EventStarted  EventType = "started"
+	EventFailed   EventType = "failed"
+	EventFinished EventType = "finished"
+	// EventLate holds an answer that came after the call's result. The result stands.
+	EventLate EventType = "late"
+)
+
+// Event is one step in a call's life. The last event is the call's state.
+type Event struct {
+	Type EventType `json:"type"`
+	// Time is when the broker stored the event.
+	Time time.Time `json:"time,omitzero"`
+	// Nonce is that of the call.
+	Nonce string `json:"nonce"`
+	// Try counts the tries begun so far.
+	Try    int    `json:"try,omitempty"`
+	Worker string `json:"worker,omitempty"`
+	// Token lets a writer recognise its own event when the broker's reply was lost.
+	Token string `json:"token,omitempty"`
+
+	// Effect and Version are the tool's, as the worker of the try knew them.
+	Effect  Effect `json:"effect,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Error is the raw error of a failed try. Repeatable says that another try would be safe.
+	Error      *Error `json:"error,omitempty"`
+	Repeatable bool   `json:"repeatable,omitempty"`
+
+	// By is who approved the call, and Args what they approved.
+	By   string          `json:"by,omitempty"`
+	Args json.RawMessage `json:"args,omitempty"`
+
+	// Result is set in finished and late events.
+	Result *Result `json:"result,omitempty"`
+}

@@ -1,0 +1,104 @@
+package protocol
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Effect says what running a tool does to the world. It drives retry, takeover, cache and replay.
+type Effect string
+
+// The effects, from the least strict to the most.
+const (
+	ReadOnly    Effect = "read_only"
+	Idempotent  Effect = "idempotent"
+	SideEffects Effect = "side_effects"
+)
+
+// Repeatable reports whether a try may run again when nobody knows how far it got.
+func (e Effect) Repeatable() bool { return e == ReadOnly || e == Idempotent }
+
+// ToolSpec describes a tool to models, and its policies to the pool. Zero fields take defaults.
+type ToolSpec struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	// Parameters is the JSON Schema of the arguments. Output, if set, is that of a result's Value.
+	Parameters json.RawMessage `json:"parameters"`
+	Output     json.RawMessage `json:"output,omitempty"`
+	// Effect defaults to SideEffects.
+	Effect Effect `json:"effect"`
+	// Timeout bounds one try. It defaults to a minute.
+	Timeout time.Duration `json:"timeout_ns"`
+	// Deadline bounds a call, queue wait included. It defaults to an hour, or to all tries and waits if longer.
+	Deadline time.Duration `json:"deadline_ns"`
+	// Concurrency is the number of slots on each worker. It defaults to 64.
+	Concurrency int `json:"concurrency"`
+	// FleetConcurrency and Rate hold across all workers. Zero means no limit.
+	FleetConcurrency int         `json:"fleet_concurrency,omitempty"`
+	Rate             Rate        `json:"rate,omitzero"`
+	Retry            RetryPolicy `json:"retry"`
+	// Cache is how long a success is kept. Only a read-only tool can be cached.
+	Cache time.Duration `json:"cache_ns,omitempty"`
+	// Version enters the cache key, so a new one starts an empty cache.
+	Version string `json:"version,omitempty"`
+	// Invalidates names the tools whose cached results, in the call's scope, this tool makes stale.
+	Invalidates []string `json:"invalidates,omitempty"`
+	// OnDemand keeps the tool offered, and its calls queued, while no worker is up.
+	OnDemand bool `json:"on_demand,omitempty"`
+	// Approval holds each call until someone approves it.
+	Approval bool `json:"approval,omitempty"`
+}
+
+// Rate allows Count tries in each period Per.
+type Rate struct {
+	Count int           `json:"count"`
+	Per   time.Duration `json:"per_ns"`
+}
+
+// WithDefaults returns s with its zero fields filled in.
+func (s ToolSpec) WithDefaults() ToolSpec {
+	if len(s.Parameters) == 0 {
+		s.Parameters = json.RawMessage(`{"type":"object"}`)
+	}
+	s.Effect = cmp.Or(s.Effect, SideEffects)
+	s.Timeout = cmp.Or(s.Timeout, time.Minute)
+	s.Concurrency = cmp.Or(s.Concurrency, 64)
+	s.Retry = s.Retry.withDefaults()
+	allTries := time.Duration(s.Retry.Attempts)*s.Timeout + s.Retry.longestWaits()
+	s.Deadline = cmp.Or(s.Deadline, max(time.Hour, allTries))
+	return s
+}
+
+// Validate reports the first thing that keeps s from being served. It does not compile the schemas.
+func (s ToolSpec) Validate() error {
+	for _, name := range append([]string{s.Name}, s.Invalidates...) {
+		if err := CheckName("tool name", name); err != nil {
+			return err
+		}
+	}
+	if err := s.validateSettings(); err != nil {
+		return fmt.Errorf("tool %s: %w", s.Name, err)
+	}
+	return nil
+}
+
+func (s ToolSpec) validateSettings() error {
+	switch {
+	case strings.TrimSpace(s.Description) == "":
+		return errors.New("it needs a description, which is how a model knows when to use it")
+	case !slices.Contains([]Effect{"", ReadOnly, Idempotent, SideEffects}, s.Effect):
+		return fmt.Errorf("effect %q is not one of read_only, idempotent and side_effects", s.Effect)
+	case s.Cache > 0 && s.Effect != ReadOnly:
+		return errors.New("only a read-only tool can be cached: set its effect to read_only, or drop the cache")
+	case min(s.Timeout, s.Deadline, s.Cache) < 0, min(s.Concurrency, s.FleetConcurrency) < 0:
+		return errors.New("timeout, deadline, cache and concurrency cannot be negative")
+	case s.Rate != Rate{} && (s.Rate.Count <= 0 || s.Rate.Per <= 0):
+		return errors.New("a rate needs a positive count and period, such as 10/s")
+	}
+	return s.Retry.validate()
+}
