@@ -1,0 +1,65 @@
+package placeholder
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Values is what one call offers to templates.
+type Values struct {
+	args map[string]json.RawMessage
+	call protocol.Call
+}
+
+// Value is what one placeholder stands for.
+type Value struct {
+	Name string
+	// Text is a string's characters, or else the JSON. JSON is compact, and keeps a number's digits.
+	Text string
+	JSON json.RawMessage
+}
+
+// MissingError says that a call has no value for a placeholder.
+// A null argument and an empty scope or meta value count as missing.
+type MissingError struct{ Name string }
+
+func (e *MissingError) Error() string { return "the call has no value for {{" + e.Name + "}}" }
+
+// IsArgument reports whether the missing value is an argument, and not the call's scope or meta.
+func (e *MissingError) IsArgument() bool { return isArgument(e.Name) }
+
+// NewValues offers args, a JSON object, and the scope and meta of call.
+func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {
+	values := Values{call: call}
+	if len(args) > 0 && json.Unmarshal(args, &values.args) != nil {
+		return Values{}, protocol.Errorf(protocol.KindInvalidArgs, "the arguments must be a JSON object")
+	}
+	return values, nil
+}
+
+func (v Values) lookup(name string) (Value, bool) {
+	if isArgument(name) {
+		return v.argument(name)
+	}
+	text := v.call.Scope
+	if key, ok := strings.CutPrefix(name, metaPrefix); ok {
+		text = v.call.Meta[key]
+	}
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return Value{Name: name, Text: text, JSON: quoted}, text != ""
+}
+
+func (v Values) argument(name string) (Value, bool) {
+	var compact bytes.Buffer
+	if json.Compact(&compact, v.args[name]) != nil || compact.String() == "null" {
+		return Value{}, false
+	}
+	value := Value{Name: name, JSON: compact.Bytes()}
+	if json.Unmarshal(value.JSON, &value.Text) != nil {
+		value.Text = compact.String()
+	}
+	return value, true
+}
