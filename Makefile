@@ -1,0 +1,43 @@
+VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+TESTFLAGS ?= -race
+LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
+PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
+SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+
+.DEFAULT_GOAL := help
+.PHONY: help build demo test lint dist clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build orchestrator and toolworker into bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
+
+demo: build ## Run a whole agent, with no key and no server
+	@sh examples/demo/run.sh
+
+test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
+	go test $(TESTFLAGS) ./...
+
+lint: ## Run golangci-lint and go vet, and check that the libraries compile for Windows
+	golangci-lint run
+	go vet ./...
+	GOOS=windows go vet ./pkg/...
+
+dist: ## Build archives and checksums for Linux and macOS into dist/
+	rm -rf dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name=toolpool_$(VERSION)_$$platform; \
+		echo dist/$$name.tar.gz; \
+		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
+			go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/ $(PROGRAMS); \
+		cp LICENSE README.md dist/$$name; \
+		cp -R docs dist/$$name; \
+		COPYFILE_DISABLE=1 tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(SHA256) *.tar.gz > checksums.txt
+
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist
