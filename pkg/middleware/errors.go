@@ -1,0 +1,40 @@
+package middleware
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Errors turns an error, or a panic in the steps inside it, into a result that a model can
+// act on. A panic's value and stack go to the context's logger, never into the result.
+func Errors() Middleware {
+	return func(next Handler) Handler {
+		return func(ctx context.Context, req Request) (protocol.Result, error) {
+			res, err := recovering(ctx, req, next)
+			if err == nil {
+				res.Status = cmp.Or(res.Status, protocol.StatusOK)
+				return res.For(req.Call), nil
+			}
+			failure := protocol.Failure(req.Call, err, res.Attempts)
+			failure.Cache = res.Cache
+			return failure, nil
+		}
+	}
+}
+
+func recovering(ctx context.Context, req Request, next Handler) (res protocol.Result, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			zerolog.Ctx(ctx).Error().Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).
+				Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("a middleware panicked")
+			err = protocol.Errorf(protocol.KindFailed, "the worker hit an internal error; its log has the details")
+		}
+	}()
+	return next(ctx, req)
+}

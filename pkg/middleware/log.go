@@ -1,0 +1,38 @@
+package middleware
+
+import (
+	"context"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Log writes a line for each call: a success at info level, a failure at warn. It leaves out
+// arguments, results and error messages, any of which may hold secrets.
+func Log(logger zerolog.Logger) Middleware {
+	return func(next Handler) Handler {
+		return func(ctx context.Context, req Request) (protocol.Result, error) {
+			start := time.Now()
+			res, err := next(ctx, req)
+
+			level, outcome := zerolog.InfoLevel, string(protocol.StatusOK)
+			if err != nil {
+				level, outcome = zerolog.WarnLevel, string(protocol.Classify(err).Kind)
+			} else if res.Error != nil {
+				level, outcome = zerolog.WarnLevel, string(res.Error.Kind)
+			}
+			line := logger.WithLevel(level)
+			if !line.Enabled() {
+				return res, err
+			}
+			line.Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).Str("outcome", outcome).Int("attempts", res.Attempts)
+			if res.Cache != "" {
+				line.Str("cache", string(res.Cache))
+			}
+			line.Float64("ran_ms", float64(time.Since(start).Microseconds())/1000).Msg("call")
+			return res, err
+		}
+	}
+}
