@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,7 +84,7 @@ type Error struct {
 // Errorf returns an error of the given kind. The format is that of fmt.Errorf.
 func Errorf(kind Kind, format string, a ...any) *Error {
 	cause := fmt.Errorf(format, a...)
-	return &Error{Kind: kind, Message: withoutURLSecrets(cause), Cause: cause}
+	return &Error{Kind: kind, Message: withoutURLSecrets(cause.Error(), cause), Cause: cause}
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -93,13 +94,14 @@ func (e *Error) Unwrap() error { return e.Cause }
 // Classify returns a copy of the Error in err's chain, or else classifies err itself.
 // Network errors are timeouts or unavailable, and a failed dial has no effect. The rest are failed.
 func Classify(err error) *Error {
-	e := Error{Kind: KindFailed}
+	var e Error
 	if known, ok := errors.AsType[*Error](err); ok {
 		e = *known
+		e.Kind = cmp.Or(e.Kind, KindFailed)
 	} else {
 		e.Kind, e.NoEffect = kindOf(err)
 	}
-	e.Message, e.Cause = withoutURLSecrets(err), err
+	e.Message, e.Cause = withoutURLSecrets(err.Error(), err), err
 	return &e
 }
 
@@ -121,16 +123,22 @@ func kindOf(err error) (kind Kind, noEffect bool) {
 	return KindFailed, false
 }
 
-// withoutURLSecrets is err's text with a failed request's URL cut down to its host:
-// paths and queries often hold keys.
-func withoutURLSecrets(err error) string {
-	request, ok := errors.AsType[*url.Error](err)
-	if !ok {
-		return err.Error()
+// withoutURLSecrets returns text with the URL of each failed request within errs cut down to its
+// host: paths and queries often hold keys.
+func withoutURLSecrets(text string, errs ...error) string {
+	for _, err := range errs {
+		switch err := err.(type) { //nolint:errorlint // errors.As finds only the first request
+		case *url.Error:
+			host := "the URL"
+			if u, parseErr := url.Parse(err.URL); parseErr == nil {
+				host = u.Scheme + "://" + u.Host
+			}
+			text = withoutURLSecrets(strings.ReplaceAll(text, strconv.Quote(err.URL), host), err.Err)
+		case interface{ Unwrap() error }:
+			text = withoutURLSecrets(text, err.Unwrap())
+		case interface{ Unwrap() []error }:
+			text = withoutURLSecrets(text, err.Unwrap()...)
+		}
 	}
-	host := "the URL"
-	if u, parseErr := url.Parse(request.URL); parseErr == nil {
-		host = u.Scheme + "://" + u.Host
-	}
-	return strings.ReplaceAll(err.Error(), strconv.Quote(request.URL), host)
+	return text
 }

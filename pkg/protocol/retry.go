@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -12,6 +13,7 @@ import (
 const (
 	maxAttempts = 1000
 	jitter      = 0.25
+	century     = 100 * 365 * 24 * time.Hour
 )
 
 // RetryPolicy says how often and how soon a failed try is repeated. Zero fields take defaults.
@@ -29,7 +31,7 @@ type RetryPolicy struct {
 func (p RetryPolicy) Wait(try int) time.Duration {
 	p = p.withDefaults()
 	spread := 1 + jitter*(2*rand.Float64()-1)
-	return min(time.Duration(float64(p.backoff(try))*spread), p.MaxDelay)
+	return min(bounded(p.backoff(try)*spread), p.MaxDelay)
 }
 
 // Retries reports whether the given try, which failed with e, is followed by another.
@@ -46,19 +48,22 @@ func (p RetryPolicy) withDefaults() RetryPolicy {
 	return p
 }
 
-func (p RetryPolicy) backoff(try int) time.Duration {
-	wait := p.Delay
-	for ; try > 1 && wait < p.MaxDelay; try-- {
-		wait *= 2
-	}
-	return min(wait, p.MaxDelay)
+// backoff is in nanoseconds, as a float so that doubling cannot overflow.
+func (p RetryPolicy) backoff(try int) float64 {
+	return min(math.Ldexp(float64(p.Delay), max(try, 1)-1), float64(p.MaxDelay))
 }
 
-func (p RetryPolicy) longestWaits() (total time.Duration) {
+// longest bounds the time that all tries take, with the waits between them.
+func (p RetryPolicy) longest(timeout time.Duration) time.Duration {
+	total := float64(p.Attempts) * float64(timeout)
 	for try := 1; try < min(p.Attempts, maxAttempts); try++ {
-		total += time.Duration(float64(p.backoff(try)) * (1 + jitter))
+		total += p.backoff(try) * (1 + jitter)
 	}
-	return total
+	return bounded(total)
+}
+
+func bounded(nanoseconds float64) time.Duration {
+	return time.Duration(min(nanoseconds, float64(century)))
 }
 
 func (p RetryPolicy) validate() error {

@@ -69,8 +69,7 @@ func (s ToolSpec) WithDefaults() ToolSpec {
 	s.Timeout = cmp.Or(s.Timeout, time.Minute)
 	s.Concurrency = cmp.Or(s.Concurrency, 64)
 	s.Retry = s.Retry.withDefaults()
-	allTries := time.Duration(s.Retry.Attempts)*s.Timeout + s.Retry.longestWaits()
-	s.Deadline = cmp.Or(s.Deadline, max(time.Hour, allTries))
+	s.Deadline = cmp.Or(s.Deadline, max(time.Hour, s.Retry.longest(s.Timeout)))
 	return s
 }
 

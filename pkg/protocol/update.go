@@ -1,0 +1,19 @@
+package protocol
+
+// Update is news of a call that is being waited for. Only the one with the Result is sure to come.
+type Update struct {
+	Key        Key    `json:"key"`
+	ToolCallID string `json:"tool_call_id"`
+	Name       string `json:"name"`
+	// State is empty once the call has its Result.
+	State  State  `json:"state,omitempty"`
+	Try    int    `json:"try,omitempty"`
+	Worker string `json:"worker,omitempty"`
+	// Error is that of the failed try, when State is StateRetrying.
+	Error *Error `json:"error,omitempty"`
+	// Progress is the running tool's own report.
+	Progress *Progress `json:"progress,omitempty"`
+	// Warning says why the call may wait long.
+	Warning string  `json:"warning,omitempty"`
+	Result  *Result `json:"result,omitempty"`
+}
