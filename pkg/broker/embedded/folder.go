@@ -50,16 +50,23 @@ func (f folder) write(name, line string) error {
 	return os.WriteFile(f.path(name), []byte(line+"\n"), 0o600)
 }
 
+// readToken returns "" if the folder has no token.
 func (f folder) readToken() (string, error) {
 	text, err := textfile.Read(f.path(tokenFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
 	return strings.TrimSpace(string(text)), err
 }
 
 // ensureToken returns the folder's token, and makes one if there is none.
 func (f folder) ensureToken() (string, error) {
 	token, err := f.readToken()
-	if token != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return token, err
+	if err != nil {
+		return "", err
+	}
+	if token != "" { // a copy of the folder, or an editor, may have left it open to others
+		return token, os.Chmod(f.path(tokenFile), 0o600)
 	}
 	token = rand.Text()
 	return token, f.write(tokenFile, token)
