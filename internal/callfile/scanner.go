@@ -69,7 +69,7 @@ func (s *scanner) explain(err error) error {
 	switch {
 	case errors.Is(err, errTooLarge):
 		return s.tooLarge(line)
-	case !isSyntax:
+	case !isSyntax, errors.Is(err, s.text.err):
 		return fmt.Errorf("line %d: %w", s.lineOf(nil), s.text.err)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("line %d: the text ends in the middle of a JSON value: look for a missing }, ] or \", or a file cut short", line)
