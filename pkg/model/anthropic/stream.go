@@ -1,0 +1,127 @@
+package anthropic
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// block is a content block: how it opened, and what has been added to it.
+type block struct {
+	start gjson.Result
+	// body is text, thinking or a call's arguments.
+	body, signature strings.Builder
+}
+
+// turn gathers the events of a stream.
+type turn struct {
+	onText  func(string)
+	blocks  []*block
+	byIndex map[int64]*block
+	usage   map[string]int
+	stop    string
+}
+
+func readTurn(events ssestream.Decoder, onText func(string)) (protocol.Message, error) {
+	t := turn{onText: onText, byIndex: map[int64]*block{}, usage: map[string]int{}}
+	for events.Next() {
+		data := events.Event().Data
+		event := gjson.ParseBytes(data)
+		switch kind := cmp.Or(event.Get("type").Str, events.Event().Type); {
+		case kind == "error", event.Get("error").Type != gjson.Null:
+			return protocol.Message{}, &provider.Refusal{Body: data}
+		case kind == "message_stop":
+			return t.message()
+		case event.Exists() && !json.Valid(data):
+			return protocol.Message{}, errors.New("an event in the stream is not JSON")
+		default:
+			t.add(kind, event)
+		}
+	}
+	return protocol.Message{}, cmp.Or(events.Err(), provider.ErrUnfinished)
+}
+
+// add ignores the events that it does not know, as the API may gain more.
+func (t *turn) add(kind string, event gjson.Result) {
+	switch index := event.Get("index").Int(); kind {
+	case "message_start":
+		t.count(event.Get("message.usage"))
+	case "message_delta":
+		t.count(event.Get("usage"))
+		t.stop = cmp.Or(event.Get("delta.stop_reason").Str, t.stop)
+	case "content_block_start":
+		b := &block{start: event.Get("content_block")}
+		t.blocks, t.byIndex[index] = append(t.blocks, b), b
+		t.extend(b, b.start)
+	case "content_block_delta":
+		if b := t.byIndex[index]; b != nil {
+			t.extend(b, event.Get("delta"))
+		}
+	}
+}
+
+// count takes the latest of each figure: they are running totals.
+func (t *turn) count(usage gjson.Result) {
+	for name, figure := range usage.ForEach {
+		if figure.Type == gjson.Number {
+			t.usage[name.Str] = int(figure.Int())
+		}
+	}
+}
+
+func (t *turn) extend(b *block, piece gjson.Result) {
+	text := piece.Get("text").Str
+	b.body.WriteString(text + piece.Get("thinking").Str + piece.Get("partial_json").Str)
+	b.signature.WriteString(piece.Get("signature").Str)
+	if text != "" && t.onText != nil {
+		t.onText(text)
+	}
+}
+
+func (t *turn) message() (message protocol.Message, err error) {
+	cutOff := t.stop == "max_tokens" || t.stop == "model_context_window_exceeded"
+	var text strings.Builder
+	var thoughts []thought
+	for i, b := range t.blocks {
+		at := thought{AfterText: text.Len(), AfterCalls: len(message.Calls), Block: json.RawMessage(b.start.Raw)}
+		switch b.start.Get("type").Str {
+		case "text":
+			text.WriteString(b.body.String())
+		case "tool_use":
+			message.Calls = append(message.Calls, b.call(cutOff && i == len(t.blocks)-1))
+		case "thinking":
+			at.Block, _ = json.Marshal(object{"type": "thinking", "thinking": b.body.String(), "signature": b.signature.String()}) // only strings
+			thoughts = append(thoughts, at)
+		case "redacted_thinking":
+			thoughts = append(thoughts, at)
+		}
+	}
+	switch {
+	case t.stop == "refusal":
+		return protocol.Message{}, provider.ErrFiltered
+	case cutOff && len(message.Calls) == 0:
+		return protocol.Message{}, provider.ErrTooLong
+	case len(thoughts) > 0:
+		message.Raw, err = json.Marshal(thoughts)
+	}
+	cached := t.usage["cache_read_input_tokens"]
+	input := t.usage["input_tokens"] + t.usage["cache_creation_input_tokens"] + cached
+	message.Content, message.Tokens = text.String(), protocol.Tokens{Input: input, CachedInput: cached, Output: t.usage["output_tokens"]}
+	return message, err
+}
+
+// call takes the arguments from the block's start if a compatible server has put them there.
+func (b *block) call(cutOff bool) protocol.ToolCall {
+	args := b.body.String()
+	if args == "" && !cutOff {
+		args = b.start.Get("input").String()
+	}
+	return protocol.ToolCall{ID: b.start.Get("id").Str, Name: b.start.Get("name").Str, Args: provider.Args(args, cutOff)}
+}
