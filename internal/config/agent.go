@@ -1,0 +1,122 @@
+package config
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Agent is the agent block, as plain data. Zero means that the file does not say.
+type Agent struct {
+	// Model is "provider:name". The path in "script:path" is absolute.
+	Model, BaseURL  string
+	System          string
+	MaxTurns        int
+	MaxOutputTokens int
+	// ToolChoice is auto, none, required or a tool's name.
+	ToolChoice   string
+	OutputSchema json.RawMessage
+	// ReturnDirect names the tools whose result ends the run.
+	ReturnDirect     []string
+	Retry            Retry
+	Fallback         []Fallback
+	Limits           Limits
+	ClearToolResults ClearToolResults
+	// Prices are by model name.
+	Prices          map[string]Price
+	MaxResultBytes  int
+	MaxTurnBytes    int
+	MaxCallsPerTurn int
+}
+
+// Retry says how a failed model call is repeated.
+type Retry struct {
+	Attempts int
+	Delay    time.Duration
+}
+
+// Fallback is a model to ask when the ones before it fail.
+type Fallback struct{ Model, BaseURL string }
+
+// Limits bound a run.
+type Limits struct{ ModelCalls, ToolCalls, Tokens int }
+
+// ClearToolResults hides all but the last Keep results from the model, once the context passes AfterTokens.
+type ClearToolResults struct{ AfterTokens, Keep int }
+
+// Price is the cost of a million tokens. CachedInput is Input unless the file gives it.
+type Price struct{ Input, CachedInput, Output float64 }
+
+func (a *Agent) read(n node) {
+	n.read(fields{
+		"model":              set(&a.Model, modelName),
+		"base_url":           set(&a.BaseURL, text),
+		"system":             set(&a.System, text),
+		"max_turns":          set(&a.MaxTurns, atLeast(1)),
+		"max_output_tokens":  set(&a.MaxOutputTokens, atLeast(1)),
+		"tool_choice":        set(&a.ToolChoice, toolChoice),
+		"output_schema":      set(&a.OutputSchema, schema),
+		"return_direct":      set(&a.ReturnDirect, listOf(toolName)),
+		"retry":              a.Retry.read,
+		"fallback":           set(&a.Fallback, listOf(fallback)),
+		"limits":             a.Limits.read,
+		"clear_tool_results": a.ClearToolResults.read,
+		"prices":             set(&a.Prices, mapOf(price)),
+		"max_result_bytes":   set(&a.MaxResultBytes, atLeast(1)),
+		"max_turn_bytes":     set(&a.MaxTurnBytes, atLeast(1)),
+		"max_calls_per_turn": set(&a.MaxCallsPerTurn, atLeast(1)),
+	})
+}
+
+func (r *Retry) read(n node) {
+	n.read(fields{"attempts": set(&r.Attempts, atLeast(1)), "delay": set(&r.Delay, period)})
+}
+
+func (l *Limits) read(n node) {
+	n.read(fields{
+		"model_calls": set(&l.ModelCalls, atLeast(1)),
+		"tool_calls":  set(&l.ToolCalls, atLeast(1)),
+		"tokens":      set(&l.Tokens, atLeast(1)),
+	})
+}
+
+func (c *ClearToolResults) read(n node) {
+	n.readNeeding(fields{"after_tokens": set(&c.AfterTokens, atLeast(1)), "keep": set(&c.Keep, atLeast(1))}, "after_tokens")
+}
+
+func modelName(n node) string {
+	return scalar(n, "a model as provider:name, such as openai:gpt-4.1-mini", func(text string) (string, bool) {
+		provider, name, _ := strings.Cut(text, ":")
+		if provider == "script" {
+			text = "script:" + n.file.resolve(name)
+		}
+		return text, provider != "" && name != ""
+	})
+}
+
+func toolChoice(n node) string {
+	return scalar(n, "auto, none, required or a tool's name", validName)
+}
+
+func fallback(n node) (f Fallback) {
+	if n.yaml.Kind != yaml.MappingNode {
+		return Fallback{Model: modelName(n)}
+	}
+	n.readNeeding(fields{"model": set(&f.Model, modelName), "base_url": set(&f.BaseURL, text)}, "model")
+	return f
+}
+
+func price(n node) Price {
+	p := Price{CachedInput: -1}
+	n.readNeeding(fields{
+		"input":        set(&p.Input, amount),
+		"cached_input": set(&p.CachedInput, amount),
+		"output":       set(&p.Output, amount),
+	}, "input", "output")
+	if p.CachedInput < 0 {
+		p.CachedInput = p.Input
+	}
+	return p
+}

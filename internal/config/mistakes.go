@@ -1,0 +1,84 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const maxMistakesShown = 20
+
+// file gathers the mistakes in a config file, so that one load reports them all.
+type file struct {
+	path string
+	// dir is the absolute folder where relative paths start.
+	dir      string
+	mistakes []mistake
+	// variables maps each value taken from the environment to its ${NAME}.
+	variables map[string]string
+	// toolLines says where each tool is declared.
+	toolLines map[string]int
+}
+
+type mistake struct {
+	line int
+	text string
+}
+
+// fail records a mistake at n. Callers quote only what the file says, never an expanded value.
+func (n node) fail(format string, a ...any) {
+	text := fmt.Sprintf(format, a...)
+	if n.place != "" {
+		text = n.place + ": " + text
+	}
+	n.file.mistakes = append(n.file.mistakes, mistake{n.yaml.Line, text})
+}
+
+// failWith records another package's error, with ${NAME} in place of any value that it quotes.
+func (n node) failWith(err error) {
+	const shortestSecret = 4 // shorter values would match parts of ordinary words
+	var pairs [][]string
+	for value, name := range n.file.variables {
+		if len(value) >= shortestSecret {
+			quoted := strconv.Quote(value)
+			pairs = append(pairs, []string{value, name}, []string{quoted[1 : len(quoted)-1], name})
+		}
+	}
+	slices.SortFunc(pairs, func(a, b []string) int { return cmp.Compare(len(b[0]), len(a[0])) })
+	n.fail("%s", strings.NewReplacer(slices.Concat(pairs...)...).Replace(err.Error()))
+}
+
+// clean runs read, and reports whether it found no mistake.
+func (f *file) clean(read func()) bool {
+	before := len(f.mistakes)
+	read()
+	return len(f.mistakes) == before
+}
+
+func (f *file) err() error {
+	slices.SortStableFunc(f.mistakes, func(a, b mistake) int { return cmp.Compare(a.line, b.line) })
+	var errs []error
+	for _, m := range f.mistakes[:min(len(f.mistakes), maxMistakesShown)] {
+		errs = append(errs, fmt.Errorf("%s:%d: %s", f.path, m.line, m.text))
+	}
+	if more := len(f.mistakes) - len(errs); more > 0 {
+		errs = append(errs, fmt.Errorf("%s: and %d more", f.path, more))
+	}
+	return errors.Join(errs...)
+}
+
+// suggest names the choice that was probably meant, or else all of them.
+func suggest(typed string, choices []string) string {
+	typed = strings.ToLower(fmt.Sprintf("%.64s", typed))
+	distance := func(choice string) int { return levenshtein.ComputeDistance(typed, strings.ToLower(choice)) }
+	nearest := slices.MinFunc(choices, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	if distance(nearest) <= max(2, len(nearest)/3) {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}

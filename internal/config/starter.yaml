@@ -1,0 +1,25 @@
+# The tools that this folder's workers serve. Try them:
+#   orchestrator call calculator '{"expression": "15*8"}'
+#   orchestrator call word_count '{"path": "toolpool.yaml"}'
+
+builtins: [calculator, current_time]
+
+tools:
+  # Any program can be a tool. What it prints is the result.
+  word_count:
+    description: Count the words in a text file.
+    parameters:
+      type: object
+      properties:
+        path: {type: string, description: The file to count.}
+      required: [path]
+    command: [wc, -w, --, "{{path}}"] # no shell; the arguments also arrive as JSON on stdin
+    effect: read_only # safe to run again; leave this out if the tool changes anything
+    timeout: 30s
+    # cache: 5m
+    # approval: true
+
+# For `orchestrator run "PROMPT"`. Put OPENAI_API_KEY in the environment, or in .env.
+agent:
+  model: openai:gpt-4.1-mini # or anthropic:NAME, ollama:NAME, script:FILE
+  system: You are a concise assistant.

@@ -1,0 +1,57 @@
+package config
+
+import (
+	"errors"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+	"github.com/toolpool-dev/toolpool/pkg/tools/command"
+)
+
+func (c *Config) readTools(n node) {
+	for _, e := range n.entries() {
+		program := command.Program{Dir: n.file.dir}
+		declared := spec{Name: e.name}
+		clean := n.file.clean(func() {
+			readSettings(e.value, fields{
+				"command":          set(&program.Command, commandWords),
+				"env":              set(&program.Env, mapOf(template)),
+				"dir":              set(&program.Dir, localPath),
+				"max_output_bytes": set(&program.MaxOutputBytes, atLeast(1)),
+			}).apply(&declared)
+		})
+		switch {
+		case !clean: // what follows from a mistake is not worth a second message
+		case program.Command == nil:
+			e.key.fail(`it needs a command, such as command: [python3, tool.py]`)
+		default:
+			tool, err := command.New(declared, program)
+			c.add(e, tool, err)
+		}
+	}
+}
+
+func commandWords(n node) []string {
+	if n.yaml.Kind == yaml.ScalarNode && len(strings.Fields(n.yaml.Value)) > 1 {
+		n.fail(`no shell splits a command, so write a list of words, such as [wc, -w, --, "{{path}}"]`)
+	}
+	return listOf(template)(n)
+}
+
+// add takes the tool that an entry declares, or the error from making it.
+func (c *Config) add(e entry, tool *tools.Tool, err error) {
+	if err != nil {
+		// The entry's place already names the tool.
+		e.key.failWith(errors.New(strings.TrimPrefix(err.Error(), "tool "+e.name+": ")))
+		return
+	}
+	lines := e.key.file.toolLines
+	if first, taken := lines[e.name]; taken {
+		e.key.fail("a tool named %s is already declared on line %d", e.name, first)
+		return
+	}
+	lines[e.name] = e.key.yaml.Line
+	c.Tools = append(c.Tools, tool)
+}

@@ -1,0 +1,46 @@
+package config
+
+import (
+	"os"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolpool-dev/toolpool/internal/placeholder"
+)
+
+var variablePattern = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
+
+// expand replaces each ${NAME} in a scalar with its quoted value, and $${NAME} with ${NAME}.
+// It works on parsed values, so a variable cannot change the file's structure.
+func (n node) expand(quote func(string) string) (text string, ok bool) {
+	ok = n.file.clean(func() {
+		text = variablePattern.ReplaceAllStringFunc(n.yaml.Value, func(match string) string {
+			if match[1] == '$' {
+				return match[1:]
+			}
+			name := match[2 : len(match)-1]
+			value, isSet := os.LookupEnv(name)
+			if !isSet {
+				n.fail("the environment variable %s is not set: set it, add it to .env, or write $%s to keep the text", name, match)
+			}
+			n.file.variables[value] = match
+			return quote(value)
+		})
+	})
+	return text, ok
+}
+
+// template reads text with placeholders. It is taken as typed, be it 007, no or null, and
+// braces in a variable's value stay text.
+func template(n node) string {
+	if n.yaml.Kind != yaml.ScalarNode {
+		n.expected("text")
+		return ""
+	}
+	source, _ := n.expand(placeholder.Quote)
+	if _, err := placeholder.Parse(source); err != nil {
+		n.failWith(err)
+	}
+	return source
+}

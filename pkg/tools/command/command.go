@@ -1,0 +1,126 @@
+// Package command makes a tool of a program, so that a tool can be written in any language.
+//
+// The program runs without a shell. It gets a call's arguments as one line of JSON on stdin, and
+// through placeholders. Its stdout is the result. Exit status 75 means "nothing happened, try
+// again"; any other failure is reported with the end of stderr.
+package command
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+
+	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// Program says what to run. The words after the first, and the values of Env, may hold the
+// placeholders {{argument}}, {{call.scope}} and {{call.meta.KEY}}.
+type Program struct {
+	// Command is the program and its words. A word whose argument is absent is left out.
+	// A value cannot make a word start with a dash, except after the word "--".
+	Command []string
+	// Env adds to a minimal environment. The worker's other variables are not passed on.
+	Env map[string]string
+	// Dir is the working folder, where a relative program path starts. It defaults to the worker's.
+	Dir string
+	// MaxOutputBytes bounds stdout. It defaults to protocol.DefaultMaxBodyBytes.
+	MaxOutputBytes int
+}
+
+// New returns a tool that runs program for each call. If spec has no Parameters, the arguments
+// that placeholders name are required. The program need not exist until a call runs.
+func New(spec protocol.ToolSpec, program Program, options ...tools.Option) (*tools.Tool, error) {
+	r, err := newRunner(program)
+	if err != nil {
+		return nil, err
+	}
+	spec.Parameters, err = placeholder.Parameters(spec.Parameters, slices.Concat(r.words, slices.Collect(maps.Values(r.env)))...)
+	if err != nil {
+		return nil, err
+	}
+	tool := tools.Raw(spec, r.invoke, options...)
+	if err := tool.Err(); err != nil {
+		return nil, err
+	}
+	return tool, nil
+}
+
+type runner struct {
+	words     commandLine
+	env       environment
+	dir       string
+	maxOutput int
+}
+
+func newRunner(program Program) (*runner, error) {
+	if program.MaxOutputBytes < 0 {
+		return nil, errors.New("the limit on a command's output cannot be negative")
+	}
+	words, err := parseCommandLine(program.Command)
+	if err != nil {
+		return nil, err
+	}
+	env, err := parseEnvironment(program.Env)
+	if err != nil {
+		return nil, err
+	}
+	return &runner{words, env, program.Dir, cmp.Or(program.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}, nil
+}
+
+func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	cmd, err := r.prepare(ctx, args)
+	if err != nil {
+		return protocol.Result{}, notRun(err)
+	}
+	stdout := &capped{limit: r.maxOutput, overflow: func() {
+		stop(protocol.Errorf(protocol.KindBadOutput, "it printed more than the limit of %d bytes: ask for less", r.maxOutput))
+	}}
+	stderr := new(tail)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+
+	err = run(cmd)
+	switch {
+	case cmd.Process == nil:
+		return protocol.Result{}, notRun(startFailure(cmd, err))
+	case stdout.overflowed:
+		return protocol.Result{}, context.Cause(ctx)
+	case err == nil:
+		return result(stdout.text), nil
+	}
+	return protocol.Result{}, failure(ctx, err, cmp.Or(ending(stderr.text), ending(stdout.text)))
+}
+
+func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, error) {
+	var stdin bytes.Buffer
+	if err := json.Compact(&stdin, protocol.ArgsFromText(string(args))); err != nil {
+		return nil, fmt.Errorf("writing the arguments: %w", err)
+	}
+	stdin.WriteByte('\n')
+	try := tools.CallFrom(ctx)
+	values, err := placeholder.NewValues(args, try.Call)
+	if err != nil {
+		return nil, err
+	}
+	words, err := r.words.expand(values)
+	if err != nil {
+		return nil, err
+	}
+	env, err := r.env.expand(values)
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Dir, cmd.Stdin = r.dir, &stdin
+	cmd.Env = slices.Concat(inherited(), env, describeCall(try.Call, try.Attempt))
+	return cmd, nil
+}

@@ -1,0 +1,79 @@
+package command
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// environment holds a tool's own variables.
+type environment map[string]placeholder.Template
+
+func parseEnvironment(variables map[string]string) (environment, error) {
+	env := environment{}
+	for name, value := range variables {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return nil, fmt.Errorf("%.80q cannot be the name of an environment variable", name)
+		}
+		var err error
+		if env[name], err = placeholder.Parse(value); err != nil {
+			return nil, err
+		}
+	}
+	return env, nil
+}
+
+func (env environment) expand(values placeholder.Values) ([]string, error) {
+	var entries []string
+	for name, template := range env {
+		value, present, err := fill(template, values)
+		if err != nil {
+			return nil, err
+		}
+		if present {
+			entries = append(entries, name+"="+value)
+		}
+	}
+	return entries, nil
+}
+
+// inherited returns the few variables of the worker that programs need in order to run at all.
+func inherited() []string {
+	var entries []string
+	for _, name := range []string{
+		"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR",
+		"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "TEMP", "TMP", // Windows
+	} {
+		if value, ok := os.LookupEnv(name); ok {
+			entries = append(entries, name+"="+value)
+		}
+	}
+	return entries
+}
+
+func describeCall(call protocol.Call, attempt int) []string {
+	entries := []string{
+		"TOOLPOOL_IDEMPOTENCY_KEY=" + call.IdempotencyKey(),
+		"TOOLPOOL_ATTEMPT=" + strconv.Itoa(attempt),
+		"TOOLPOOL_SCOPE=" + call.Scope,
+	}
+	// Sorted, so that the same key wins on every try when two map to one variable.
+	for _, key := range slices.Sorted(maps.Keys(call.Meta)) {
+		entries = append(entries, "TOOLPOOL_META_"+strings.Map(inVariable, key)+"="+call.Meta[key])
+	}
+	return entries
+}
+
+func inVariable(r rune) rune {
+	if unicode.IsLetter(r) || unicode.IsDigit(r) {
+		return unicode.ToUpper(r)
+	}
+	return '_'
+}

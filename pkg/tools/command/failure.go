@@ -1,0 +1,52 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// exitTryAgain is EX_TEMPFAIL of sysexits.h.
+const exitTryAgain = 75
+
+// failure classifies the end of a program that started, given its last output.
+func failure(ctx context.Context, err error, output string) error {
+	if output != "" {
+		output = ": " + output
+	}
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	switch {
+	case ctx.Err() != nil: // first, as a child that was still at work may have had an effect
+		return fmt.Errorf("the command was stopped (%w)%s", ctx.Err(), output)
+	case ok && exit.ExitCode() == exitTryAgain:
+		return tools.NoEffect(protocol.Errorf(protocol.KindUnavailable, "%w%s", err, output))
+	}
+	return protocol.Errorf(protocol.KindFailed, "%w%s", err, output)
+}
+
+// notRun says that err came before the program started. It keeps err's kind, and so its retries.
+func notRun(err error) error { return tools.NoEffect(protocol.Classify(err)) }
+
+// startFailure classifies a program that never ran. Only a worker's shortage is worth another try.
+func startFailure(cmd *exec.Cmd, err error) error {
+	name := filepath.Base(cmd.Args[0])
+	errno, isErrno := errors.AsType[syscall.Errno](err)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
+		return protocol.Errorf(protocol.KindFailed, "cannot start %q: no such program is on the worker's PATH", name)
+	case !isErrno:
+		return fmt.Errorf("cannot start %q: %w", name, err)
+	case errno == syscall.E2BIG:
+		return protocol.Errorf(protocol.KindInvalidArgs, "the arguments are too long for a command line")
+	case errno.Temporary(), errno == syscall.ENFILE, errno == syscall.ENOMEM, errno == syscall.ETXTBSY:
+		return protocol.Errorf(protocol.KindUnavailable, "cannot start %q: %w", name, errno)
+	}
+	return protocol.Errorf(protocol.KindFailed,
+		"cannot start %q: %w (it must exist on the worker and be executable, and a script needs a #! line that ends in LF)", name, errno)
+}

@@ -1,0 +1,53 @@
+package command
+
+import (
+	"io"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// endingBytes is how much of a failed program's output its error quotes.
+const endingBytes = 2048
+
+// capped keeps what is written to it, up to a limit.
+type capped struct {
+	text       []byte
+	limit      int
+	overflow   func()
+	overflowed bool
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	if len(p) > c.limit-len(c.text) {
+		c.overflowed = true
+		c.overflow()
+		return 0, io.ErrShortWrite
+	}
+	c.text = append(c.text, p...)
+	return len(p), nil
+}
+
+// tail keeps the end of what is written to it: enough for ending to see that it was cut.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	if extra := len(t.text) - (endingBytes + 1); extra > 0 {
+		t.text = append(t.text[:0], t.text[extra:]...)
+	}
+	return len(p), nil
+}
+
+func ending(output []byte) string {
+	if len(output) > endingBytes {
+		return "..." + ending(output[len(output)-endingBytes:])
+	}
+	return strings.TrimSpace(strings.ToValidUTF8(string(output), "\uFFFD"))
+}
+
+// result is stdout without its last line break.
+func result(stdout []byte) protocol.Result {
+	text := strings.TrimSuffix(strings.TrimSuffix(string(stdout), "\n"), "\r")
+	return protocol.Result{Content: strings.ToValidUTF8(text, "\uFFFD")}
+}

@@ -1,0 +1,14 @@
+//go:build !unix
+
+package command
+
+import (
+	"os"
+	"syscall"
+)
+
+// Without process groups, only the program itself can be killed.
+
+func ownGroup() *syscall.SysProcAttr { return nil }
+
+func killGroup(leader *os.Process) error { return leader.Kill() }
