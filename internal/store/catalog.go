@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Catalog is a snapshot of a pool's settings and tools. It must not be changed.
+type Catalog struct {
+	Settings protocol.Settings
+	Tools    map[string]protocol.ToolSpec
+	Upkeep   Upkeep
+	// Read is when the snapshot was taken.
+	Read time.Time
+
+	seq         uint64
+	reconnected <-chan struct{}
+}
+
+type catalogCache = atomic.Pointer[Catalog]
+
+type toolRecord struct {
+	header
+	// Spec is nil once the tool has been removed.
+	Spec *protocol.ToolSpec `json:"spec,omitempty"`
+}
+
+// Known returns the catalog as it was last read.
+func (s *Store) Known() *Catalog { return s.catalog.Load() }
+
+// Settings returns the settings as they were last read.
+func (s *Store) Settings() protocol.Settings { return s.Known().Settings }
+
+// Catalog reads what has changed, which takes one round trip if nothing has.
+// It creates the pool if the broker lacks it.
+func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
+	for {
+		known := s.Known()
+		next := Catalog{Tools: map[string]protocol.ToolSpec{}, reconnected: s.Reconnected()}
+		if known != nil && known.reconnected == next.reconnected { // a broker may come back empty
+			next = *known
+		}
+		next.Read = time.Now()
+		if err := s.readChanges(ctx, &next); err != nil {
+			return nil, err
+		}
+		if next.Settings != (protocol.Settings{}) {
+			s.catalog.CompareAndSwap(known, &next)
+			return &next, nil
+		}
+		if err := s.create(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
+	shared := true // whether c.Tools still belongs to an earlier snapshot
+	for msg, err := range s.scan(ctx, config, s.prefix+">", c.seq+1) {
+		if err != nil {
+			return err
+		}
+		c.seq = msg.Seq
+		switch kind, name, _ := strings.Cut(strings.TrimPrefix(msg.Subject, s.prefix), "."); kind {
+		case "settings":
+			var record settingsRecord
+			err = decode(msg.Data, &record)
+			c.Settings = record.WithDefaults()
+		case "upkeep":
+			c.Upkeep = Upkeep{seq: msg.Seq, Time: msg.Time}
+			err = decode(msg.Data, &c.Upkeep)
+		case "tool":
+			if shared {
+				c.Tools, shared = maps.Clone(c.Tools), false
+			}
+			var record toolRecord
+			if delete(c.Tools, name); decode(msg.Data, &record) == nil && record.Spec != nil {
+				c.Tools[name] = *record.Spec
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Register makes a tool known. Its queue comes first, so that a known tool has one.
+func (s *Store) Register(ctx context.Context, spec protocol.ToolSpec) error {
+	if err := s.EnsureQueue(ctx, spec); err != nil {
+		return err
+	}
+	return s.putValue(ctx, "tool."+spec.Name, &toolRecord{Spec: &spec})
+}
+
+// Unregister forgets a tool. Its history stays.
+func (s *Store) Unregister(ctx context.Context, tool string) error {
+	if err := s.putValue(ctx, "tool."+tool, &toolRecord{}); err != nil {
+		return err
+	}
+	err := s.api(ctx, "CONSUMER.DELETE."+s.queueName(tool), nil, &status{})
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	_, err = s.Catalog(ctx)
+	return err
+}

@@ -1,0 +1,64 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+)
+
+// formatVersion is in every stored message. Adding a field that readers may ignore does not change it.
+const formatVersion = 1
+
+// jsonOptions give the output of encoding/json, at several times its speed.
+var jsonOptions = json.JoinOptions(
+	jsontext.AllowInvalidUTF8(true),
+	jsontext.AllowDuplicateNames(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true),
+	jsonv1.FormatDurationAsNano(true),
+)
+
+// header starts every stored message.
+type header struct {
+	Version int `json:"v"`
+	// Blob, if set, holds the whole message, of which this one is an outline.
+	Blob *blob `json:"blob,omitempty"`
+}
+
+func (h *header) head() *header { return h }
+
+type record interface{ head() *header }
+
+func encode(r record) ([]byte, error) {
+	r.head().Version = formatVersion
+	data, err := json.Marshal(r, jsonOptions)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrNotJSON, err)
+	}
+	return data, nil
+}
+
+func decode(data []byte, into record) error {
+	err := json.Unmarshal(data, into, jsonOptions)
+	if version := into.head().Version; version > formatVersion {
+		return fmt.Errorf("a message has format %d: %w", version, ErrNewer)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
+}
+
+// putValue replaces one of the small values that are kept by name.
+func (s *Store) putValue(ctx context.Context, name string, value record) error {
+	data, err := encode(value)
+	if err != nil {
+		return err
+	}
+	if len(data) > chunkBytes {
+		return fmt.Errorf("%s takes %d bytes, and at most %d can be stored", name, len(data), chunkBytes)
+	}
+	return s.put(ctx, s.prefix+name, data)
+}

@@ -1,0 +1,42 @@
+package store
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// Delivery is a call that the broker has handed to this worker. Its answers to the broker are
+// not confirmed: one that is lost causes another delivery, which is harmless.
+type Delivery struct {
+	store *Store
+	msg   *nats.Msg
+}
+
+// Call returns the call's outline, and whether it was delivered before.
+func (d Delivery) Call() (c *Call, again bool, err error) {
+	meta, err := d.msg.Metadata()
+	if err != nil {
+		return nil, false, err
+	}
+	c, err = d.store.decodeCall(message{Subject: d.msg.Subject, Seq: meta.Sequence.Stream, Data: d.msg.Data, Time: meta.Timestamp})
+	return c, meta.NumDelivered > 1, err
+}
+
+// Ack says that the call has its result.
+func (d Delivery) Ack() { d.answer(nil) }
+
+// HandBack has the call delivered again, to any worker, after delay.
+func (d Delivery) HandBack(delay time.Duration) {
+	if delay <= 0 {
+		d.answer([]byte("-NAK"))
+		return
+	}
+	d.answer([]byte(`-NAK {"delay":` + strconv.FormatInt(int64(delay), 10) + "}"))
+}
+
+// Keep holds the call for another lease.
+func (d Delivery) Keep() { d.answer([]byte("+WPI")) }
+
+func (d Delivery) answer(data []byte) { _ = d.store.conn.Publish(d.msg.Reply, data) }

@@ -1,0 +1,70 @@
+package store
+
+import (
+	"bytes"
+	"strconv"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// News is an event as it is stored, in outline, or else a report of progress, which is not stored.
+// Any of it may be missed.
+type News struct {
+	Event
+	Progress *protocol.Progress `json:"progress,omitempty"`
+}
+
+// Watch says whose news to hear. The zero Watch hears all of the pool's.
+type Watch struct {
+	// Key is one call. Otherwise Run and Turn, if Run is set, are the calls of one turn.
+	Key  protocol.Key
+	Run  string
+	Turn int
+	// OnlyResults spares the decoding of started events.
+	OnlyResults bool
+}
+
+var startedPrefix = []byte(`{"v":1,"type":"started"`)
+
+// Watch calls hear, which must not block, for each piece of news until stop is called.
+func (s *Store) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err error) {
+	live, keys := s.prefix+"live.", ">"
+	switch {
+	case w.Key != "":
+		keys = string(w.Key)
+	case w.Run != "":
+		keys = w.Run + "." + strconv.Itoa(w.Turn) + ".*"
+	}
+	return s.listen(live+keys, func(msg *nats.Msg) {
+		if w.OnlyResults && bytes.HasPrefix(msg.Data, startedPrefix) {
+			return
+		}
+		if news := new(News); decode(msg.Data, news) == nil {
+			hear(protocol.Key(msg.Subject[len(live):]), news)
+		}
+	})
+}
+
+// Report tells a call's waiters of its progress.
+func (s *Store) Report(c *Call, progress protocol.Progress) {
+	news := News{Progress: &progress}
+	news.Nonce = c.Nonce
+	if data, err := encode(&news); err == nil {
+		_ = s.conn.Publish(s.prefix+"live."+string(c.Key), data)
+	}
+}
+
+// WatchStops calls hear with the idempotency key of each call that is ended while this worker has it.
+func (s *Store) WatchStops(worker string, hear func(idempotencyKey string)) (stop func(), err error) {
+	return s.listen(s.prefix+"stop."+worker, func(msg *nats.Msg) { hear(string(msg.Data)) })
+}
+
+func (s *Store) listen(subject string, hear nats.MsgHandler) (stop func(), err error) {
+	sub, err := s.conn.Subscribe(subject, hear)
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = sub.Unsubscribe() }, nil
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// message is a message as a stream holds it.
+type message struct {
+	Subject string    `json:"subject"`
+	Seq     uint64    `json:"seq"`
+	Data    []byte    `json:"data"`
+	Time    time.Time `json:"time"`
+}
+
+// query picks one message: the last on a subject, or the next from a sequence or a time.
+type query struct {
+	Last  string    `json:"last_by_subj,omitempty"`
+	Next  string    `json:"next_by_subj,omitempty"`
+	Seq   uint64    `json:"seq,omitempty"`
+	Since time.Time `json:"start_time,omitzero"`
+}
+
+func (s *Store) get(ctx context.Context, from stream, q query) (message, error) {
+	var got struct {
+		status
+		Message message `json:"message"`
+	}
+	err := s.api(ctx, "STREAM.MSG.GET."+s.name(from), q, &got)
+	return got.Message, err
+}
+
+// scan yields the messages that match filter, in order, from sequence seq on.
+func (s *Store) scan(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
+	return func(yield func(message, error) bool) {
+		for next := max(seq, 1); ; {
+			msg, err := s.get(ctx, from, query{Next: filter, Seq: next})
+			if errors.Is(err, ErrNotFound) || !yield(msg, err) || err != nil {
+				return
+			}
+			next = msg.Seq + 1
+		}
+	}
+}
+
+type stored struct {
+	status
+	Seq uint64 `json:"seq"`
+}
+
+// after returns a message that is stored only if last is still its subject's last sequence.
+func after(last uint64, subject string, data []byte) *nats.Msg {
+	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(last, 10)}}
+	return &nats.Msg{Subject: subject, Data: data, Header: header}
+}
+
+// put stores a message whatever came before it. A lost reply may store it twice.
+func (s *Store) put(ctx context.Context, subject string, data []byte) error {
+	return s.send(&nats.Msg{Subject: subject, Data: data}).await(ctx, &stored{})
+}
+
+// swap stores a message if last is still its subject's last sequence, and else returns ErrLost.
+// data must differ from any other writer's: that is how a write whose reply was lost is recognised.
+func (s *Store) swap(ctx context.Context, in stream, last uint64, subject string, data []byte) (uint64, error) {
+	var ack stored
+	request := s.send(after(last, subject, data))
+	err := request.await(ctx, &ack)
+	if !request.resent || !errors.Is(err, ErrLost) {
+		return ack.Seq, err
+	}
+	winner, err := s.get(ctx, in, query{Last: subject})
+	switch {
+	case err == nil && string(winner.Data) == string(data):
+		return winner.Seq, nil
+	case err == nil, errors.Is(err, ErrNotFound):
+		return 0, ErrLost
+	}
+	return 0, err
+}
+
+// purge removes the messages that match filter, up to and including sequence through.
+func (s *Store) purge(ctx context.Context, from stream, filter string, through uint64) error {
+	if through == 0 { // the broker would take it to mean everything
+		return nil
+	}
+	body := jetstream.StreamPurgeRequest{Subject: filter, Sequence: through + 1}
+	return s.api(ctx, "STREAM.PURGE."+s.name(from), body, &status{})
+}
+
+// streamState is a stream's extent. Subjects is filled in only when it is asked for.
+type streamState struct {
+	Bytes    int64             `json:"bytes"`
+	Messages uint64            `json:"messages"`
+	First    uint64            `json:"first_seq"`
+	Last     uint64            `json:"last_seq"`
+	LastTime time.Time         `json:"last_ts"`
+	Subjects map[string]uint64 `json:"subjects"`
+}
+
+func (s *Store) state(ctx context.Context, of stream, subjects string) (streamState, error) {
+	var info struct {
+		status
+		State streamState `json:"state"`
+		Time  time.Time   `json:"ts"`
+	}
+	asked := time.Now()
+	err := s.api(ctx, "STREAM.INFO."+s.name(of), map[string]string{"subjects_filter": subjects}, &info)
+	s.setClock(info.Time, asked)
+	return info.State, err
+}

@@ -1,0 +1,155 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// pullGrace is how long the broker may take to say that a round's pulls have expired.
+const pullGrace = time.Second
+
+// Puller asks for one tool's calls, never for more than it has free slots.
+//
+// Pulls are made in rounds, and all those of a round expire together. By then the broker has
+// accounted for every call that was asked for; if it has not, pulls were lost, and the count starts afresh.
+type Puller struct {
+	store *Store
+	tool  string
+	slots int
+	take  func(Delivery)
+	wake  chan struct{}
+
+	mu      sync.Mutex
+	busy    int
+	asked   int    // calls asked for in this round, and not yet accounted for
+	round   string // its reply subject
+	broken  bool   // the broker has refused a pull of this round
+	stopped bool
+}
+
+// NewPuller returns a puller that gives each call to take, which must not block. The call
+// has a slot until Release.
+func (s *Store) NewPuller(tool string, slots int, take func(Delivery)) *Puller {
+	return &Puller{store: s, tool: tool, slots: slots, take: take, wake: make(chan struct{}, 1)}
+}
+
+// Busy counts the slots in use.
+func (p *Puller) Busy() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.busy
+}
+
+// Release frees a slot.
+func (p *Puller) Release() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.busy--
+	p.nudge()
+}
+
+// wanted is how many calls to ask for now. While most free slots are asked for already it is
+// zero, which gathers single slots into batches.
+func (p *Puller) wanted() int {
+	if want := p.slots - p.busy - p.asked; want >= p.asked {
+		return want
+	}
+	return 0
+}
+
+func (p *Puller) nudge() {
+	if p.wanted() > 0 || p.asked == 0 || p.broken {
+		select {
+		case p.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Run pulls until ctx ends, and gives take no call after it returns. It calls pulling once the
+// first pull is sent, and repair whenever the queue may be missing.
+func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Context)) error {
+	inbox := p.store.conn.NewInbox() + "."
+	sub, err := p.store.conn.Subscribe(inbox+"*", p.receive)
+	if err != nil {
+		return err
+	}
+	_ = sub.SetPendingLimits(-1, -1) // the slots bound it
+	pulling = sync.OnceFunc(pulling)
+	for n := 0; ctx.Err() == nil; n++ {
+		if !p.runRound(ctx, inbox+strconv.Itoa(n), pulling) && ctx.Err() == nil {
+			repair(ctx)
+		}
+	}
+	p.mu.Lock()
+	p.stopped = true
+	p.mu.Unlock()
+	_ = sub.Drain() // calls already on their way are handed back
+	return nil
+}
+
+// runRound reports whether the broker accounted for all of the round's pulls.
+func (p *Puller) runRound(ctx context.Context, round string, pulling func()) bool {
+	length := p.store.Settings().Lease / 2
+	end, reconnected := time.Now().Add(length), p.store.Reconnected()
+	overdue := time.NewTimer(length + pullGrace)
+	defer overdue.Stop()
+	p.mu.Lock()
+	p.round, p.asked, p.broken = round, 0, false
+	p.mu.Unlock()
+	for late := false; ; {
+		left := time.Until(end)
+		p.mu.Lock()
+		batch, settled, broken := p.wanted(), p.asked == 0, p.broken
+		if left > time.Millisecond {
+			p.asked += batch
+		}
+		p.mu.Unlock()
+		switch {
+		case broken, late && !settled:
+			return false
+		case left <= time.Millisecond && settled:
+			return true
+		case left > time.Millisecond && batch > 0:
+			body := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, batch, left)
+			_ = p.store.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+p.store.queueName(p.tool), round, body)
+			pulling()
+		}
+		select {
+		case <-p.wake:
+		case <-overdue.C:
+			late = true
+		case <-reconnected:
+			return false
+		case <-ctx.Done():
+			return true
+		}
+	}
+}
+
+func (p *Puller) receive(msg *nats.Msg) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	defer p.nudge()
+	if msg.Reply == "" { // a status, and not a call
+		if msg.Subject == p.round {
+			unused, _ := strconv.Atoi(msg.Header.Get("Nats-Pending-Messages"))
+			p.asked = max(p.asked-unused, 0)
+			p.broken = p.broken || msg.Header.Get("Status") != "408"
+		}
+		return
+	}
+	p.asked = max(p.asked-1, 0)
+	delivery := Delivery{store: p.store, msg: msg}
+	if p.stopped || p.busy >= p.slots { // the answer to a pull that was given up for lost
+		delivery.HandBack(0)
+		return
+	}
+	p.busy++
+	p.take(delivery)
+}

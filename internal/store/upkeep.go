@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Upkeep is what one pass of the janitor leaves for the next. Writing it is the janitor's lease.
+type Upkeep struct {
+	header
+	// Writer tells one janitor's write from another's.
+	Writer      string       `json:"writer"`
+	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
+	// Floors has, for each tool, a sequence through which all of its ready calls are finished.
+	// HeldFloor is the same for the held lane.
+	Floors    map[string]uint64 `json:"floors,omitempty"`
+	HeldFloor uint64            `json:"held_floor,omitempty"`
+	// Unserved has, for each tool with no live worker, when that was first seen.
+	Unserved map[string]time.Time `json:"unserved,omitempty"`
+	// Trimmed is the time of the newest call that may have been trimmed.
+	Trimmed time.Time `json:"trimmed,omitzero"`
+
+	// Time is when the record was stored.
+	Time time.Time `json:"-"`
+	seq  uint64
+}
+
+// Checkpoint is a place where the streams may be cut: every event through Events belongs to a
+// call that was first stored no later than Calls.
+type Checkpoint struct {
+	Events uint64 `json:"events"`
+	Calls  uint64 `json:"calls"`
+	// Time is that of the newest message before the cut.
+	Time time.Time `json:"time"`
+}
+
+// SaveUpkeep stores u, unless another janitor has written since u was read: that is ErrLost.
+func (s *Store) SaveUpkeep(ctx context.Context, u *Upkeep) error {
+	data, err := encode(u)
+	if err != nil {
+		return err
+	}
+	u.seq, err = s.swap(ctx, config, u.seq, s.prefix+"upkeep", data)
+	return err
+}
+
+// Extent is how much a pool holds.
+type Extent struct {
+	// End is a checkpoint after all that is stored.
+	End Checkpoint
+	// FirstCall is the sequence of the oldest stored call, and Calls their number.
+	FirstCall, Calls uint64
+	// Bytes counts calls, events and blobs, and CallBytes the calls among them.
+	Bytes, CallBytes int64
+}
+
+// Extent measures the pool.
+func (s *Store) Extent(ctx context.Context) (Extent, error) {
+	var e, c, b streamState
+	var group errgroup.Group
+	group.Go(func() (err error) { b, err = s.state(ctx, blobs, ""); return err })
+	group.Go(func() (err error) {
+		if e, err = s.state(ctx, events, ""); err == nil { // events first, or End would be no checkpoint
+			c, err = s.state(ctx, calls, "")
+		}
+		return err
+	})
+	err := group.Wait()
+	end := Checkpoint{Events: e.Last, Calls: c.Last, Time: c.LastTime}
+	if e.LastTime.After(end.Time) {
+		end.Time = e.LastTime
+	}
+	return Extent{End: end, FirstCall: c.First, Calls: c.Messages, Bytes: e.Bytes + c.Bytes + b.Bytes, CallBytes: c.Bytes}, err
+}
+
+// Trim removes all that precedes a checkpoint. Calls go first: one without its events would run again.
+func (s *Store) Trim(ctx context.Context, cut Checkpoint) error {
+	if err := s.purge(ctx, calls, "", cut.Calls); err != nil {
+		return err
+	}
+	if err := s.purge(ctx, events, "", cut.Events); err != nil {
+		return err
+	}
+	return s.purgeBlobs(ctx, cut.Time)
+}
+
+// Delete removes a run and its calls through sequence lastCall, which must all be finished.
+// Calls go before their events, and the run last, so that an interrupted delete can be repeated.
+func (s *Store) Delete(ctx context.Context, run string, lastCall uint64) error {
+	if err := s.purge(ctx, calls, s.filter(Selection{Run: run}), lastCall); err != nil {
+		return err
+	}
+	for _, part := range []struct {
+		stream  stream
+		subject string
+	}{{events, "event."}, {events, "note."}, {blobs, "blob."}, {runs, "run."}} {
+		extent, err := s.state(ctx, part.stream, "")
+		if err != nil {
+			return err
+		}
+		for _, err := range s.Calls(ctx, Selection{Run: run}, lastCall+1) {
+			if err == nil {
+				err = ErrLost // the run has gained a call, whose events must stay
+			}
+			return err
+		}
+		if err := s.purge(ctx, part.stream, s.prefix+part.subject+run+".>", extent.Last); err != nil {
+			return err
+		}
+	}
+	return nil
+}

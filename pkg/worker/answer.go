@@ -1,0 +1,124 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// answer runs the chain, and stores its result.
+func (x *execution) answer() error {
+	left := x.call.Due().Sub(x.store.Now())
+	if left <= 0 {
+		return x.finish(protocol.Failure(x.call.Call, store.Overdue(x.call), x.last.Try))
+	}
+	if err := x.store.LoadCall(x.worker.life, x.call); errors.Is(err, store.ErrDamaged) {
+		return x.finish(protocol.Failure(x.call.Call, err, x.last.Try))
+	} else if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(context.WithValue(x.ctx, executionKey{}, x), left, store.Overdue(x.call))
+	defer cancel()
+	result := x.runChain(ctx)
+
+	stopping := errors.Is(context.Cause(x.ctx), errStopping)
+	x.interrupt(errChainReturned) // a middleware may have left a try running
+	x.trying.Lock()
+	defer x.trying.Unlock()
+	if x.halted != nil {
+		return x.halted
+	}
+	if stopping && result.Status == protocol.StatusError && x.openToAnotherTry() {
+		return errNotYet{}
+	}
+	return x.finish(x.truthful(result))
+}
+
+var errChainReturned = protocol.Errorf(protocol.KindCancelled, "a middleware stopped waiting for it")
+
+func (x *execution) runChain(ctx context.Context) (result protocol.Result) {
+	call := x.call.Call
+	defer func() {
+		if value := recover(); value != nil {
+			result = protocol.Failure(call, x.panicked(value), 0)
+		}
+	}()
+	result, err := x.handler(ctx, middleware.Request{
+		Call: call, Spec: x.spec, Pool: x.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
+	})
+	switch {
+	case err != nil:
+		return protocol.Failure(call, err, result.Attempts)
+	case result.Error != nil:
+		result.Status = protocol.StatusError
+		result.Content = cmp.Or(result.Content, protocol.Failure(call, result.Error, result.Attempts).Content)
+	case result.Status == protocol.StatusError:
+		return protocol.Failure(call, errors.New(result.Content), result.Attempts)
+	default:
+		result.Status = protocol.StatusOK
+		result.Content = cmp.Or(result.Content, string(result.Value), "(no output)")
+	}
+	return result
+}
+
+func (x *execution) openToAnotherTry() bool {
+	if x.last.Type == protocol.EventFailed {
+		return x.last.Repeatable && x.spec.Retries(x.last.Try, x.last.Error)
+	}
+	return x.last.Type != protocol.EventStarted
+}
+
+// truthful overrules a chain whose result would hide that a side effect may have happened.
+func (x *execution) truthful(result protocol.Result) protocol.Result {
+	var truth *protocol.Error
+	switch {
+	case x.last.Type == protocol.EventFailed && x.last.Error.Kind == protocol.KindOutcomeUnknown:
+		truth = x.last.Error
+	case result.Error != nil && cutShort(result.Error):
+		truth = store.Verdict(x.last, result.Error)
+	}
+	if truth == nil || result.Error != nil && result.Error.Kind == truth.Kind {
+		return result
+	}
+	return protocol.Failure(x.call.Call, truth, x.last.Try)
+}
+
+// finish stores the call's result.
+func (x *execution) finish(result protocol.Result) error {
+	err := x.checkSize(result)
+	if err == nil {
+		err = x.write(protocol.Event{Type: protocol.EventFinished, Try: x.last.Try, Result: x.stamp(result)})
+		if !errors.Is(err, store.ErrNotJSON) {
+			return err
+		}
+	}
+	result = protocol.Failure(x.call.Call, protocol.Errorf(protocol.KindBadOutput, "its result cannot be stored: %w", err), x.last.Try)
+	return x.write(protocol.Event{Type: protocol.EventFinished, Try: x.last.Try, Result: x.stamp(result)})
+}
+
+func (x *execution) stamp(result protocol.Result) *protocol.Result {
+	ran := time.Since(x.arrived)
+	result = result.For(x.call.Call)
+	result.State, result.Attempts, result.Worker = "", x.last.Try, x.worker.identity.ID
+	result.QueuedMS, result.RanMS = milliseconds(x.store.Now().Sub(x.call.Queued)-ran), milliseconds(ran)
+	return &result
+}
+
+func milliseconds(d time.Duration) float64 { return float64(max(d, 0).Microseconds()) / 1000 }
+
+// checkSize counts Content or Value, whichever is longer, as one usually repeats the other.
+func (x *execution) checkSize(result protocol.Result) error {
+	size := max(len(result.Content), len(result.Value)) + len(result.Artifact)
+	for _, part := range result.Parts {
+		size += len(part.Data)
+	}
+	if limit := x.store.Settings().MaxBodyBytes; size > limit {
+		return protocol.Errorf(protocol.KindBadOutput, "the result takes %d bytes, and the pool's limit is %d: ask for less", size, limit)
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+)
+
+// tick waits for the next heartbeat, and reports false once the worker's life has ended.
+func (w *Worker) tick(early <-chan struct{}) bool {
+	select {
+	case <-time.After(w.store.Settings().Lease / 4):
+	case <-early:
+	case <-w.life.Done():
+	}
+	return w.life.Err() == nil
+}
+
+// keepCalls stops the broker from delivering again the calls that are in hand.
+func (w *Worker) keepCalls() {
+	for w.tick(nil) {
+		for _, x := range w.running.all() {
+			if time.Since(x.arrived) > w.store.Settings().Lease/4 {
+				x.delivery.Keep()
+			}
+		}
+	}
+}
+
+// heartbeat says that this worker lives, and sees who else does. Only a closed connection fails it.
+func (w *Worker) heartbeat() error {
+	for failing := false; ; {
+		reconnected := w.store.Reconnected()
+		err := w.beat(reconnected)
+		switch {
+		case errors.Is(err, nats.ErrConnectionClosed):
+			return err
+		case err != nil && !failing && w.life.Err() == nil:
+			w.log.Warn().Err(err).Msg("the broker does not answer; waiting for it")
+		case err == nil && failing:
+			w.log.Info().Msg("the broker answers again")
+		}
+		if failing = err != nil; !w.tick(reconnected) {
+			return nil
+		}
+	}
+}
+
+func (w *Worker) beat(reconnected <-chan struct{}) error {
+	lease, began := w.store.Settings().Lease, time.Now()
+	ctx, cancel := context.WithTimeout(w.life, lease/2)
+	defer cancel()
+	if _, err := w.store.Catalog(ctx); err != nil {
+		return err
+	}
+	if err := w.store.Announce(ctx, w.Info()); err != nil {
+		return err
+	}
+	present, err := w.store.Present(ctx)
+	if err != nil {
+		return err
+	}
+	w.peers.observe(present, began, lease, reconnected)
+	for _, s := range w.stations {
+		if err := s.countSharers(ctx, lease); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// repairPause keeps a queue that refuses every pull from being asked in a tight loop.
+const repairPause = 100 * time.Millisecond
+
+// station is one tool on one worker: its slots, and its chain.
+type station struct {
+	worker   *Worker
+	tool     *tools.Tool
+	spec     protocol.ToolSpec
+	handler  middleware.Handler
+	timedOut error
+
+	puller    atomic.Pointer[store.Puller]
+	repairing atomic.Bool
+	stuck     atomic.Int64 // slots held by nothing but a try that will not stop
+	sharers   atomic.Int64 // workers that share the tool's rate
+}
+
+func newStation(w *Worker, tool *tools.Tool, chain middleware.Middleware) *station {
+	spec := tool.Spec()
+	return &station{
+		worker: w, tool: tool, spec: spec, handler: chain(gate),
+		timedOut: &protocol.Error{
+			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
+		},
+	}
+}
+
+func (s *station) register(ctx context.Context) error {
+	if err := s.worker.store.Register(ctx, s.spec); err != nil {
+		return fmt.Errorf("cannot register tool %s: %w", s.spec.Name, err)
+	}
+	return nil
+}
+
+func (s *station) pull(ctx context.Context, pulling func()) error {
+	puller := s.worker.store.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
+		s.worker.running.group.Go(func() { s.handle(d) })
+	})
+	s.puller.Store(puller)
+	return puller.Run(ctx, pulling, s.repair)
+}
+
+// repair brings back the tool's queue, and the tool too if the broker has lost it.
+func (s *station) repair(ctx context.Context) {
+	s.repairing.Store(true)
+	st := s.worker.store
+	catalog, err := st.Catalog(ctx)
+	if err == nil {
+		if spec, known := catalog.Tools[s.spec.Name]; known { // it may be a newer worker's
+			err = st.EnsureQueue(ctx, spec)
+		} else {
+			err = s.register(ctx)
+		}
+	}
+	s.repairing.Store(err != nil)
+	if err != nil && ctx.Err() == nil {
+		s.worker.log.Error().Err(err).Str("tool", s.spec.Name).Msg("cannot reach the tool's queue")
+	}
+	select {
+	case <-time.After(repairPause):
+	case <-ctx.Done():
+	}
+}
+
+func (s *station) countSharers(ctx context.Context, lease time.Duration) error {
+	if s.spec.Rate.Count == 0 {
+		return nil
+	}
+	roster, err := s.worker.store.Roster(ctx, lease/8)
+	if err == nil {
+		s.sharers.Store(int64(roster.Serving(s.spec.Name)))
+	}
+	return err
+}
+
+func (s *station) ready() error {
+	if s.repairing.Load() {
+		return fmt.Errorf("the queue of tool %s is out of reach", s.spec.Name)
+	}
+	if slots := s.slots(); slots.Stuck >= slots.Total {
+		return fmt.Errorf("every slot of tool %s is held by a try that will not stop", s.spec.Name)
+	}
+	return nil
+}
+
+func (s *station) slots() protocol.Slots {
+	slots := protocol.Slots{Total: s.spec.Concurrency, Stuck: int(s.stuck.Load())}
+	if puller := s.puller.Load(); puller != nil {
+		slots.Busy = puller.Busy()
+	}
+	return slots
+}

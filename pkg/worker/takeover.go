@@ -1,0 +1,65 @@
+package worker
+
+import (
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// takeOver reads the call's log, and brings it to where this worker may go on. After it returns nil,
+// the call is finished or open to another try.
+func (x *execution) takeOver() (err error) {
+	if x.last, err = x.store.Current(x.worker.life, x.call); err != nil {
+		return err
+	}
+	if x.last.Type == protocol.EventStarted {
+		if err := x.closeLostTry(); err != nil {
+			return err
+		}
+	}
+	if x.last.Type != protocol.EventFailed {
+		return nil
+	}
+	failure := x.last.Error
+	if !x.last.Repeatable || !x.spec.Retries(x.last.Try, failure) {
+		return x.finish(protocol.Failure(x.call.Call, failure, x.last.Try))
+	}
+	next := x.last.Time.Add(failure.RetryAfter)
+	if next.After(x.call.Due()) {
+		return x.finish(protocol.Failure(x.call.Call, failure, x.last.Try))
+	}
+	if wait := next.Sub(x.store.Now()); failure.RetryAfter > 0 && wait > 0 {
+		return errNotYet{wait}
+	}
+	return nil
+}
+
+// closeLostTry records the started try as failed, if its worker is gone.
+func (x *execution) closeLostTry() error {
+	try := x.last
+	gone, err := x.gone(try.Worker)
+	if err != nil {
+		return err
+	}
+	if !gone {
+		return errNotYet{x.lease() / 4}
+	}
+	failure := protocol.Errorf(protocol.KindUnavailable, "its worker %s was lost during the try", try.Worker)
+	repeatable := try.Effect.Repeatable() && x.spec.Effect.Repeatable()
+	if !repeatable {
+		failure = store.Unknown(failure)
+	}
+	x.worker.log.Warn().Str("tool", x.spec.Name).Str("key", string(x.call.Key)).Str("from", try.Worker).Msg("taking over a call")
+	return x.write(protocol.Event{Type: protocol.EventFailed, Try: try.Try, Error: failure, Repeatable: repeatable})
+}
+
+// gone is true of this worker too: a try that it still ran would have kept this delivery out.
+func (x *execution) gone(worker string) (bool, error) {
+	if worker == x.worker.identity.ID {
+		return true, nil
+	}
+	if !x.worker.peers.absent(worker, x.lease(), x.store.Reconnected()) {
+		return false, nil
+	}
+	heard, err := x.store.Heard(x.worker.life, worker) // it may have started since the last heartbeat
+	return !heard, err
+}

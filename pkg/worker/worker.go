@@ -1,0 +1,175 @@
+// Package worker serves tools to a pool: it pulls calls, runs each through a middleware chain, and
+// stores its result.
+//
+// Inside every chain sits the gate, which records each try before it begins and refuses one that
+// is unsafe. When a worker dies, another repeats its read-only and idempotent calls, and ends its
+// side-effect calls as outcome_unknown.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Worker serves a fixed set of tools. Its methods are safe for concurrent use.
+type Worker struct {
+	conn     *nats.Conn
+	config   Config
+	log      zerolog.Logger
+	identity protocol.WorkerInfo
+	stations []*station
+
+	ran, draining atomic.Bool
+	started       chan struct{}
+	aborted       chan struct{}
+	abort         func()
+
+	// These are set by Run.
+	store *store.Store
+	// life outlasts Run's context, so that the results of a drain are stored.
+	life    context.Context
+	running running
+	peers   peers
+}
+
+// New checks the config and its tools. It does not touch the broker.
+func New(conn *nats.Conn, config Config) (*Worker, error) {
+	if err := config.validate(); err != nil {
+		return nil, err
+	}
+	w := &Worker{conn: conn, config: config, identity: newIdentity(), started: make(chan struct{}), aborted: make(chan struct{})}
+	w.abort = sync.OnceFunc(func() { close(w.aborted) })
+	w.log = config.Log.With().Str("worker", w.identity.ID).Logger()
+	w.config.Log = w.log
+	chain := w.config.chain()
+	for _, tool := range config.Tools {
+		w.stations = append(w.stations, newStation(w, tool, chain))
+	}
+	return w, nil
+}
+
+var notInID = regexp.MustCompile(`\..*|[^A-Za-z0-9_-]`)
+
+func newIdentity() protocol.WorkerInfo {
+	host, _ := os.Hostname()
+	id := fmt.Sprintf("%.50s-%.8s", notInID.ReplaceAllString(host, ""), protocol.NewID())
+	return protocol.WorkerInfo{ID: id, Host: host, PID: os.Getpid(), Started: time.Now().UTC()}
+}
+
+// Run serves until ctx ends, and then drains: it takes no more calls, hands back those that are not
+// inside a try, and lets the tries end. It waits out any outage of the broker. It may be called once.
+func (w *Worker) Run(ctx context.Context) (err error) {
+	if w.ran.Swap(true) {
+		return errors.New("a worker runs only once: make another with New")
+	}
+	if w.store, err = store.Open(ctx, w.conn, w.config.Pool, 0); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	defer w.store.Close()
+	life, endLife := context.WithCancel(w.log.WithContext(context.WithoutCancel(ctx)))
+	defer endLife()
+	w.life = life
+
+	stopWatching, err := w.store.WatchStops(w.identity.ID, w.running.stop)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
+	if err := w.store.Announce(ctx, w.Info()); err != nil {
+		return unlessStopped(ctx, err)
+	}
+	serving, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	var beating sync.WaitGroup
+	beating.Go(func() { fail(w.heartbeat()) })
+	beating.Go(w.keepCalls)
+
+	if err := w.serve(serving); err != nil {
+		fail(err)
+	}
+	w.drain(endLife)
+	beating.Wait()
+	w.retire(ctx)
+	return unlessStopped(ctx, context.Cause(serving))
+}
+
+// unlessStopped drops an error that only reflects the end of ctx.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// serve registers the tools, and pulls their calls until ctx ends.
+func (w *Worker) serve(ctx context.Context) error {
+	var registering errgroup.Group
+	registering.SetLimit(8)
+	for _, s := range w.stations {
+		registering.Go(func() error { return s.register(ctx) })
+	}
+	if err := registering.Wait(); err != nil {
+		return err
+	}
+	var waiting atomic.Int64
+	waiting.Store(int64(len(w.stations)))
+	pulling := func() {
+		if waiting.Add(-1) == 0 {
+			w.log.Info().Str("pool", w.store.Pool()).Int("tools", len(w.stations)).Msg("serving")
+			close(w.started)
+		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, s := range w.stations {
+		group.Go(func() error { return s.pull(ctx, pulling) })
+	}
+	return group.Wait()
+}
+
+// Started is closed once Run has registered the tools and is pulling their calls.
+func (w *Worker) Started() <-chan struct{} { return w.started }
+
+// Ready returns nil while the worker can take calls, and else the reason why not.
+func (w *Worker) Ready() error {
+	select {
+	case <-w.started:
+	default:
+		return errors.New("it has not started")
+	}
+	switch {
+	case w.draining.Load():
+		return errors.New("it is stopping")
+	case !w.store.Connected(), !w.peers.current(w.store.Settings().Lease):
+		return store.ErrUnreachable
+	}
+	for _, s := range w.stations {
+		if err := s.ready(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Info describes the worker and its slots, as the pool lists it.
+func (w *Worker) Info() protocol.WorkerInfo {
+	info := w.identity
+	info.Draining = w.draining.Load()
+	info.Tools = make(map[string]protocol.Slots, len(w.stations))
+	for _, s := range w.stations {
+		info.Tools[s.spec.Name] = s.slots()
+	}
+	return info
+}
