@@ -40,7 +40,7 @@ func readDocument(path string) (node, error) {
 	if err != nil {
 		return node{}, syntaxError(path, text, err)
 	}
-	root := node{yaml: &yaml.Node{Kind: yaml.MappingNode}, file: &file{path: path, dir: dir, variables: map[string]string{}, toolLines: map[string]int{}}}
+	root := node{yaml: &yaml.Node{Kind: yaml.MappingNode}, file: &file{path: path, dir: dir, toolLines: map[string]int{}}}
 	if len(documents) > 1 {
 		return node{}, fmt.Errorf("%s:%d: a second document starts here: remove the --- before it", path, documents[1].Line)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -19,8 +18,6 @@ type file struct {
 	// dir is the absolute folder where relative paths start.
 	dir      string
 	mistakes []mistake
-	// variables maps each value taken from the environment to its ${NAME}.
-	variables map[string]string
 	// toolLines says where each tool is declared.
 	toolLines map[string]int
 }
@@ -37,20 +34,6 @@ func (n node) fail(format string, a ...any) {
 		text = n.place + ": " + text
 	}
 	n.file.mistakes = append(n.file.mistakes, mistake{n.yaml.Line, text})
-}
-
-// failWith records another package's error, with ${NAME} in place of any value that it quotes.
-func (n node) failWith(err error) {
-	const shortestSecret = 4 // shorter values would match parts of ordinary words
-	var pairs [][]string
-	for value, name := range n.file.variables {
-		if len(value) >= shortestSecret {
-			quoted := strconv.Quote(value)
-			pairs = append(pairs, []string{value, name}, []string{quoted[1 : len(quoted)-1], name})
-		}
-	}
-	slices.SortFunc(pairs, func(a, b []string) int { return cmp.Compare(len(b[0]), len(a[0])) })
-	n.fail("%s", strings.NewReplacer(slices.Concat(pairs...)...).Replace(err.Error()))
 }
 
 // clean runs read, and reports whether it found no mistake.

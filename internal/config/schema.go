@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/toolpool-dev/toolpool/internal/args"
 )
 
 // schema reads a JSON Schema that is written as YAML.
@@ -13,11 +15,24 @@ func schema(n node) json.RawMessage {
 		n.expected("a JSON Schema, such as {type: object}")
 		return nil
 	}
-	return appendJSON(nil, n)
+	var expanded json.RawMessage
+	if !n.file.clean(func() { expanded = appendJSON(nil, n, text) }) {
+		return nil
+	}
+	if _, err := args.Compile(expanded); err == nil {
+		return expanded
+	}
+	// The compiler quotes values, so the error to show is that of the schema as it is written.
+	if _, err := args.Compile(appendJSON(nil, n, func(n node) string { return n.yaml.Value })); err != nil {
+		n.fail("%v", err)
+	} else {
+		n.fail("it is not a valid JSON Schema once its variables are expanded")
+	}
+	return nil
 }
 
 // appendJSON keeps the order of keys, which models follow, and the digits of numbers.
-func appendJSON(out []byte, n node) []byte {
+func appendJSON(out []byte, n node, text func(node) string) []byte {
 	switch n.yaml.Kind {
 	case yaml.MappingNode:
 		out = append(out, '{')
@@ -25,7 +40,7 @@ func appendJSON(out []byte, n node) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = appendJSON(append(appendString(out, e.name), ':'), e.value)
+			out = appendJSON(append(appendString(out, e.name), ':'), e.value, text)
 		}
 		return append(out, '}')
 	case yaml.SequenceNode:
@@ -34,15 +49,15 @@ func appendJSON(out []byte, n node) []byte {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			out = appendJSON(out, item)
+			out = appendJSON(out, item, text)
 		}
 		return append(out, ']')
 	default:
-		return appendScalar(out, n)
+		return appendScalar(out, n, text)
 	}
 }
 
-func appendScalar(out []byte, n node) []byte {
+func appendScalar(out []byte, n node, text func(node) string) []byte {
 	switch n.yaml.ShortTag() {
 	case "!!null":
 		return append(out, "null"...)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -44,7 +43,7 @@ func commandWords(n node) []string {
 func (c *Config) add(e entry, tool *tools.Tool, err error) {
 	if err != nil {
 		// The entry's place already names the tool.
-		e.key.failWith(errors.New(strings.TrimPrefix(err.Error(), "tool "+e.name+": ")))
+		e.key.fail("%s", strings.TrimPrefix(err.Error(), "tool "+e.name+": "))
 		return
 	}
 	lines := e.key.file.toolLines

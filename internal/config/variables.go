@@ -24,7 +24,6 @@ func (n node) expand(quote func(string) string) (text string, ok bool) {
 			if !isSet {
 				n.fail("the environment variable %s is not set: set it, add it to .env, or write $%s to keep the text", name, match)
 			}
-			n.file.variables[value] = match
 			return quote(value)
 		})
 	})
@@ -40,7 +39,7 @@ func template(n node) string {
 	}
 	source, _ := n.expand(placeholder.Quote)
 	if _, err := placeholder.Parse(source); err != nil {
-		n.failWith(err)
+		n.fail("%v", err)
 	}
 	return source
 }

@@ -26,7 +26,12 @@ type Value struct {
 // A null argument and an empty scope or meta value count as missing.
 type MissingError struct{ Name string }
 
-func (e *MissingError) Error() string { return "the call has no value for {{" + e.Name + "}}" }
+func (e *MissingError) Error() string {
+	if e.IsArgument() {
+		return e.Name + ": is required"
+	}
+	return "the tool needs {{" + e.Name + "}}, which the caller did not set"
+}
 
 // IsArgument reports whether the missing value is an argument, and not the call's scope or meta.
 func (e *MissingError) IsArgument() bool { return isArgument(e.Name) }

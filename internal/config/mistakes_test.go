@@ -1,0 +1,135 @@
+package config_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/toolpool-dev/toolpool/internal/config"
+)
+
+// tool is a valid file of four lines, ready for one more setting.
+const tool = "tools:\n  t:\n    description: T.\n    command: [cat]\n    "
+
+func mistake(t *testing.T, text string) string {
+	t.Helper()
+	write(t, "f", text)
+	_, err := config.Load("f")
+	if err == nil {
+		t.Fatalf("accepted: %.200s", text)
+	}
+	return err.Error()
+}
+
+func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
+	for _, c := range [][2]string{
+		{"tool: {}", `f:1: unknown key "tool": did you mean "tools"?`},
+		{"AGENT: {}", `f:1: unknown key "AGENT": did you mean "agent"?`},
+		{"- a", "f:1: expected keys and values, but found a list"},
+		{tool + "timout: 1s", `f:5: tools.t: unknown key "timout": did you mean "timeout"?`},
+		{tool + "retry: {colour: 1}", `f:5: tools.t.retry: unknown key "colour": use one of attempts, delay,`},
+		{tool + "timeout: 30", "f:5: tools.t.timeout: expected a duration"},
+		{tool + "timeout: 0s", "f:5: tools.t.timeout: expected a duration above zero"},
+		{tool + "concurrency: 1.5", "f:5: tools.t.concurrency: expected a whole number"},
+		{tool + "rate: 10", "f:5: tools.t.rate: expected a rate"},
+		{tool + "rate: 10/0s", "f:5: tools.t.rate: expected a rate"},
+		{tool + "effect: readonly", "f:5: tools.t.effect: expected one of read_only,"},
+		{tool + "approval:", "f:5: tools.t.approval: expected true or false, but found nothing"},
+		{tool + "cache: 5m", "f:2: tools.t: only a read-only tool can be cached"},
+		{tool + "command: [ls]", `f:5: tools.t: "command" is already set on line 4`},
+		{tool + "parameters: {type: objekt}", "f:5: tools.t.parameters: not a valid JSON Schema"},
+		{tool + "parameters: {enum: [0042]}", "f:5: tools.t.parameters.enum: expected a number as JSON"},
+		{tool + "env: {A: '${TOOLPOOL_UNSET}'}", "f:5: tools.t.env.A: the environment variable TOOLPOOL_UNSET is not set"},
+		{tool + "env: {A: '{{call.user}}'}", "f:5: tools.t.env.A: {{call.user}} is not known"},
+		{tool + "env: {A: '{{b}}'}\n    parameters: {properties: {a: {}}}", "f:2: tools.t: {{b}} is not among the parameters"},
+		{"tools:\n  t: {description: T.}", "f:2: tools.t: it needs a command"},
+		{"tools:\n  t: {command: [ls]}", "f:2: tools.t: it needs a description"},
+		{"tools:\n  a.b: {description: T., command: [ls]}", `f:2: tools.a.b: tool name "a.b" is not valid`},
+		{"tools:\n  t: {command: wc -w}", "f:2: tools.t.command: no shell splits a command"},
+		{"tools:\n  t: {command: [wc, {{path}}]}", "f:2: tools.t.command: expected text, but found keys and values (text that holds {{name}}"},
+		{"builtins: [calculater]", `f:1: builtins: unknown built-in tool "calculater": did you mean "calculator"?`},
+		{"builtins: [calculator]\ntools: {calculator: {description: T., command: [ls]}}", "f:2: tools.calculator: a tool named calculator is already declared on line 1"},
+		{"allow: []", "f:1: allow: is empty"},
+		{"deny: a, b", "f:1: deny: expected a tool's name"},
+		{"deny: ['a[']", "f:1: deny: expected a tool's name"},
+		{"agent: {model: gpt}", "f:1: agent.model: expected a model as provider:name"},
+		{"agent: {fallback: [{base_url: x}]}", `f:1: agent.fallback: it needs the key "model"`},
+		{"agent: {prices: {m: {input: .nan, output: 1}}}", "f:1: agent.prices.m.input: expected an amount"},
+		{"deny: [a]\n---\ndeny: [b]", "f:3: a second document"},
+		{tool + "cache: 1s\n   timeout: 1s\n# end\n", "f:6: this is not valid YAML"},
+		{tool + "invalidates: [a\n    timeout: 1s\n", "f:5: this is not valid YAML"},
+		{tool + "version: *v\n# end\n", "f:5: this is not valid YAML"},
+		{"tools:\n\tt: {}\n", "f:2: this is not valid YAML: found character that cannot start any token (indent with spaces"},
+		{"agent: {system: caf\xe9}", "cannot read the config file: f: the text is not UTF-8"},
+	} {
+		if got := mistake(t, c[0]); !strings.HasPrefix(got, c[1]) || strings.Contains(got, "\nf:") {
+			t.Errorf("%q\n got %s\nwant %s", c[0], got, c[1])
+		}
+	}
+}
+
+func TestAllMistakesAreReportedTogether(t *testing.T) {
+	lines := strings.Split(mistake(t, "deny:\n"+strings.Repeat("- a b\n", 25)), "\n")
+	if len(lines) != 21 || !strings.HasPrefix(lines[19], "f:21: ") || lines[20] != "f: and 5 more" {
+		t.Errorf("got %q", lines)
+	}
+}
+
+func TestErrorsHoldNoExpandedValue(t *testing.T) {
+	t.Setenv("KEY", `hunter2."(`+strings.Repeat("x", 100))
+	for _, text := range []string{
+		tool + "timeout: ${KEY}", tool + "effect: ${KEY}", tool + "invalidates: ${KEY}", tool + "retry: {on: '${KEY}'}",
+		tool + "parameters: {pattern: '${KEY}'}", tool + "parameters: {$ref: '${KEY}'}", tool + "parameters: {$ref: '#/${KEY}'}",
+		"builtins: ${KEY}", "deny: ${KEY}", "agent: ${KEY}", "agent: {model: '${KEY}'}",
+	} {
+		if got := mistake(t, text); strings.Contains(got, "hunter2") {
+			t.Errorf("%q gave %s", text, got)
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	bomb := "x-0: &a0 [x, x]\n"
+	for i := range 40 {
+		bomb += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for _, c := range [][2]string{
+		{bomb, "aliases written out"},
+		{"x-a: &a " + strings.Repeat("x", 1<<19) + "\ndeny: [" + strings.Repeat("*a,", 100) + "]", "aliases written out"},
+		{"agent: &a {<<: *a}", "f:1: values are nested deeper"},
+		{"deny: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "f:1: values are nested deeper"},
+		{strings.Repeat("[", 1<<19), "max depth"},
+		{strings.Repeat("#", 1<<20+1), "limit of 1 MiB"},
+	} {
+		if got := mistake(t, c[0]); !strings.Contains(got, c[1]) {
+			t.Errorf("%.40q gave %s; want %s", c[0], got, c[1])
+		}
+	}
+}
+
+// FuzzLoad checks that any file gives valid tools, or an error that names it.
+func FuzzLoad(f *testing.F) {
+	for _, seed := range []string{config.Starter, tool + "rate: 1/s", "x-a: &a {cache: 1s}\nbuiltins: [{calculator: {<<: [*a]}}]"} {
+		f.Add(seed)
+	}
+	path := filepath.Join(f.TempDir(), config.DefaultPath)
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, err := config.Load(path)
+		if err != nil {
+			if !strings.Contains(err.Error(), path) {
+				t.Errorf("the error does not name the file: %v", err)
+			}
+			return
+		}
+		for _, tool := range c.Tools {
+			if err := tool.Err(); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
