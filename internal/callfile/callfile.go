@@ -40,7 +40,7 @@ func Read(r io.Reader, maxBytes int) iter.Seq2[Entry, error] {
 		values := newScanner(r, maxBytes)
 		for {
 			text, line, err := values.next()
-			if err == io.EOF {
+			if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read
 				return
 			}
 			var entries []Entry

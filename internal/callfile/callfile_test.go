@@ -52,6 +52,17 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	}
 }
 
+func TestAdviceOnNearlyJSON(t *testing.T) {
+	for text, want := range map[string]string{
+		"```json\n" + plain: "Markdown fence", "// calls": "no comments", "{'name': 'x'}": "double quotes",
+		`{"name": "x",}`: "stray comma", "[" + plain + ",]": "stray comma", plain + ",\n" + plain: "stray comma",
+	} {
+		if _, err := read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
+
 func TestAFailedReadIsNotTheEnd(t *testing.T) {
 	for _, cause := range []error{io.ErrUnexpectedEOF, io.ErrClosedPipe} {
 		entries, err := read(io.MultiReader(strings.NewReader(plain+"\n"), iotest.ErrReader(cause)))

@@ -60,7 +60,7 @@ func (s *scanner) next() (text string, line int, err error) {
 // explain puts a decoder's error at the start of the value that it spoils: in JSON Lines, a
 // missing brace is only noticed on the next line.
 func (s *scanner) explain(err error) error {
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // a wrapped EOF is a failed read
 		return err
 	}
 	unread := s.decoder.UnreadBuffer()
@@ -75,10 +75,29 @@ func (s *scanner) explain(err error) error {
 		return fmt.Errorf("line %d: the text ends in the middle of a JSON value: look for a missing }, ] or \", or a file cut short", line)
 	}
 	offset := min(max(syntax.ByteOffset-s.decoder.InputOffset(), 0), int64(len(unread)))
+	where := ""
 	if noticed := s.lineOf(unread[offset:]); noticed > line {
-		return fmt.Errorf("line %d: not valid JSON: on line %d, %w", line, noticed, syntax.Err)
+		where = fmt.Sprintf("on line %d, ", noticed)
 	}
-	return fmt.Errorf("line %d: not valid JSON: %w", line, syntax.Err)
+	return fmt.Errorf("line %d: not valid JSON: %s%w%s", line, where, syntax.Err, advice(unread[offset:]))
+}
+
+// advice says what to try when the text stops being JSON at rest, as a suffix for the error.
+func advice(rest []byte) string {
+	if len(rest) == 0 {
+		return ""
+	}
+	switch rest[0] {
+	case '`':
+		return "; remove the Markdown fence"
+	case '/', '#':
+		return "; JSON has no comments"
+	case '\'':
+		return "; JSON needs double quotes, so write it with json.dumps or the like"
+	case ',', '}', ']':
+		return "; look for a stray comma or bracket"
+	}
+	return ""
 }
 
 func (s *scanner) tooLarge(line int) error {
