@@ -85,7 +85,7 @@ func TestOnlyAnOrdinarySuccessIsStoredAndOnlyForItsTTL(t *testing.T) {
 		decision(t, cached(echo), req, protocol.CacheMiss)
 		time.Sleep(req.Spec.Cache - 1)
 		decision(t, cached(echo), req, protocol.CacheHit)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		decision(t, cached(echo), req, protocol.CacheMiss)
 	})
 }
