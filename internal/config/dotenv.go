@@ -32,9 +32,11 @@ func LoadEnv() error {
 	if len(text) > maxEnvBytes {
 		return fmt.Errorf("%s is larger than the limit of %d KiB", envPath, maxEnvBytes>>10)
 	}
-	variables, ok := parseEnv(string(text))
+	// The library does not end a comment at a lone carriage return.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
+	variables, ok := parseEnv(lines)
 	if !ok {
-		return fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", envPath, firstBadLine(string(text)))
+		return fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", envPath, firstBadLine(lines))
 	}
 	for name, value := range variables {
 		if _, isSet := os.LookupEnv(name); isSet {

@@ -17,7 +17,7 @@ func TestLoadEnv(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	write(t, ".env", "\uFEFFTEST_A = é b # note\r\n\r\nexport TEST_B='$X#1'\r\nTEST_SET=file\r\nTEST_EMPTY=file")
+	write(t, ".env", "\uFEFFTEST_A = é b # note\r\n\r\n# note\rexport TEST_B='$X#1'\r\nTEST_SET=file\r\nTEST_EMPTY=file")
 	if err := config.LoadEnv(); err != nil {
 		t.Fatal(err)
 	}

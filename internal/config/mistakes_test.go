@@ -62,6 +62,8 @@ func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
 		{tool + "invalidates: [a\n    timeout: 1s\n", "f:5: this is not valid YAML"},
 		{tool + "version: *v\n# end\n", "f:5: this is not valid YAML"},
 		{"tools:\n\tt: {}\n", "f:2: this is not valid YAML: found character that cannot start any token (indent with spaces"},
+		{"agent:\n  system:\u00a0A\n  max_turns: 1\n", "f:3: this is not valid YAML: mapping values are not allowed in this context (replace the no-break"},
+		{"```yaml\n", "f:1: this is not valid YAML: found character that cannot start any token (remove the Markdown"},
 		{"agent: {system: caf\xe9}", "cannot read the config file: f: the text is not UTF-8"},
 	} {
 		if got := mistake(t, c[0]); !strings.HasPrefix(got, c[1]) || strings.Contains(got, "\nf:") {

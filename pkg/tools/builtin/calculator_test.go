@@ -47,9 +47,10 @@ func TestCalculatorRefuses(t *testing.T) {
 		"sin(1)": "the functions are", "abs(1, 2)": "at most 1", "sqrt(-1)": "negative", "(-8)**(1/3)": "negative",
 		"9**9**9": "too large", "0.5**1e9": "too small", "1e99999999999999999999": "10000 digits",
 		"10**9999 * 10**9999": "10000 digits", "round(1, 1e9)": "places",
-		strings.Repeat("(", 200):         "limit of 128",
-		strings.Repeat("-", 200) + "1":   "limit of 128",
-		strings.Repeat("1+", 2048) + "1": "limit of 4096",
+		"0" + strings.Repeat("+3^20000/7^11000", 255): "too many huge numbers",
+		strings.Repeat("(", 200):                      "limit of 128",
+		strings.Repeat("-", 200) + "1":                "limit of 128",
+		strings.Repeat("1+", 2048) + "1":              "limit of 4096",
 	} {
 		_, err := calculator.Invoke(t.Context(), expression(text))
 		if err == nil || protocol.Classify(err).Kind != protocol.KindInvalidArgs || !strings.Contains(err.Error(), want) {
@@ -84,7 +85,7 @@ func FuzzCalculator(f *testing.F) {
 }
 
 func BenchmarkCalculatorAtItsLimits(b *testing.B) {
-	calculator, args := builtin.Calculator(), expression("0"+strings.Repeat("+3^20000/7^11000", 255))
+	calculator, args := builtin.Calculator(), expression("0"+strings.Repeat("+3^20000/7^11000", 4))
 	for b.Loop() {
 		if _, err := calculator.Invoke(b.Context(), args); err != nil {
 			b.Fatal(err)

@@ -14,6 +14,7 @@ const (
 	maxNesting = 128
 	maxDigits  = 10_000
 	maxBits    = 33_220 // of a number of maxDigits digits
+	maxWork    = 16 * maxBits * maxBits
 
 	// Significant digits shown of a fraction that does not end, and of an approximation.
 	fractionDigits    = 20
@@ -60,9 +61,13 @@ func format(x *big.Rat, approximate bool) string {
 
 func size(x *big.Rat) int { return max(x.Num().BitLen(), x.Denom().BitLen()) }
 
-func bounded(x *big.Rat) (*big.Rat, error) {
+// bounded admits a new number. Reducing a fraction takes time by the square of its size.
+func (p *parser) bounded(x *big.Rat) (*big.Rat, error) {
 	if size(x) > maxBits {
 		return nil, errTooLarge
+	}
+	if p.work += int64(size(x)) * int64(size(x)); p.work > maxWork {
+		return nil, errors.New("the expression has too many huge numbers: split it up")
 	}
 	return x, nil
 }

@@ -29,7 +29,7 @@ func (p *parser) function(name string) (function, bool) {
 	case "min":
 		f = function{maxLength, func(x []*big.Rat) (*big.Rat, error) { return slices.MinFunc(x, (*big.Rat).Cmp), nil }}
 	case "round":
-		f = function{2, round}
+		f = function{2, p.round}
 	case "sqrt":
 		f.apply = func(x []*big.Rat) (*big.Rat, error) { return p.sqrt(x[0]) }
 	}
@@ -41,7 +41,7 @@ func floor(x *big.Rat) *big.Rat {
 }
 
 // round takes halves away from zero.
-func round(args []*big.Rat) (*big.Rat, error) {
+func (p *parser) round(args []*big.Rat) (*big.Rat, error) {
 	x, places := args[0], new(big.Rat)
 	if len(args) == 2 {
 		places = args[1]
@@ -55,7 +55,7 @@ func round(args []*big.Rat) (*big.Rat, error) {
 	if x.Sign() < 0 {
 		z.Neg(z)
 	}
-	return bounded(z.Quo(z, scale))
+	return p.bounded(z.Quo(z, scale))
 }
 
 // sqrt takes the root of a/b as that of ab, over b. Scaling both keeps 256 more bits of an inexact one.
@@ -69,5 +69,5 @@ func (p *parser) sqrt(x *big.Rat) (*big.Rat, error) {
 	if new(big.Int).Mul(root, root).Cmp(square) != 0 {
 		p.approximate = true
 	}
-	return bounded(new(big.Rat).SetFrac(root, new(big.Int).Lsh(x.Denom(), extraBits)))
+	return p.bounded(new(big.Rat).SetFrac(root, new(big.Int).Lsh(x.Denom(), extraBits)))
 }

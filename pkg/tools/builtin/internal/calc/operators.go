@@ -6,7 +6,7 @@ import (
 	"math/big"
 )
 
-func operate(operator string, x, y *big.Rat) (*big.Rat, error) {
+func (p *parser) operate(operator string, x, y *big.Rat) (*big.Rat, error) {
 	z := new(big.Rat)
 	switch {
 	case operator == "+":
@@ -22,7 +22,7 @@ func operate(operator string, x, y *big.Rat) (*big.Rat, error) {
 	default: // a remainder has the sign of the divisor
 		z.Sub(x, z.Mul(y, floor(z.Quo(x, y))))
 	}
-	return bounded(z)
+	return p.bounded(z)
 }
 
 func (p *parser) power(x, y *big.Rat) (*big.Rat, error) {
@@ -32,7 +32,7 @@ func (p *parser) power(x, y *big.Rat) (*big.Rat, error) {
 	case x.Sign() == 0 && y.Sign() > 0:
 		return x, nil
 	case y.IsInt() && powerFits(x, y.Num()):
-		return bounded(wholePower(x, y.Num()))
+		return p.bounded(wholePower(x, y.Num()))
 	case y.Cmp(big.NewRat(1, 2)) == 0:
 		return p.sqrt(x)
 	case x.Sign() < 0 && !y.IsInt():

@@ -22,6 +22,7 @@ var (
 type parser struct {
 	rest        string
 	depth       int
+	work        int64
 	approximate bool
 }
 
@@ -38,7 +39,7 @@ func (p *parser) chain(next func() (*big.Rat, error), operators ...string) (*big
 		}
 		var y *big.Rat
 		if y, err = next(); err == nil {
-			x, err = operate(operator, x, y)
+			x, err = p.operate(operator, x, y)
 		}
 	}
 	return x, err
@@ -55,7 +56,7 @@ func (p *parser) signed() (*big.Rat, error) {
 		if err != nil {
 			return nil, err
 		}
-		return operate(sign, new(big.Rat), x)
+		return p.operate(sign, new(big.Rat), x)
 	}
 	x, err := p.operand()
 	if err != nil || p.take("**", "^") == "" {
@@ -94,7 +95,7 @@ func (p *parser) number() (*big.Rat, error) {
 		return nil, errTooLarge
 	}
 	x, _ := new(big.Rat).SetString(match[0]) // the pattern admits only what it reads
-	return bounded(x)
+	return p.bounded(x)
 }
 
 func (p *parser) call(name string) (*big.Rat, error) {
