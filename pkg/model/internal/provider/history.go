@@ -122,7 +122,7 @@ func validArgs(stored json.RawMessage) json.RawMessage {
 // they began, they are broken, and do not pass for none.
 func Args(text string, cutOff bool) json.RawMessage {
 	if cutOff && strings.TrimSpace(text) == "" {
-		return json.RawMessage(`""`)
+		return json.RawMessage(`"(cut off at the token limit)"`)
 	}
 	return protocol.ArgsFromText(text)
 }
