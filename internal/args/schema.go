@@ -25,6 +25,7 @@ func Compile(schema json.RawMessage) (*Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
+	compiler.UseRegexpEngine(compilePattern)
 	if err := compiler.AddResource(schemaURL, document); err != nil {
 		return nil, err
 	}

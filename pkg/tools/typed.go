@@ -56,9 +56,12 @@ func decode[In any](raw json.RawMessage) (in In, err error) {
 	return in, err
 }
 
+// numbers teaches the encoder the standard library's json.Number, which it would take for a string.
+var numbers = jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })
+
 // encode is json.Marshal for a model to read: a nil slice is [], a nil map is {}, and < stays <.
 func encode(v any) (json.RawMessage, error) {
-	return jsonv2.Marshal(v, jsonv1.DefaultOptionsV1(),
+	return jsonv2.Marshal(v, jsonv1.DefaultOptionsV1(), jsonv2.WithMarshalers(numbers),
 		jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
 }
 
