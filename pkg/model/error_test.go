@@ -20,7 +20,7 @@ var (
 )
 
 // fails checks that m gives no turn, and an error with the wanted words and without the key.
-func fails(t *testing.T, m model.Model, want string, temporary bool) *model.Error {
+func fails(t *testing.T, m model.Model, want string, temporary bool) model.Error {
 	t.Helper()
 	turn, err := m.Generate(t.Context(), after())
 	same(t, turn, protocol.Message{})
@@ -33,7 +33,7 @@ func fails(t *testing.T, m model.Model, want string, temporary bool) *model.Erro
 			t.Errorf("the key is in %q", err)
 		}
 	}
-	return failure
+	return *failure
 }
 
 func TestFailuresNameTheirCause(t *testing.T) {

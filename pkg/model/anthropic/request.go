@@ -68,7 +68,7 @@ func outputSchema(schema json.RawMessage) any {
 	if json.Unmarshal(schema, &parsed) != nil {
 		return schema
 	}
-	if accepted, _ := any(sdk.BetaJSONSchemaOutputFormat(parsed).Schema).(object); len(accepted) > 0 {
+	if accepted, _ := sdk.BetaJSONSchemaOutputFormat(parsed).Schema.(object); len(accepted) > 0 {
 		return accepted
 	}
 	return schema

@@ -102,3 +102,12 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysAreLimitedInEachMapAlone(t *testing.T) {
+	if _, err := load(t, "turns:\n"+strings.Repeat("- say: hi\n", 1001)); err != nil {
+		t.Error(err)
+	}
+	if _, err := load(t, strings.Repeat("key: 1\n", 1001)); err == nil || !strings.Contains(err.Error(), ":1001: a map has more than 1000 keys") {
+		t.Errorf("got %v", err)
+	}
+}

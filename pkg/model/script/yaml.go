@@ -12,8 +12,6 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // Every error in this file starts with its line, to follow the path and a colon.
@@ -26,7 +24,7 @@ func mistake(node ast.Node, format string, a ...any) error {
 func parse(text string) (ast.Node, error) {
 	// The lexer miscounts lines after a comment that ends in CRLF.
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
-	if err := checkTokens(tokens); err != nil {
+	if err := checkLimits(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -43,29 +41,6 @@ func parse(text string) (ast.Node, error) {
 		return docs[0].Body, nil
 	}
 	return nil, mistake(docs[1].Body, "a script is one YAML document: remove the --- above")
-}
-
-// checkTokens refuses what would let a small file take great time or memory.
-func checkTokens(tokens token.Tokens) error {
-	var brackets, dashes int
-	for _, t := range tokens {
-		switch t.Type {
-		case token.AnchorType, token.AliasType, token.TagType, token.MergeKeyType:
-			return fmt.Errorf("%d: a script takes no YAML anchors, aliases or tags: put text that starts with &, * or ! in quotes", t.Position.Line)
-		case token.SequenceStartType, token.MappingStartType:
-			brackets++
-		case token.SequenceEndType, token.MappingEndType:
-			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
-		default:
-			dashes = 0
-		}
-		if max(brackets, dashes) > protocol.MaxNesting {
-			return fmt.Errorf("%d: nested deeper than the limit of %d", t.Position.Line, protocol.MaxNesting)
-		}
-	}
-	return nil
 }
 
 // fields returns a map's values, but for null ones, by key in lower case. Only the known keys may occur.
