@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -15,7 +16,9 @@ import (
 type Catalog struct {
 	Settings protocol.Settings
 	Tools    map[string]protocol.ToolSpec
-	Upkeep   Upkeep
+	// Removed names the tools that were once known. Some may be known again.
+	Removed []string
+	Upkeep  Upkeep
 	// Read is when the snapshot was taken.
 	Read time.Time
 
@@ -82,6 +85,8 @@ func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
 			var record toolRecord
 			if delete(c.Tools, name); decode(msg.Data, &record) == nil && record.Spec != nil {
 				c.Tools[name] = *record.Spec
+			} else {
+				c.Removed = append(slices.Clip(c.Removed), name)
 			}
 		}
 		if err != nil {

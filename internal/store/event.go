@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -32,9 +33,19 @@ func (e *Event) State(c *Call) protocol.State {
 
 func (e *Event) outline() record {
 	short := *e
-	short.Args, short.Result = nil, nil
+	short.Args = nil
+	if e.Result != nil {
+		result := *e.Result
+		result.Content, result.Value, result.Parts, result.Artifact = opening(result.Content), nil, nil, nil
+		if result.Error != nil {
+			result.Error = &protocol.Error{Kind: result.Error.Kind, Message: opening(result.Error.Message)}
+		}
+		short.Result = &result
+	}
 	return &short
 }
+
+func opening(text string) string { return fmt.Sprintf("%.1000s", text) }
 
 func (s *Store) eventSubject(key protocol.Key) string { return s.prefix + "event." + string(key) }
 

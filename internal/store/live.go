@@ -14,6 +14,8 @@ import (
 type News struct {
 	Event
 	Progress *protocol.Progress `json:"progress,omitempty"`
+	// BatchCancelled tells a batch's caller that the calls it has yet to submit are cancelled too.
+	BatchCancelled bool `json:"batch_cancelled,omitempty"`
 }
 
 // Watch says whose news to hear. The zero Watch hears all of the pool's.
@@ -51,8 +53,17 @@ func (s *Store) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err
 func (s *Store) Report(c *Call, progress protocol.Progress) {
 	news := News{Progress: &progress}
 	news.Nonce = c.Nonce
-	if data, err := encode(&news); err == nil {
-		_ = s.conn.Publish(s.prefix+"live."+string(c.Key), data)
+	s.tell(c.Key, &news)
+}
+
+// ReportCancelled tells whoever is submitting a batch that it is cancelled.
+func (s *Store) ReportCancelled(run string) {
+	s.tell(protocol.NewKey(run, 0, 0), &News{BatchCancelled: true})
+}
+
+func (s *Store) tell(key protocol.Key, news *News) {
+	if data, err := encode(news); err == nil {
+		_ = s.conn.Publish(s.prefix+"live."+string(key), data)
 	}
 }
 

@@ -40,7 +40,8 @@ type Queue struct {
 }
 
 type position struct {
-	Seq uint64 `json:"stream_seq"`
+	Seq  uint64    `json:"stream_seq"`
+	Time time.Time `json:"last_active"`
 }
 
 func (s *Store) queueName(tool string) string { return s.name(calls) + "." + tool }

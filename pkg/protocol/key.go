@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -48,4 +49,11 @@ func (k Key) Repeat(n int) Key {
 		return k
 	}
 	return k + Key("-"+strconv.Itoa(n))
+}
+
+// Compare orders keys by run, and then as their calls were made.
+func (k Key) Compare(other Key) int {
+	turn, index := k.Position()
+	otherTurn, otherIndex := other.Position()
+	return cmp.Or(cmp.Compare(k.Run(), other.Run()), turn-otherTurn, index-otherIndex, len(k)-len(other), cmp.Compare(k, other))
 }

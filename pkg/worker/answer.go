@@ -15,7 +15,7 @@ import (
 func (x *execution) answer() error {
 	left := x.call.Due().Sub(x.store.Now())
 	if left <= 0 {
-		return x.finish(protocol.Failure(x.call.Call, store.Overdue(x.call), x.last.Try))
+		return x.finish(protocol.Failure(x.call.Call, store.Verdict(x.last, store.Overdue(x.call)), x.last.Try))
 	}
 	if err := x.store.LoadCall(x.worker.life, x.call); errors.Is(err, store.ErrDamaged) {
 		return x.finish(protocol.Failure(x.call.Call, err, x.last.Try))
@@ -105,11 +105,9 @@ func (x *execution) stamp(result protocol.Result) *protocol.Result {
 	ran := time.Since(x.arrived)
 	result = result.For(x.call.Call)
 	result.State, result.Attempts, result.Worker = "", x.last.Try, x.worker.identity.ID
-	result.QueuedMS, result.RanMS = milliseconds(x.store.Now().Sub(x.call.Queued)-ran), milliseconds(ran)
+	result.QueuedMS, result.RanMS = protocol.Milliseconds(x.store.Now().Sub(x.call.Queued)-ran), protocol.Milliseconds(ran)
 	return &result
 }
-
-func milliseconds(d time.Duration) float64 { return float64(max(d, 0).Microseconds()) / 1000 }
 
 // checkSize counts Content or Value, whichever is longer, as one usually repeats the other.
 func (x *execution) checkSize(result protocol.Result) error {

@@ -26,7 +26,8 @@ type execution struct {
 	// trying lets one try run at a time, and guards the fields below it.
 	trying sync.Mutex
 	last   *store.Event
-	tried  *outcome // of this delivery's latest try
+	tried  *outcome // of the latest try
+	spent  bool     // no other try may follow it
 	halted error    // why no more may be written
 
 	mu         sync.Mutex

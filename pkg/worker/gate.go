@@ -41,7 +41,7 @@ func gate(ctx context.Context, req middleware.Request) (protocol.Result, error) 
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
 func (x *execution) pass(ctx context.Context, call protocol.Call) outcome {
-	if x.tried != nil && (!x.repeatable(x.tried.err) || x.last.Try >= x.spec.Retry.Attempts) {
+	if x.spent {
 		return *x.tried
 	}
 	if x.spec.Approval && !x.call.Approved {
@@ -61,7 +61,7 @@ func (x *execution) pass(ctx context.Context, call protocol.Call) outcome {
 	if o.err != nil {
 		o.err = x.recordFailure(*o.err)
 	}
-	x.tried = &o
+	x.tried, x.spent = &o, !x.repeatable(o.err) || x.last.Try >= x.spec.Retry.Attempts
 	return o
 }
 

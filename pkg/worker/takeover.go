@@ -6,7 +6,7 @@ import (
 )
 
 // takeOver reads the call's log, and brings it to where this worker may go on. After it returns nil,
-// the call is finished or open to another try.
+// the call is finished or ready for the chain.
 func (x *execution) takeOver() (err error) {
 	if x.last, err = x.store.Current(x.worker.life, x.call); err != nil {
 		return err
@@ -20,12 +20,11 @@ func (x *execution) takeOver() (err error) {
 		return nil
 	}
 	failure := x.last.Error
-	if !x.last.Repeatable || !x.spec.Retries(x.last.Try, failure) {
-		return x.finish(protocol.Failure(x.call.Call, failure, x.last.Try))
-	}
 	next := x.last.Time.Add(failure.RetryAfter)
-	if next.After(x.call.Due()) {
-		return x.finish(protocol.Failure(x.call.Call, failure, x.last.Try))
+	if !x.openToAnotherTry() || next.After(x.call.Due()) {
+		// The chain still runs, to log the outcome and invalidate what the try may have changed.
+		x.tried, x.spent = &outcome{err: failure}, true
+		return nil
 	}
 	if wait := next.Sub(x.store.Now()); failure.RetryAfter > 0 && wait > 0 {
 		return errNotYet{wait}

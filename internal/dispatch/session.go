@@ -1,0 +1,177 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Turn says which calls a session submits, and how.
+type Turn struct {
+	Run    string
+	Number int
+	// Fresh says that Run was just generated, so that no other process can submit under it.
+	Fresh bool
+	// Single says that the turn has one call, which is cheaper to listen for.
+	Single bool
+	// Resumed, if set, is when the turn was first made. A stored call then wins over a different
+	// one under its key, and a call that may have been trimmed since is not run again.
+	Resumed time.Time
+	// Detach and WaitForApproval are as in pool.Options.
+	Detach, WaitForApproval bool
+	OnUpdate                func(protocol.Update)
+}
+
+// Session submits one turn's calls, and hears of them on one subscription.
+type Session struct {
+	*Dispatcher
+	turn      Turn
+	stop      func()
+	cancelled atomic.Bool
+	lookedAt  sync.Map // the tools whose queues have been checked for a pause
+
+	mu      sync.Mutex
+	tickets map[protocol.Key]*Ticket
+	warned  map[string]bool
+}
+
+// Begin listens for a turn's news. That comes first, so that no result can be missed.
+func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
+	if err := protocol.CheckName("run id", turn.Run); err != nil {
+		return nil, Invalid(err)
+	}
+	s = &Session{Dispatcher: d, turn: turn, stop: func() {}, tickets: map[protocol.Key]*Ticket{}}
+	if turn.Detach {
+		return s, nil
+	}
+	watch := store.Watch{Run: turn.Run, Turn: turn.Number, OnlyResults: turn.OnUpdate == nil}
+	if turn.Single {
+		watch.Key = protocol.NewKey(turn.Run, turn.Number, 0)
+	}
+	s.stop, err = d.store.Watch(watch, s.hear)
+	return s, err
+}
+
+// End stops listening. OnUpdate is not called after it returns.
+func (s *Session) End() {
+	s.stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.tickets)
+}
+
+// Submit sends a call, whose key must be of this turn. The ticket's Await must be called.
+func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, error) {
+	view, err := s.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := s.admit(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	if s.cancelled.Load() {
+		refuse(c, errRunCancelled)
+	}
+	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
+	s.track(t)
+	if view.full || s.mayBeTrimmed() {
+		return t, t.attachOnly(ctx, view.full)
+	}
+	if t.submission, err = s.store.Submit(ctx, c, s.turn.Fresh); err != nil {
+		return nil, err
+	}
+	s.submitted.Add(int64(t.submission.Bytes))
+	if c.Lane == store.Ready && view.roster.Serving(c.Name) == 0 {
+		t.unserved = time.Now()
+	}
+	return t, nil
+}
+
+func (s *Session) mayBeTrimmed() bool {
+	known := s.store.Known()
+	return !s.turn.Resumed.IsZero() && s.turn.Resumed.Before(known.Upkeep.Trimmed.Add(known.Settings.Lease))
+}
+
+// attachOnly finds a call that must not be stored anew.
+func (t *Ticket) attachOnly(ctx context.Context, full bool) error {
+	s := t.session
+	stored, err := s.store.Call(ctx, t.call.Key)
+	switch {
+	case err == nil:
+		return t.adopt(stored)
+	case !errors.Is(err, store.ErrNotFound):
+		return err
+	case full && !s.mayBeTrimmed():
+		return fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
+			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
+	}
+	t.stored, t.last = true, store.Forgotten(t.call)
+	return nil
+}
+
+func (s *Session) track(t *Ticket) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.label = protocol.Update{Key: t.call.Key, ToolCallID: t.call.ID, Name: t.call.Name}
+	s.tickets[t.call.Key] = t
+	s.tell(t, func(u *protocol.Update) { u.State = new(store.Event).State(t.call) })
+}
+
+func (s *Session) hear(key protocol.Key, news *store.News) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if news.BatchCancelled {
+		s.cancelled.Store(true)
+		return
+	}
+	t := s.tickets[key]
+	switch {
+	case t == nil:
+	case news.Progress != nil:
+		s.tell(t, func(u *protocol.Update) { u.State, u.Progress = protocol.StateRunning, news.Progress })
+	case news.Finished():
+		t.heard.Store(&news.Event)
+		t.wake()
+	case news.Type == protocol.EventApproved:
+		t.wake()
+	default:
+		s.tellEvent(t, nil, &news.Event)
+	}
+}
+
+func (s *Session) tellEvent(t *Ticket, c *store.Call, e *store.Event) {
+	s.tell(t, func(u *protocol.Update) { u.State, u.Try, u.Worker, u.Error = e.State(c), e.Try, e.Worker, e.Error })
+}
+
+// tell is called with s.mu held, which keeps updates in order and apart.
+func (s *Session) tell(t *Ticket, fill func(*protocol.Update)) {
+	if s.turn.OnUpdate != nil && s.tickets[t.label.Key] == t {
+		update := t.label
+		fill(&update)
+		s.turn.OnUpdate(update)
+	}
+}
+
+// warn gives each warning once a session.
+func (s *Session) warn(t *Ticket, warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.warned[warning] {
+		return
+	}
+	if s.warned == nil {
+		s.warned = map[string]bool{}
+	}
+	s.warned[warning] = true
+	if s.turn.OnUpdate == nil {
+		s.log.Warn().Msg(warning)
+	}
+	s.tell(t, func(u *protocol.Update) { u.State, u.Warning = protocol.StateQueued, warning })
+}

@@ -1,0 +1,168 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Run is the start of an agent's run, written once. Its steps follow in a compare-and-set log.
+type Run struct {
+	header
+	ID string `json:"id"`
+	// Nonce tells this run from any other that has had its id.
+	Nonce  string            `json:"nonce"`
+	Thread string            `json:"thread,omitempty"`
+	Scope  string            `json:"scope,omitempty"`
+	Meta   map[string]string `json:"meta,omitempty"`
+	Model  string            `json:"model"`
+	System string            `json:"system,omitempty"`
+	// Middleware names what a resume must bring along.
+	Middleware []string `json:"middleware,omitempty"`
+	// Setup is whatever else the run's starter needs in order to resume it.
+	Setup json.RawMessage `json:"setup,omitempty"`
+	// Input is the messages that the run begins with.
+	Input []protocol.Message `json:"input,omitempty"`
+
+	Time time.Time `json:"-"`
+	Seq  uint64    `json:"-"`
+}
+
+// Step is one entry in a run's log. The zero Step is the state of a run with none.
+type Step struct {
+	header
+	// Token tells one writer's step from another's.
+	Token  string             `json:"token"`
+	Status protocol.RunStatus `json:"status"`
+	// Next is where the loop goes on.
+	Next string `json:"next,omitempty"`
+	// Messages join the conversation. Each entry of State replaces the one of its name.
+	Messages []protocol.Message         `json:"messages,omitempty"`
+	State    map[string]json.RawMessage `json:"state,omitempty"`
+	// Usage is the whole run's so far.
+	Usage  protocol.Usage  `json:"usage"`
+	Answer string          `json:"answer,omitempty"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	Error  string          `json:"error,omitempty"`
+
+	Time time.Time `json:"-"`
+	Seq  uint64    `json:"-"`
+}
+
+// Ended reports whether the run can never go on.
+func (s *Step) Ended() bool { return s.Status == protocol.RunOK || s.Status == protocol.RunCancelled }
+
+func (s *Store) runSubject(id, part string) string { return s.prefix + "run." + id + "." + part }
+
+// CreateRun stores a run's start, or returns ErrLost if its id is taken.
+func (s *Store) CreateRun(ctx context.Context, r *Run) error {
+	data, err := s.pack(ctx, "run."+r.ID+".blob", r, func() record { return &Run{ID: r.ID, Nonce: r.Nonce} })
+	if err != nil {
+		return err
+	}
+	r.Seq, err = s.swap(ctx, runs, 0, s.runSubject(r.ID, "head"), data)
+	r.Time = s.Now()
+	return err
+}
+
+// Run returns a run's start, or ErrNotFound.
+func (s *Store) Run(ctx context.Context, id string) (*Run, error) {
+	msg, err := s.get(ctx, runs, query{Last: s.runSubject(id, "head")})
+	if err != nil {
+		return nil, err
+	}
+	return s.decodeRun(ctx, msg)
+}
+
+// Runs yields every run's start, the newest first.
+func (s *Store) Runs(ctx context.Context) iter.Seq2[*Run, error] {
+	return func(yield func(*Run, error) bool) {
+		for msg, err := range s.scanBack(ctx, runs, s.runSubject("*", "head")) {
+			var r *Run
+			if err == nil {
+				r, err = s.decodeRun(ctx, msg)
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) decodeRun(ctx context.Context, msg message) (*Run, error) {
+	r := &Run{Time: msg.Time, Seq: msg.Seq}
+	if err := decode(msg.Data, r); err != nil {
+		return nil, err
+	}
+	return r, s.unpack(ctx, r)
+}
+
+// AppendStep adds a step if last is still the run's last, and else returns ErrLost.
+func (s *Store) AppendStep(ctx context.Context, run string, last, next *Step) error {
+	next.Token = protocol.NewID()
+	data, err := s.pack(ctx, "run."+run+".blob", next, func() record {
+		return &Step{Token: next.Token, Status: next.Status, Next: next.Next, Usage: next.Usage, Error: opening(next.Error)}
+	})
+	if err != nil {
+		return err
+	}
+	next.Seq, err = s.swap(ctx, runs, last.Seq, s.runSubject(run, "log"), data)
+	next.Time = s.Now()
+	return err
+}
+
+// LastStep returns the outline of a run's last step.
+func (s *Store) LastStep(ctx context.Context, run string) (*Step, error) {
+	msg, err := s.get(ctx, runs, query{Last: s.runSubject(run, "log")})
+	if errors.Is(err, ErrNotFound) {
+		return &Step{}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	step := &Step{Time: msg.Time, Seq: msg.Seq}
+	return step, decode(msg.Data, step)
+}
+
+// Steps yields a run's steps that come after sequence seq.
+func (s *Store) Steps(ctx context.Context, run string, seq uint64) iter.Seq2[*Step, error] {
+	return func(yield func(*Step, error) bool) {
+		for msg, err := range s.scan(ctx, runs, s.runSubject(run, "log"), seq+1) {
+			step := &Step{Time: msg.Time, Seq: msg.Seq}
+			if err == nil {
+				err = errors.Join(decode(msg.Data, step), s.unpack(ctx, step))
+			}
+			if !yield(step, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// WatchSteps calls hear, which must not block, when a run gains a step. Any call may be missed.
+func (s *Store) WatchSteps(run string, hear func()) (stop func(), err error) {
+	return s.listen(s.prefix+"liverun."+run, func(*nats.Msg) { hear() })
+}
+
+// AnnounceDriver says that an orchestrator is driving a run, for a lease.
+func (s *Store) AnnounceDriver(ctx context.Context, run string) error {
+	return s.putValue(ctx, "driver."+run, &header{})
+}
+
+// RunStatus is the status of a run whose last step this is.
+func (s *Store) RunStatus(ctx context.Context, r *Run, last *Step) (protocol.RunStatus, error) {
+	if last.Status != "" && last.Status != protocol.RunRunning {
+		return last.Status, nil
+	}
+	driven, err := s.leased(ctx, "driver."+r.ID)
+	if lease := s.Settings().Lease; driven || s.Now().Sub(r.Time) < lease || s.Now().Sub(last.Time) < lease {
+		return protocol.RunRunning, err
+	}
+	return protocol.RunInterrupted, err
+}

@@ -1,0 +1,41 @@
+package store
+
+import "context"
+
+// Link is one run's place in a thread. It outlives the run, if that is deleted.
+type Link struct {
+	header
+	Run   string `json:"run"`
+	Nonce string `json:"nonce"`
+
+	Seq uint64 `json:"-"`
+}
+
+// Thread returns a thread's links, the oldest first.
+func (s *Store) Thread(ctx context.Context, name string) ([]Link, error) {
+	var links []Link
+	for msg, err := range s.scan(ctx, runs, s.prefix+"thread."+name, 0) {
+		link := Link{Seq: msg.Seq}
+		if err == nil {
+			err = decode(msg.Data, &link)
+		}
+		if err != nil {
+			return nil, err
+		}
+		links = append(links, link)
+	}
+	return links, nil
+}
+
+// JoinThread adds r to its thread if links are still all of it, and else returns ErrLost.
+func (s *Store) JoinThread(ctx context.Context, r *Run, links []Link) error {
+	var last uint64
+	if len(links) > 0 {
+		last = links[len(links)-1].Seq
+	}
+	data, err := encode(&Link{Run: r.ID, Nonce: r.Nonce})
+	if err == nil {
+		_, err = s.swap(ctx, runs, last, s.prefix+"thread."+r.Thread, data)
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Delete removes a finished run or batch, with its calls and their bodies. An unfinished one is
+// ErrConflict. It first waits until the newest call is a lease old, since a worker trusts a
+// younger call to exist.
+func (p *Pool) Delete(ctx context.Context, run string) error {
+	if err := protocol.CheckName("run id", run); err != nil {
+		return dispatch.Invalid(err)
+	}
+	isRun, err := p.runIsOver(ctx, run)
+	if err != nil {
+		return err
+	}
+	newest, err := p.newestFinished(ctx, run)
+	if err != nil {
+		return err
+	}
+	if !isRun && newest.Seq == 0 {
+		return p.dispatcher().NoRun(run)
+	}
+	select {
+	case <-time.After(newest.Submitted.Add(p.stored().Settings().Lease).Sub(p.stored().Now())):
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if isRun { // a failed run must not be resumed while its calls go
+		if _, err := p.dispatcher().CancelRun(ctx, run); err != nil {
+			return err
+		}
+	}
+	if err = p.stored().Delete(ctx, run, newest.Seq); errors.Is(err, store.ErrLost) {
+		return dispatch.Errorf(ErrConflict, "run %s gained a call while it was being deleted: delete it again", run)
+	}
+	return err
+}
+
+// runIsOver reports whether run is an agent's, and fails if it is still going.
+func (p *Pool) runIsOver(ctx context.Context, run string) (bool, error) {
+	if _, err := p.stored().Run(ctx, run); errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	last, err := p.stored().LastStep(ctx, run)
+	if err == nil && !last.Ended() && last.Status != protocol.RunError {
+		err = dispatch.Errorf(ErrConflict, "run %s is not finished: cancel it first", run)
+	}
+	return true, err
+}
+
+// newestFinished returns a run's newest call, and fails if any is unfinished.
+func (p *Pool) newestFinished(ctx context.Context, run string) (*store.Call, error) {
+	newest := &store.Call{}
+	for c, err := range p.stored().Calls(ctx, store.Selection{Run: run}, 0) {
+		if err != nil {
+			return nil, err
+		}
+		_, last, err := p.stored().Settle(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		if !last.Finished() {
+			return nil, dispatch.Errorf(ErrConflict, "call %s is not finished: cancel run %s first", c.Key, run)
+		}
+		if newest.Seq = c.Seq; c.Submitted.After(newest.Submitted) {
+			newest.Submitted = c.Submitted
+		}
+	}
+	return newest, nil
+}

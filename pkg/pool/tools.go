@@ -1,0 +1,137 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// ToolInfo is a tool's spec, and how its queue stands.
+type ToolInfo struct {
+	protocol.ToolSpec
+	// Workers counts the live workers that serve the tool, and Slots their slots for it.
+	Workers int  `json:"workers"`
+	Slots   int  `json:"slots"`
+	Paused  bool `json:"paused"`
+	// Backlog counts the calls that no worker has taken, and Running those taken and not done.
+	// A call that was cancelled while queued counts until a worker passes over it.
+	Backlog int `json:"backlog"`
+	Running int `json:"running"`
+	// OldestWaitMS is how long the first call of the backlog has waited.
+	OldestWaitMS float64 `json:"oldest_wait_ms"`
+}
+
+// Specs returns, by name, the tools to offer a model: those with a live worker, and those on demand.
+func (p *Pool) Specs(ctx context.Context) ([]protocol.ToolSpec, error) {
+	specs, roster, err := p.catalog(ctx)
+	return slices.DeleteFunc(specs, func(s protocol.ToolSpec) bool { return !s.OnDemand && roster.Serving(s.Name) == 0 }), err
+}
+
+// Tools returns every tool that the pool knows, by name.
+func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
+	specs, roster, err := p.catalog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	infos := make([]ToolInfo, len(specs))
+	for i, spec := range specs {
+		infos[i] = ToolInfo{ToolSpec: spec, Workers: roster.Serving(spec.Name)}
+		for _, worker := range roster.Workers {
+			infos[i].Slots += worker.Tools[spec.Name].Total
+		}
+		if err := p.readQueue(ctx, &infos[i]); err != nil {
+			return nil, err
+		}
+	}
+	return infos, nil
+}
+
+func (p *Pool) catalog(ctx context.Context) ([]protocol.ToolSpec, *store.Roster, error) {
+	catalog, err := p.stored().Catalog(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	roster, err := p.stored().Roster(ctx, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	byName := func(a, b protocol.ToolSpec) int { return strings.Compare(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(catalog.Tools), byName), roster, nil
+}
+
+func (p *Pool) readQueue(ctx context.Context, info *ToolInfo) error {
+	queue, err := p.stored().Queue(ctx, info.Name)
+	if errors.Is(err, store.ErrNotFound) { // its next worker makes it again
+		return nil
+	}
+	info.Paused, info.Backlog, info.Running = queue.Paused, queue.Waiting, queue.Taken
+	if err != nil || queue.Waiting == 0 {
+		return err
+	}
+	from := max(queue.Delivered.Seq, p.stored().Known().Upkeep.Floors[info.Name]) + 1
+	for first, err := range p.stored().Calls(ctx, store.Selection{Lane: store.Ready, Tool: info.Name}, from) {
+		if err == nil {
+			info.OldestWaitMS = protocol.Milliseconds(p.stored().Now().Sub(first.Queued))
+		}
+		return err
+	}
+	info.Backlog = 0 // the janitor has found them all finished
+	return nil
+}
+
+// PauseTool stops workers from taking a tool's calls, which queue until ResumeTool or their deadlines.
+func (p *Pool) PauseTool(ctx context.Context, name string) error { return p.pause(ctx, name, true) }
+
+// ResumeTool undoes PauseTool.
+func (p *Pool) ResumeTool(ctx context.Context, name string) error { return p.pause(ctx, name, false) }
+
+func (p *Pool) pause(ctx context.Context, name string, paused bool) error {
+	spec, err := p.spec(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := p.stored().EnsureQueue(ctx, spec); err != nil {
+		return err
+	}
+	return p.stored().Pause(ctx, name, paused)
+}
+
+// RemoveTool forgets a tool, and ends its unfinished calls as unavailable. Its history stays.
+// A tool with a live worker is ErrConflict.
+func (p *Pool) RemoveTool(ctx context.Context, name string) error {
+	if _, err := p.spec(ctx, name); err != nil {
+		return err
+	}
+	roster, err := p.stored().Roster(ctx, 0)
+	if err != nil {
+		return err
+	}
+	if n := roster.Serving(name); n > 0 {
+		return dispatch.Errorf(ErrConflict, "tool %s has live workers (%d): stop them first, or pause the tool", name, n)
+	}
+	if err := p.stored().Unregister(ctx, name); err != nil {
+		return err
+	}
+	upkeep := p.stored().Known().Upkeep
+	removed := protocol.Errorf(protocol.KindUnavailable, "it was removed from the pool")
+	_, _, err = p.dispatcher().EndAll(ctx, store.Selection{Tool: name}, min(upkeep.Floors[name], upkeep.HeldFloor)+1, removed)
+	return err
+}
+
+func (p *Pool) spec(ctx context.Context, name string) (protocol.ToolSpec, error) {
+	catalog, err := p.stored().Catalog(ctx)
+	if err != nil {
+		return protocol.ToolSpec{}, err
+	}
+	spec, known := catalog.Tools[name]
+	if !known {
+		err = dispatch.Errorf(ErrNotFound, "%.80q is not a known tool: %w", name, dispatch.UnknownTool(slices.Collect(maps.Keys(catalog.Tools))))
+	}
+	return spec, err
+}
