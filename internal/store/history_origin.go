@@ -1,0 +1,46 @@
+package store
+
+import (
+	"context"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Origin is the call at the start of a chain of replays. A call that is no replay is its own.
+type Origin struct {
+	Key protocol.Key
+	// Reused says that the key now belongs to an unrelated call.
+	Reused bool
+	// Since is a sequence that no call of the chain precedes.
+	Since uint64
+	// Last is the origin's last event. It is nil if the call is its own origin, or that is gone.
+	Last *Event
+}
+
+// Origin follows c's chain of replays back, as far as it is stored.
+func (s *Store) Origin(ctx context.Context, c *Call) (Origin, error) {
+	at := c
+	for at.ReplayOf != "" {
+		if _, err := protocol.ParseKey(string(at.ReplayOf)); err != nil { // it must not enter a subject
+			break
+		}
+		parent, err := s.callOutline(ctx, at.ReplayOf)
+		if err != nil {
+			return Origin{Key: at.ReplayOf}, unless(err, ErrNotFound)
+		}
+		if parent.Name != at.Name || parent.Scope != at.Scope || !parent.Submitted.Before(at.Submitted) {
+			return Origin{Key: at.ReplayOf, Reused: true}, nil
+		}
+		at = parent
+	}
+	origin := Origin{Key: at.Key}
+	if at.Prev == 0 { // a copy may lie beyond its replays
+		origin.Since = at.Seq
+	}
+	if at == c {
+		return origin, nil
+	}
+	var err error
+	origin.Last, err = s.Last(ctx, at)
+	return origin, err
+}

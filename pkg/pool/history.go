@@ -1,0 +1,91 @@
+package pool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Record is a call with its result, or with what it is doing. Its JSON is the export format.
+type Record struct {
+	protocol.Result
+	// Args are those that the worker got, so an approver's if they were changed.
+	Args     json.RawMessage   `json:"args"`
+	Scope    string            `json:"scope,omitempty"`
+	Meta     map[string]string `json:"meta,omitempty"`
+	ReplayOf protocol.Key      `json:"replay_of,omitempty"`
+	// Submitted and Finished are by the broker's clock.
+	Submitted time.Time `json:"submitted,omitzero"`
+	Finished  time.Time `json:"finished,omitzero"`
+}
+
+// Life is all that a pool knows of one call.
+type Life struct {
+	Record
+	// Asked holds the arguments as they were submitted, if Args differ.
+	Asked json.RawMessage `json:"asked,omitempty"`
+	// Due is when a pending call's deadline, or its wait for approval, ends.
+	Due time.Time `json:"due,omitzero"`
+	// Events is the call's log, and then any answers that came too late.
+	Events []protocol.Event `json:"events"`
+}
+
+// History yields the calls that match f and were stored when it began, each once, in bounded memory.
+// An error ends it. A Run or Tool that the pool does not know is ErrNotFound.
+func (p *Pool) History(ctx context.Context, f Filter) iter.Seq2[Record, error] {
+	return p.records(ctx, p.search(ctx, f, false))
+}
+
+// records fills in outlines one at a time, as their bodies may be large.
+func (p *Pool) records(ctx context.Context, entries iter.Seq2[*store.Entry, error]) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for e, err := range entries {
+			var record Record
+			if err == nil {
+				record, err = p.record(ctx, e)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Life returns one call's whole life.
+func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
+	e, err := p.entry(ctx, key)
+	if err != nil {
+		return Life{}, err
+	}
+	record, err := p.record(ctx, e)
+	if err != nil {
+		return Life{}, err
+	}
+	life := Life{Record: record, Asked: e.Call.Asked}
+	if !e.Last.Finished() {
+		life.Due = e.Call.Due().UTC()
+	}
+	events, err := p.stored().Events(ctx, e.Call)
+	life.Events = append([]protocol.Event{}, events...)
+	return life, err
+}
+
+func (p *Pool) record(ctx context.Context, e *store.Entry) (Record, error) {
+	c := e.Call
+	if err := p.stored().LoadCall(ctx, c); errors.Is(err, store.ErrDamaged) { // trimmed since it was listed
+		c.Args = protocol.ArgsFromText("[the arguments are no longer stored]")
+	} else if err != nil {
+		return Record{}, err
+	}
+	result, err := p.dispatcher().Result(ctx, c, e.Last)
+	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC()}
+	if e.Last.Finished() {
+		record.Finished = e.Last.Time.UTC()
+	}
+	return record, err
+}

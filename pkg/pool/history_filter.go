@@ -1,0 +1,118 @@
+package pool
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Filter picks the calls that match all of its fields. The zero Filter picks all, the oldest first.
+type Filter struct {
+	// Keys names calls outright. One that the pool lacks is ErrNotFound.
+	Keys      []protocol.Key
+	Run, Tool string
+	Status    protocol.Status
+	// State implies StatusPending, and Kind implies StatusError.
+	State protocol.State
+	Kind  protocol.Kind
+	// Since and Until bound the time of submission. Until itself is left out.
+	Since, Until time.Time
+	// Limit keeps only the newest calls, in either order. Zero means no limit.
+	Limit       int
+	NewestFirst bool
+	// Before keeps the calls that are older than this one. With NewestFirst, the last key of a
+	// page gives the next page.
+	Before protocol.Key
+}
+
+// Validate reports, as ErrInvalid, a field that is wrong or that no call could match.
+func (f Filter) Validate() error {
+	errs := []error{
+		oneOf("status", f.Status, protocol.StatusOK, protocol.StatusError, protocol.StatusPending),
+		oneOf("state", f.State, protocol.StateQueued, protocol.StateRunning, protocol.StateRetrying, protocol.StateHeld),
+		oneOf("kind", f.Kind, protocol.Kinds()...),
+		f.contradiction(),
+	}
+	if f.Run != "" {
+		errs = append(errs, protocol.CheckName("run id", f.Run))
+	}
+	if f.Tool != "" {
+		errs = append(errs, protocol.CheckName("tool name", f.Tool))
+	}
+	for _, key := range f.Keys {
+		_, err := protocol.ParseKey(string(key))
+		errs = append(errs, err)
+	}
+	if f.Before != "" {
+		_, err := protocol.ParseKey(string(f.Before))
+		errs = append(errs, err)
+	}
+	return dispatch.Invalid(cmp.Or(errs...))
+}
+
+func oneOf[T ~string](what string, value T, allowed ...T) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s %.40q is not one of %v", what, value, allowed)
+}
+
+func (f Filter) contradiction() error {
+	switch {
+	case f.Limit < 0:
+		return errors.New("a limit cannot be negative")
+	case f.State != "" && f.status() != protocol.StatusPending:
+		return fmt.Errorf("only a pending call has a state, so none has both status %s and state %s", f.status(), f.State)
+	case f.Kind != "" && f.status() != protocol.StatusError:
+		return fmt.Errorf("only an error has a kind, so no call has both status %s and kind %s", f.status(), f.Kind)
+	case !f.Until.IsZero() && !f.Since.Before(f.Until):
+		return fmt.Errorf("since (%s) must come before until (%s)", f.Since.Format(time.RFC3339), f.Until.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func (f Filter) status() protocol.Status {
+	switch {
+	case f.Status != "":
+		return f.Status
+	case f.Kind != "":
+		return protocol.StatusError
+	case f.State != "":
+		return protocol.StatusPending
+	}
+	return ""
+}
+
+// wants is the part of the filter that a call decides alone.
+func (f Filter) wants(c *store.Call) bool {
+	return (len(f.Keys) == 0 || slices.Contains(f.Keys, c.Key)) &&
+		(f.Run == "" || f.Run == c.Key.Run()) && (f.Tool == "" || f.Tool == c.Name) &&
+		!c.Submitted.Before(f.Since) && (f.Until.IsZero() || c.Submitted.Before(f.Until))
+}
+
+// keeps is the part of the filter that a call's last event decides.
+func (f Filter) keeps(e *store.Entry) bool {
+	status, kind := outcome(e.Last)
+	return (f.status() == "" || f.status() == status) && (f.Kind == "" || f.Kind == kind) &&
+		(f.State == "" || f.State == e.Last.State(e.Call))
+}
+
+func outcome(last *store.Event) (protocol.Status, protocol.Kind) {
+	if !last.Finished() {
+		return protocol.StatusPending, ""
+	}
+	return last.Result.Status, kindOf(*last.Result)
+}
+
+func kindOf(r protocol.Result) protocol.Kind {
+	if r.Error == nil {
+		return ""
+	}
+	return r.Error.Kind
+}

@@ -1,0 +1,77 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// entry returns the call with a key, or an error that says why there is none.
+func (p *Pool) entry(ctx context.Context, key protocol.Key) (*store.Entry, error) {
+	if _, err := protocol.ParseKey(string(key)); err != nil {
+		return nil, dispatch.Invalid(err)
+	}
+	e, err := p.stored().Entry(ctx, key)
+	if !errors.Is(err, store.ErrNotFound) {
+		return e, err
+	}
+	why, err := p.whyMissing(ctx, key.Run())
+	if err != nil {
+		return nil, err
+	}
+	if why == "" {
+		why = "run " + key.Run() + " has no call at that turn and index"
+	}
+	return nil, dispatch.Errorf(ErrNotFound, "pool %s has no call %s: %s", p.Name(), key, why)
+}
+
+// unknownIn explains an empty match, if the pool has nothing of f's run or tool.
+func (p *Pool) unknownIn(ctx context.Context, f Filter) error {
+	if f.Run != "" {
+		why, err := p.whyMissing(ctx, f.Run)
+		if err != nil {
+			return err
+		}
+		if why != "" {
+			return dispatch.Errorf(ErrNotFound, "pool %s has no calls of run %s: %s", p.Name(), f.Run, why)
+		}
+	}
+	if f.Tool == "" {
+		return nil
+	}
+	for _, err := range p.stored().Calls(ctx, store.Selection{Tool: f.Tool}, 0) {
+		return err // it has history, even if it was removed
+	}
+	_, err := p.spec(ctx, f.Tool)
+	return err
+}
+
+// whyMissing says what became of a run's calls, or nothing if there is no sign that any are gone.
+func (p *Pool) whyMissing(ctx context.Context, run string) (string, error) {
+	catalog, err := p.stored().Catalog(ctx)
+	if err != nil {
+		return "", err
+	}
+	trimmed := catalog.Upkeep.Trimmed
+	horizon := "history up to " + trimmed.UTC().Format(time.RFC3339) + " has been trimmed (see the retention and size budget in `orchestrator pool`)"
+	switch head, err := p.stored().Run(ctx, run); {
+	case err == nil && head.Time.Before(trimmed):
+		return "the run is old, and " + horizon, nil
+	case !errors.Is(err, store.ErrNotFound):
+		return "", err
+	}
+	for first, err := range p.stored().Calls(ctx, store.Selection{Run: run}, 0) {
+		if err != nil || trimmed.IsZero() || first.Key == protocol.NewKey(run, 0, 0) {
+			return "", err
+		}
+		return "the batch's first calls are gone, as " + horizon, nil
+	}
+	if trimmed.IsZero() {
+		return "no run has the id " + run + ", so it is mistyped, deleted or in another pool", nil
+	}
+	return "no run has the id " + run + ", so it is mistyped, deleted or too old: " + horizon, nil
+}

@@ -1,0 +1,129 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// search yields the outlines of the calls that match f, and explains an unknown run or tool.
+func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*store.Entry, error] {
+	return func(yield func(*store.Entry, error) bool) {
+		q, _, err := p.plan(ctx, f)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		q.Origins = origins
+		found := false
+		for e, err := range p.matches(ctx, f, q) {
+			if found = true; !yield(e, err) || err != nil {
+				return
+			}
+		}
+		if !found {
+			if err := p.unknownIn(ctx, f); err != nil {
+				yield(nil, err)
+			}
+		}
+	}
+}
+
+// plan returns the narrowest search that holds every match of f, and the pool's present end.
+func (p *Pool) plan(ctx context.Context, f Filter) (q store.Search, end store.Checkpoint, err error) {
+	if err := f.Validate(); err != nil {
+		return q, end, err
+	}
+	extent, err := p.stored().Extent(ctx)
+	if err != nil {
+		return q, end, err
+	}
+	q = store.Search{Selection: store.Selection{Run: f.Run, Tool: f.Tool}, Want: f.wants, Backward: f.NewestFirst}
+	q.Span = store.Span{From: extent.FirstCall, To: extent.End.Calls + 1}
+	if f.Before != "" {
+		before, err := p.entry(ctx, f.Before)
+		if err != nil {
+			return q, end, err
+		}
+		q.Span.To = before.Place
+	}
+	if f.State == protocol.StateHeld {
+		q.Lane = store.Held
+	}
+	if f.status() == protocol.StatusPending {
+		catalog, err := p.stored().Catalog(ctx)
+		if err != nil {
+			return q, end, err
+		}
+		floor := catalog.Upkeep.HeldFloor
+		for tool := range catalog.Tools {
+			floor = min(floor, catalog.Upkeep.Floors[tool])
+		}
+		q.Span.From = max(q.Span.From, floor+1)
+	}
+	q.Span, err = p.stored().Between(ctx, q.Span, f.Since, f.Until)
+	return q, extent.End, err
+}
+
+func (p *Pool) matches(ctx context.Context, f Filter, q store.Search) iter.Seq2[*store.Entry, error] {
+	return func(yield func(*store.Entry, error) bool) {
+		if len(f.Keys) > 0 {
+			p.named(ctx, f, q.Span, yield)
+			return
+		}
+		if f.Limit > 0 && !q.Backward { // find where the newest begin, rather than hold them all
+			back, from := q, q.Span.To
+			back.Backward, back.Origins = true, false
+			for e, err := range p.matches(ctx, f, back) {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				from = e.Place
+			}
+			q.Span.From = from
+		}
+		count := 0
+		for e, err := range p.stored().History(ctx, q) {
+			if err == nil && !f.keeps(e) {
+				continue
+			}
+			if count++; !yield(e, err) || err != nil || count == f.Limit {
+				return
+			}
+		}
+	}
+}
+
+// named finds all of f's keys before it yields any, so that a mistyped one replays nothing.
+func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(*store.Entry, error) bool) {
+	keys := slices.Compact(slices.Sorted(slices.Values(f.Keys)))
+	f.Keys = nil
+	var found []*store.Entry
+	for _, key := range keys {
+		e, err := p.entry(ctx, key)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if e.Place < span.To && f.wants(e.Call) && f.keeps(e) {
+			found = append(found, e)
+		}
+	}
+	slices.SortFunc(found, func(a, b *store.Entry) int { return cmp.Compare(a.Place, b.Place) })
+	if f.Limit > 0 {
+		found = found[max(len(found)-f.Limit, 0):]
+	}
+	if f.NewestFirst {
+		slices.Reverse(found)
+	}
+	for _, e := range found {
+		if !yield(e, nil) {
+			return
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// ReplayOptions hold for every call of a replay. The zero ReplayOptions run read-only tools alone.
+type ReplayOptions struct {
+	// AllowWrites replays idempotent tools and those with side effects too.
+	AllowWrites bool
+	// DryRun decides what would run, and runs nothing.
+	DryRun bool
+	// To is the pool that runs the calls. It defaults to this one.
+	To *Pool
+	// Window bounds the calls that are read and not yet yielded. It defaults to 1,024.
+	Window int
+	// WaitForApproval and OnUpdate are as in Options. An earlier approval never carries over.
+	WaitForApproval bool
+	OnUpdate        func(protocol.Update)
+}
+
+// Replayed is what a replay did with one recorded call.
+type Replayed struct {
+	Original Record `json:"original"`
+	// Skipped says why the call was left alone, and is empty if it was not.
+	Skipped Skip `json:"skipped,omitempty"`
+	// Replay is the new call, without its times. It is zero if skipped, and in a dry run.
+	Replay Record `json:"replay,omitzero"`
+}
+
+// Replay runs the calls that match f again, past the cache, as one new batch. Each keeps its own
+// scope and meta, and links to its original. Every match is yielded in order, the skipped too.
+// Calls stored after it began are never picked. An error ends it.
+func (p *Pool) Replay(ctx context.Context, f Filter, opts ReplayOptions) iter.Seq2[Replayed, error] {
+	mode := replayMode{named: len(f.Keys) > 0, recovery: f.status() == protocol.StatusError}
+	return p.replay(ctx, opts, mode, func(ctx context.Context, yield func(candidate, error) bool) {
+		for e, err := range p.search(ctx, f, true) {
+			var c candidate
+			if err == nil {
+				c.origin = e.Origin
+				c.Record, err = p.record(ctx, e)
+			}
+			if !yield(c, err) {
+				return
+			}
+		}
+	})
+}
+
+// ReplayRecords is Replay for records from elsewhere, such as an export. None counts as named by
+// key. records is read on another goroutine.
+func (p *Pool) ReplayRecords(ctx context.Context, records iter.Seq2[Record, error], opts ReplayOptions) iter.Seq2[Replayed, error] {
+	return p.replay(ctx, opts, replayMode{foreign: true}, func(_ context.Context, yield func(candidate, error) bool) {
+		for record, err := range records {
+			if !yield(candidate{Record: record}, err) {
+				return
+			}
+		}
+	})
+}
+
+// candidate is a record that a replay may run.
+type candidate struct {
+	Record
+	origin store.Origin
+}
+
+func (p *Pool) replay(
+	ctx context.Context, opts ReplayOptions, mode replayMode, candidates func(context.Context, func(candidate, error) bool),
+) iter.Seq2[Replayed, error] {
+	opts.To = cmp.Or(opts.To, p)
+	decided := func(ctx context.Context, yield func(Replayed, error) bool) {
+		rules, err := p.replayRules(ctx, opts, mode)
+		if err != nil {
+			yield(Replayed{}, err)
+			return
+		}
+		candidates(ctx, func(c candidate, err error) bool {
+			var skip Skip
+			if err == nil {
+				skip, err = rules.skip(ctx, c)
+			}
+			return yield(Replayed{Original: c.Record, Skipped: skip}, err) && err == nil
+		})
+	}
+	if opts.DryRun {
+		return func(yield func(Replayed, error) bool) { decided(ctx, yield) }
+	}
+	return func(yield func(Replayed, error) bool) { runReplay(ctx, opts, decided, yield) }
+}
+
+// originOf finds the chain of a record that may or may not be from this pool.
+func (p *Pool) originOf(ctx context.Context, r Record) (store.Origin, error) {
+	if _, err := protocol.ParseKey(string(r.Key)); err == nil {
+		c, err := p.stored().Call(ctx, r.Key)
+		if err == nil && c.Name == r.Name && c.Scope == r.Scope {
+			return p.stored().Origin(ctx, c)
+		}
+		if !errors.Is(err, store.ErrNotFound) {
+			return store.Origin{Key: r.Key, Reused: true}, err
+		}
+	}
+	return store.Origin{Key: cmp.Or(r.ReplayOf, r.Key)}, nil
+}
