@@ -63,3 +63,6 @@ func (d *Dispatcher) Close() {
 
 // Store returns the pool's store.
 func (d *Dispatcher) Store() *store.Store { return d.store }
+
+// Log returns the pool's logger.
+func (d *Dispatcher) Log() *zerolog.Logger { return &d.log }

@@ -50,6 +50,8 @@ type Step struct {
 	Answer string          `json:"answer,omitempty"`
 	Value  json.RawMessage `json:"value,omitempty"`
 	Error  string          `json:"error,omitempty"`
+	// Held are the calls that a paused run waits for.
+	Held []protocol.Call `json:"held,omitempty"`
 
 	Time time.Time `json:"-"`
 	Seq  uint64    `json:"-"`

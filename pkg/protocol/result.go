@@ -1,7 +1,9 @@
 package protocol
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -102,4 +104,23 @@ func Failure(call Call, err error, attempts int) Result {
 	}
 	shown := &Error{Kind: e.Kind, Message: e.Message, NoEffect: e.NoEffect, RetryAfter: e.RetryAfter}
 	return Result{Status: StatusError, Content: text.String(), Error: shown, Attempts: attempts}.For(call)
+}
+
+// Complete turns whatever a handler returned into the call's final result: one with the call's
+// identity, a status that agrees with its error, and some text.
+func Complete(call Call, r Result, err error) Result {
+	switch {
+	case err != nil:
+		return Failure(call, err, r.Attempts)
+	case r.Error != nil:
+		r.Status, r.Content = StatusError, cmp.Or(r.Content, Failure(call, r.Error, r.Attempts).Content)
+	case r.Status == StatusError:
+		return Failure(call, errors.New(r.Content), r.Attempts)
+	case r.Content == "":
+		r.Status, r.Content = StatusOK, cmp.Or(string(r.Value), "(no output)")
+	default:
+		r.Status = StatusOK
+	}
+	r.State = ""
+	return r.For(call)
 }

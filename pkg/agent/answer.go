@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const (
+	maxCorrections = 2
+	correction     = "Your answer does not fit the required JSON Schema. Give it again, as JSON alone. "
+)
+
+// endStep runs the last hooks and, unless one of them jumps back, gives the run its answer.
+func (d *driver) endStep(ctx context.Context, next *draft) error {
+	err := next.hooks(ctx, "AfterAgent", true, func(m Middleware) Hook { return m.AfterAgent }, ToEnd)
+	if err != nil || Jump(next.step.Next) != ToEnd {
+		return err
+	}
+	next.step.Status = protocol.RunOK
+	var results []protocol.Result
+	for _, message := range slices.Backward(next.run.Messages[len(d.rec.thread.messages):]) {
+		if message.Result != nil {
+			results = append(results, *message.Result)
+		}
+		if message.Role != protocol.RoleAssistant {
+			continue
+		}
+		slices.Reverse(results)
+		if direct := d.direct(results); direct != nil {
+			next.step.Answer, next.step.Value = direct.Content, direct.Value
+		} else {
+			next.step.Answer = message.Content
+			next.step.Value, _ = d.structured(message.Content) // a hook may have ended the run without one
+		}
+		break
+	}
+	return nil
+}
+
+// direct returns the first of a turn's results that ends the run.
+func (d *driver) direct(results []protocol.Result) *protocol.Result {
+	for i, result := range results {
+		if result.Status == protocol.StatusOK && slices.Contains(d.config.ReturnDirect, result.Name) {
+			return &results[i]
+		}
+	}
+	return nil
+}
+
+// checkAnswer sends an answer that does not fit the output schema back to the model.
+func (d *driver) checkAnswer(next *draft, answer string) error {
+	_, err := d.structured(answer)
+	if err == nil {
+		return nil
+	}
+	corrections := 0
+	for _, message := range next.run.Messages[len(d.rec.thread.messages):] {
+		if message.Role == protocol.RoleUser && strings.HasPrefix(message.Content, correction) {
+			corrections++
+		}
+	}
+	if corrections >= maxCorrections {
+		return fmt.Errorf("the model's answer does not fit the output schema, after %d corrections: %w", corrections, err)
+	}
+	return next.obey(Command{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: correction + err.Error()}}, Goto: ToModel})
+}
+
+// fenced matches the code fence that models without a JSON mode put around their answers.
+var fenced = regexp.MustCompile("(?is)^```(?:json)?(.*)```$")
+
+// structured returns an answer as JSON that fits the output schema, or nil without a schema.
+func (d *driver) structured(answer string) (json.RawMessage, error) {
+	if d.output == nil {
+		return nil, nil
+	}
+	value := json.RawMessage(strings.TrimSpace(fenced.ReplaceAllString(strings.TrimSpace(answer), "$1")))
+	if !json.Valid(value) {
+		return nil, errors.New("it is not JSON")
+	}
+	if err := d.output.Validate(value); err != nil {
+		return nil, err
+	}
+	return value, nil
+}

@@ -1,0 +1,164 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// maxIdleSteps stops hooks that jump to one another for ever, never reaching a model.
+const maxIdleSteps = 100
+
+// driver takes one run through its steps.
+type driver struct {
+	*Agent
+	store *store.Store
+	opts  Options
+	// outer is the caller's context, which a fence does not end.
+	outer context.Context
+	// inherited is when the open turn was stored, if another driver stored it.
+	inherited time.Time
+
+	storing sync.Mutex // guards rec against the watcher
+	rec     *record
+
+	mu      sync.Mutex // guards the fields below, and keeps events apart
+	usage   protocol.Usage
+	offered []protocol.ToolSpec
+}
+
+func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, error) {
+	d := &driver{Agent: a, store: a.dispatcher.Store(), opts: opts, outer: ctx, rec: rec, usage: rec.last.Usage, inherited: rec.turnStored}
+	d.emit(Event{Type: EventStart})
+	var err error
+	if !rec.last.Ended() {
+		err = d.settle(ctx, d.watched(ctx, d.loop))
+	}
+	result := rec.result()
+	switch {
+	case result.Status == protocol.RunCancelled:
+		err = ErrCancelled
+	case err != nil && result.Status != protocol.RunError:
+		result.Status, result.Error = protocol.RunInterrupted, err.Error()
+	}
+	d.emit(Event{Type: EventDone, Outcome: &result.Outcome})
+	return result, err
+}
+
+func (d *driver) loop(ctx context.Context) error {
+	for idle := 0; idle < maxIdleSteps; idle++ {
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		next := d.newDraft()
+		if err := guard(func() error { return d.step(ctx, next) }); err != nil {
+			return err
+		}
+		if next.run.Turns > d.rec.turns {
+			idle = 0
+		}
+		if err := d.commit(ctx, &next.step); err != nil || next.step.Status != protocol.RunRunning {
+			return err
+		}
+	}
+	return errors.New("the middleware's hooks jump in a circle, and never reach the model")
+}
+
+func (d *driver) step(ctx context.Context, next *draft) error {
+	switch d.rec.next {
+	case toStart:
+		return next.hooks(ctx, "BeforeAgent", false, func(m Middleware) Hook { return m.BeforeAgent }, ToModel)
+	case ToModel:
+		return d.modelStep(ctx, next)
+	case ToTools:
+		return d.toolsStep(ctx, next)
+	default:
+		return d.endStep(ctx, next)
+	}
+}
+
+func (d *driver) commit(ctx context.Context, step *store.Step) error {
+	step.Usage = d.used()
+	d.storing.Lock()
+	err := d.rec.append(ctx, d.store, step)
+	d.storing.Unlock()
+	if err != nil {
+		return err
+	}
+	for i := range step.Messages {
+		d.emit(Event{Type: EventMessage, Message: &step.Messages[i]})
+	}
+	return nil
+}
+
+// settle stores why the loop stopped early, and returns the error for the caller.
+func (d *driver) settle(ctx context.Context, stopped error) error {
+	if stopped == nil {
+		return nil
+	}
+	if !errors.Is(stopped, store.ErrLost) {
+		step := &store.Step{Status: protocol.RunError, Error: stopped.Error()}
+		if ctx.Err() != nil || errors.Is(stopped, store.ErrUnreachable) {
+			step = &store.Step{Status: protocol.RunInterrupted}
+		}
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		if err := d.commit(last, step); !errors.Is(err, store.ErrLost) || ctx.Err() != nil {
+			return stopped
+		}
+	}
+	last, err := d.store.LastStep(ctx, d.rec.head.ID)
+	if err != nil || last.Status != protocol.RunCancelled {
+		return errors.Join(ErrTakenOver, err)
+	}
+	// The canceller may have missed calls that were on their way.
+	if _, err := d.dispatcher.CancelRun(ctx, d.rec.head.ID); err != nil {
+		return errors.Join(ErrCancelled, err)
+	}
+	return errors.Join(ErrCancelled, d.rec.catchUp(ctx, d.dispatcher))
+}
+
+func (d *driver) emit(event Event) {
+	if d.opts.OnEvent != nil {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		event.Run = d.rec.head.ID
+		d.opts.OnEvent(event)
+	}
+}
+
+func (d *driver) used() protocol.Usage {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.usage
+}
+
+func (d *driver) count(add func(*protocol.Usage)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	add(&d.usage)
+}
+
+// panicError is a panic in a user's code.
+type panicError struct {
+	value any
+	stack []byte
+}
+
+func (p panicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.value, p.stack) }
+
+// guard turns a panic into an error.
+func guard(f func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = panicError{value, debug.Stack()}
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// runLocal makes one try of a middleware's tool.
+func (c *call) runLocal(ctx context.Context, tool *tools.Tool, made protocol.Call) protocol.Result {
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, tool.Spec().Timeout)
+	defer cancel()
+	made.Nonce = c.rec.head.Nonce
+	var result protocol.Result
+	err := guard(func() (err error) {
+		result, err = tool.Invoke(tools.WithCall(ctx, tools.Call{Call: made}), made.Args)
+		return err
+	})
+	result.Key = made.Key
+	result = c.complete(result, err)
+	result.Attempts, result.RanMS = 1, protocol.Milliseconds(time.Since(began))
+	c.emit(Event{Type: EventCall, Call: &protocol.Update{Key: made.Key, ToolCallID: made.ID, Name: made.Name, Try: 1, Result: &result}})
+	return result
+}
+
+// unknownTool names the tools that this model was offered, which are not quite the pool's.
+func (c *call) unknownTool(ctx context.Context, made protocol.Call) protocol.Result {
+	c.driver.mu.Lock()
+	offered := c.offered
+	c.driver.mu.Unlock()
+	if offered == nil { // the turn is from before a resume
+		offered, _ = c.specs(ctx)
+	}
+	var names []string
+	for _, spec := range offered {
+		names = append(names, spec.Name)
+	}
+	return protocol.Failure(made, dispatch.UnknownTool(names), 0)
+}

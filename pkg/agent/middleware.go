@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/toolpool-dev/toolpool/pkg/model"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// Middleware takes part in a run. All but Name is optional.
+//
+// Before hooks run first to last, wrappers nest with the first outermost, and After hooks run last
+// to first. A step that was not stored runs again on resume, hooks and all.
+type Middleware struct {
+	// Name is stored with a run, which then resumes only with middleware of that name.
+	Name string
+	// Tools run in the orchestrator, outside the gate. They may run again on resume, so must be safe to repeat.
+	Tools []*tools.Tool
+
+	BeforeAgent Hook
+	BeforeModel Hook
+	// WrapModelCall may call next any number of times. Its error fails the run.
+	WrapModelCall func(ctx context.Context, req ModelRequest, next ModelHandler) (protocol.Message, error)
+	AfterModel    Hook
+	// WrapToolCall runs for each of a turn's calls concurrently, and may call next any number of
+	// times. An error of its own becomes the call's result. An error from next, as when the call
+	// awaits approval, leaves the call for a resume, whatever the wrapper returns.
+	WrapToolCall func(ctx context.Context, req ToolRequest, next ToolHandler) (protocol.Result, error)
+	AfterAgent   Hook
+}
+
+// Hook looks at a run between steps. Its error fails the run, which can then be resumed.
+type Hook func(ctx context.Context, run Run) (Command, error)
+
+// Run is a run as middleware sees it. It is read-only: a Command changes it.
+type Run struct {
+	ID, Thread string
+	Scope      string
+	Meta       map[string]string
+	// Messages is the whole conversation, with the thread's earlier runs.
+	Messages []protocol.Message
+	// Turns counts this run's model turns so far.
+	Turns int
+	State States
+	Usage protocol.Usage
+}
+
+// ModelRequest is passed by value: change a copy, and replace its slices instead of writing into them.
+type ModelRequest struct {
+	model.Request
+	Model model.Model
+	Run   Run
+}
+
+// ModelHandler asks the request's model for a turn.
+type ModelHandler func(ctx context.Context, req ModelRequest) (protocol.Message, error)
+
+// ToolRequest is one of the model's calls. A wrapper may change the Call's name and arguments.
+type ToolRequest struct {
+	Call protocol.ToolCall
+	// Key is that of the call's first submission.
+	Key protocol.Key
+	// Spec is zero if the tool is unknown.
+	Spec protocol.ToolSpec
+	Run  Run
+}
+
+// ToolHandler runs a call. A tool's failure is a Result, not an error.
+type ToolHandler func(ctx context.Context, req ToolRequest) (protocol.Result, error)

@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/model"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// modelStep makes one model turn, with the hooks around it.
+func (d *driver) modelStep(ctx context.Context, next *draft) error {
+	if limit := d.config.MaxTurns; next.run.Turns >= limit {
+		return fmt.Errorf("the model gave no answer within the limit of %d turns", limit)
+	}
+	err := next.hooks(ctx, "BeforeModel", false, func(m Middleware) Hook { return m.BeforeModel }, ToModel)
+	if err != nil || Jump(next.step.Next) != ToModel {
+		return err
+	}
+	next.jumped = false
+	req, err := d.request(ctx, next.view())
+	if err != nil {
+		return err
+	}
+	in := &inbox{run: &req.Run}
+	message, err := d.modelChain()(in.attach(ctx), req)
+	if err != nil {
+		return err
+	}
+	message.Role = protocol.RoleAssistant
+	if err := next.add(message); err != nil {
+		return err
+	}
+	if err := next.obey(in.issued()...); err != nil {
+		return err
+	}
+	if err := next.hooks(ctx, "AfterModel", true, func(m Middleware) Hook { return m.AfterModel }, ToEnd); err != nil {
+		return err
+	}
+	switch last := next.run.Messages[len(next.run.Messages)-1]; {
+	case next.jumped || len(last.Calls) > 0:
+	case last.Role == protocol.RoleUser: // a hook has something to say to the model
+		next.step.Next = string(ToModel)
+	default:
+		return d.checkAnswer(next, last.Content)
+	}
+	return nil
+}
+
+func (d *driver) request(ctx context.Context, run Run) (ModelRequest, error) {
+	specs, err := d.specs(ctx)
+	req := model.Request{
+		System: cmp.Or(d.config.System, d.rec.head.System), Messages: run.Messages, Tools: specs,
+		Output: d.config.Output, MaxTokens: d.config.MaxOutputTokens,
+	}
+	if choice := d.config.ToolChoice; run.Turns == 0 || choice == model.ChooseNone {
+		req.ToolChoice = choice
+	}
+	return ModelRequest{Request: req, Model: d.config.Model, Run: run}, err
+}
+
+// specs lists the tools by name. A middleware's tool hides the pool's of that name.
+func (d *driver) specs(ctx context.Context) ([]protocol.ToolSpec, error) {
+	specs, err := d.pool.Specs(ctx)
+	specs = slices.DeleteFunc(specs, func(spec protocol.ToolSpec) bool { return d.local[spec.Name] != nil })
+	for _, tool := range d.local {
+		specs = append(specs, tool.Spec())
+	}
+	slices.SortFunc(specs, func(a, b protocol.ToolSpec) int { return strings.Compare(a.Name, b.Name) })
+	return specs, err
+}
+
+func (d *driver) modelChain() ModelHandler {
+	handler := ModelHandler(d.generate)
+	for _, m := range slices.Backward(d.config.Middleware) {
+		if next := handler; m.WrapModelCall != nil {
+			handler = func(ctx context.Context, req ModelRequest) (protocol.Message, error) {
+				return m.WrapModelCall(ctx, req, next)
+			}
+		}
+	}
+	return handler
+}
+
+// generate is the innermost handler, so that every request is counted, a failed one too.
+func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Message, error) {
+	name := req.Model.Name()
+	d.emit(Event{Type: EventModel, Model: name})
+	if wrapped := req.OnText; d.opts.OnEvent != nil {
+		req.OnText = func(text string) {
+			if d.emit(Event{Type: EventText, Text: text}); wrapped != nil {
+				wrapped(text)
+			}
+		}
+	}
+	began := time.Now()
+	message, err := req.Model.Generate(ctx, req.Request)
+	message.Model = cmp.Or(message.Model, name)
+	d.count(func(usage *protocol.Usage) {
+		d.offered = req.Tools
+		usage.ModelCalls++
+		usage.ModelMS += protocol.Milliseconds(time.Since(began))
+		usage.Tokens.Input += message.Tokens.Input
+		usage.Tokens.CachedInput += message.Tokens.CachedInput
+		usage.Tokens.Output += message.Tokens.Output
+		usage.Cost += d.config.Prices[name].of(message.Tokens)
+	})
+	return message, err
+}
+
+func (p Price) of(t protocol.Tokens) float64 {
+	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*cmp.Or(p.CachedInput, p.Input)
+	return (input + float64(t.Output)*p.Output) / 1e6
+}

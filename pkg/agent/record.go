@@ -1,0 +1,155 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// record is what is stored of a run: its start, with its steps folded in.
+type record struct {
+	head     *store.Run
+	thread   *thread
+	last     *store.Step
+	next     Jump
+	messages []protocol.Message // the thread's earlier ones too
+	state    States
+	turns    int
+	// turnStored is when the last model turn was stored.
+	turnStored time.Time
+}
+
+func newRecord(head *store.Run, before *thread) *record {
+	return &record{
+		head: head, thread: before, last: &store.Step{}, next: toStart,
+		messages: slices.Concat(before.messages, head.Input), state: before.state,
+	}
+}
+
+func readRecord(ctx context.Context, d *dispatch.Dispatcher, run string) (*record, error) {
+	if err := protocol.CheckName("run id", run); err != nil {
+		return nil, dispatch.Invalid(err)
+	}
+	head, err := d.Store().Run(ctx, run)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, dispatch.Errorf(store.ErrNotFound,
+			"pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", d.Store().Pool(), run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	before, err := readThread(ctx, d, head)
+	if err != nil {
+		return nil, err
+	}
+	rec := newRecord(head, before)
+	return rec, rec.catchUp(ctx, d)
+}
+
+// catchUp folds in the steps that other processes have stored.
+func (r *record) catchUp(ctx context.Context, d *dispatch.Dispatcher) error {
+	for step, err := range d.Store().Steps(ctx, r.head.ID, r.last.Seq) {
+		if err != nil {
+			return err
+		}
+		r.fold(step)
+	}
+	if r.last.Status == protocol.RunCancelled {
+		return r.answerOpenCalls(ctx, d)
+	}
+	return nil
+}
+
+func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) error {
+	err := st.AppendStep(ctx, r.head.ID, r.last, step)
+	if err == nil {
+		r.fold(step)
+	}
+	return err
+}
+
+func (r *record) fold(step *store.Step) {
+	r.last, r.next = step, cmp.Or(Jump(step.Next), r.next)
+	r.messages = append(r.messages, step.Messages...)
+	for _, message := range step.Messages {
+		if message.Role == protocol.RoleAssistant {
+			r.turns, r.turnStored = r.turns+1, step.Time
+		}
+	}
+	if len(step.State) > 0 {
+		state := States{}
+		maps.Copy(state, r.state)
+		maps.Copy(state, step.State)
+		r.state = state
+	}
+}
+
+// openCalls returns the calls of the last message, which have no results yet.
+func openCalls(messages []protocol.Message) []protocol.ToolCall {
+	if len(messages) == 0 {
+		return nil
+	}
+	return messages[len(messages)-1].Calls
+}
+
+// answerOpenCalls gives the calls of a turn that was abandoned whatever results the pool has.
+func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) error {
+	open := openCalls(r.messages)
+	results := make([]protocol.Result, len(open))
+	for i, asked := range open {
+		call := protocol.Call{Key: protocol.NewKey(r.head.ID, r.turns-1, i), ID: asked.ID, Name: asked.Name}
+		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
+		c, err := d.Store().Call(ctx, call.Key)
+		if errors.Is(err, store.ErrNotFound) {
+			if d.Store().Known().Upkeep.Trimmed.Before(r.turnStored) {
+				results[i] = notRun(call)
+			}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		last, err := d.Store().Current(ctx, c)
+		if err == nil && last.Finished() {
+			results[i], err = d.Result(ctx, c, last)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.messages = append(r.messages, toolMessages(results, defaultResultBytes, defaultTurnBytes)...)
+	return nil
+}
+
+func notRun(call protocol.Call) protocol.Result {
+	return protocol.Failure(call, protocol.Errorf(protocol.KindCancelled, "it was not run, as the turn was cut short"), 0)
+}
+
+func (r *record) result() Result {
+	return Result{
+		Info: describe(r.head, r.last), System: r.head.System, Setup: r.head.Setup,
+		Messages: slices.Clip(r.messages), Earlier: len(r.thread.messages), State: r.state,
+	}
+}
+
+func describe(head *store.Run, last *store.Step) Info {
+	info := Info{
+		Run: head.ID, Thread: head.Thread, Scope: head.Scope, Meta: head.Meta, Model: head.Model,
+		Started: head.Time, Updated: cmp.Or(last.Time, head.Time),
+		Outcome: Outcome{
+			Status: cmp.Or(last.Status, protocol.RunRunning), Answer: last.Answer, Value: last.Value,
+			Error: last.Error, Held: last.Held, Usage: last.Usage,
+		},
+	}
+	for _, message := range head.Input {
+		info.Prompt = message.Content
+	}
+	return info
+}

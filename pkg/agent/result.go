@@ -1,0 +1,46 @@
+package agent
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Outcome is where a run stands.
+type Outcome struct {
+	Status protocol.RunStatus `json:"status"`
+	Answer string             `json:"answer"`
+	// Value is the answer as JSON, under an output schema or from a tool that returns directly.
+	Value json.RawMessage `json:"value,omitempty"`
+	// Error says why a run failed.
+	Error string `json:"error,omitempty"`
+	// Held are the calls that a paused run waits for.
+	Held  []protocol.Call `json:"held,omitempty"`
+	Usage protocol.Usage  `json:"usage"`
+}
+
+// Info describes a run.
+type Info struct {
+	Run     string            `json:"run"`
+	Thread  string            `json:"thread,omitempty"`
+	Scope   string            `json:"scope,omitempty"`
+	Meta    map[string]string `json:"meta,omitempty"`
+	Model   string            `json:"model"`
+	Prompt  string            `json:"prompt"`
+	Started time.Time         `json:"started"`
+	Updated time.Time         `json:"updated"`
+	Outcome
+}
+
+// Result is a run with its conversation.
+type Result struct {
+	Info
+	System string `json:"system,omitempty"`
+	// Messages is the whole conversation. The first Earlier of them are from the thread's earlier runs.
+	Messages []protocol.Message `json:"messages"`
+	Earlier  int                `json:"earlier,omitempty"`
+	State    States             `json:"state,omitempty"`
+	// Setup is what the run's Options held.
+	Setup json.RawMessage `json:"setup,omitempty"`
+}

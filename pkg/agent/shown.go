@@ -1,0 +1,50 @@
+package agent
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const (
+	defaultResultBytes = 64 << 10
+	defaultTurnBytes   = 256 << 10
+)
+
+// toolMessages turns a turn's results into what the model is shown. Short results stay whole,
+// and the long ones share what is left of the turn's bytes equally.
+func toolMessages(results []protocol.Result, resultBytes, turnBytes int) []protocol.Message {
+	sizes := make([]int, len(results))
+	for i, result := range results {
+		sizes[i] = min(len(result.Content), resultBytes)
+	}
+	slices.Sort(sizes)
+	limit := resultBytes
+	for i, size := range sizes {
+		if share := turnBytes / (len(sizes) - i); size > share {
+			limit = share
+			break
+		}
+		turnBytes -= size
+	}
+	messages := make([]protocol.Message, len(results))
+	for i := range results {
+		messages[i] = protocol.Message{Role: protocol.RoleTool, Content: cut(results[i].Content, limit), Result: &results[i]}
+	}
+	return messages
+}
+
+// cut shortens text to limit bytes, its notice included, on a character boundary.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	notice := fmt.Sprintf("\n[cut: the whole is %d bytes]", len(text))
+	end := max(limit-len(notice), 0)
+	for end > 0 && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + notice
+}

@@ -1,0 +1,59 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+)
+
+// watched calls drive with a context that ends, with store.ErrLost, once another process has stored
+// a step of the run. The next write would find that out too, but a model or a tool may take long.
+func (d *driver) watched(ctx context.Context, drive func(context.Context) error) error {
+	stepped := make(chan struct{}, 1)
+	stop, err := d.store.WatchSteps(d.rec.head.ID, func() {
+		select {
+		case stepped <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	defer stop()
+	ctx, fence := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer fence(nil)
+	watching.Go(func() { fence(d.watch(ctx, stepped)) })
+
+	err = drive(ctx)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, store.ErrLost) {
+		return cause
+	}
+	return err
+}
+
+// watch also keeps saying that the run has a driver.
+func (d *driver) watch(ctx context.Context, stepped <-chan struct{}) error {
+	beat := time.NewTicker(d.store.Settings().Lease / 4)
+	defer beat.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-stepped:
+		case <-beat.C:
+			_ = d.store.AnnounceDriver(ctx, d.rec.head.ID) // if it is missed, the run looks interrupted for a while
+		}
+		last, err := d.store.LastStep(ctx, d.rec.head.ID)
+		d.storing.Lock()
+		foreign := err == nil && last.Seq > d.rec.last.Seq
+		d.storing.Unlock()
+		if foreign {
+			return store.ErrLost
+		}
+	}
+}
