@@ -1,0 +1,95 @@
+// Package cli is what the orchestrator and toolworker programs share: flags, logs, signals, exit
+// statuses, the way to the broker, and the worker that a config file describes.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"unicode/utf8"
+
+	"github.com/alecthomas/kong"
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+)
+
+// version is set by the linker.
+var version string
+
+// Version returns the program's version.
+func Version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return build.Main.Version
+	}
+	return version
+}
+
+// Program describes a program to Main.
+type Program struct {
+	Name, Summary string
+	// Grammar is a kong grammar that embeds Flags. The Run method of a command may take a
+	// context.Context, which the first signal ends, and a *Process.
+	Grammar interface{ shared() *Flags }
+	// LogLevel holds unless --log-level is given.
+	LogLevel zerolog.Level
+}
+
+// Process is what a running command works with.
+type Process struct {
+	Flags
+	Screen *terminal.Screen
+	Log    zerolog.Logger
+	// impatient is closed at the second signal.
+	impatient <-chan struct{}
+}
+
+// Main runs the program on the process's arguments, and returns its exit status.
+func Main(program Program) int {
+	ctx, impatient := watchSignals()
+	p := &Process{Screen: terminal.New(os.Stdout, os.Stderr), impatient: impatient}
+	err := p.run(ctx, program, os.Args[1:])
+	if flushErr := p.Screen.Flush(); err == nil {
+		err = flushErr
+	}
+	status, message := exitFor(err)
+	if message != "" {
+		p.Screen.Notef("%s: %s", program.Name, message)
+	}
+	return int(status)
+}
+
+func (p *Process) run(ctx context.Context, program Program, args []string) error {
+	for i, arg := range args {
+		if !utf8.ValidString(arg) { // the parser would change it without a word
+			return Usagef("argument %d is not UTF-8 text", i+1)
+		}
+	}
+	parser := kong.Must(program.Grammar,
+		kong.Name(program.Name), kong.Description(program.Summary), kong.Vars{"version": program.Name + " " + Version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
+		kong.BindFor(ctx), kong.Bind(p))
+	// .env may set flags, so it is read first. Its mistakes wait, so that --help still works.
+	envErr := config.LoadEnv()
+	command, err := parser.Parse(args)
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
+		page := cmp.Or(mistake.Context.Selected(), parser.Model.Node)
+		err = fmt.Errorf("%w\nRun `%s --help` for the usage and an example.", err, page.FullPath()) //nolint:staticcheck // it is a sentence for a person
+	}
+	if err = cmp.Or(envErr, err); err != nil {
+		return Usage(err)
+	}
+	p.Flags = *program.Grammar.shared()
+	if p.Log, err = newLog(p.Screen, p.LogLevel, program.LogLevel); err != nil {
+		return err
+	}
+	err = command.Run()
+	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return context.Cause(ctx)
+	}
+	return err
+}

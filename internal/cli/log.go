@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+)
+
+// newLog returns a log on stderr: readable on a terminal, and JSON anywhere else.
+func newLog(screen *terminal.Screen, levelName string, level zerolog.Level) (zerolog.Logger, error) {
+	switch strings.ToLower(levelName) {
+	case "":
+	case "debug":
+		level = zerolog.DebugLevel
+	case "info":
+		level = zerolog.InfoLevel
+	case "warn", "warning":
+		level = zerolog.WarnLevel
+	case "error":
+		level = zerolog.ErrorLevel
+	default:
+		return zerolog.Nop(), Usagef("--log-level: %.40q is not one of debug, info, warn and error", levelName)
+	}
+	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
+	out := screen.Stderr()
+	if screen.ErrIsTerminal {
+		out = zerolog.ConsoleWriter{
+			Out: out, TimeFormat: time.TimeOnly, NoColor: os.Getenv("NO_COLOR") != "" || !screen.CanRedraw(),
+			FormatPrepare: safeFields,
+		}
+	}
+	return zerolog.New(out).Level(level).With().Timestamp().Logger(), nil
+}
+
+func safeFields(fields map[string]any) error {
+	for name, value := range fields {
+		if text, ok := value.(string); ok {
+			fields[name] = terminal.Safe(text)
+		}
+	}
+	return nil
+}

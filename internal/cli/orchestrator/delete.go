@@ -1,0 +1,34 @@
+package orchestrator
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+)
+
+type deleteCommand struct {
+	ID string `arg:"" name:"run" help:"The id of a run or a batch."`
+}
+
+func (*deleteCommand) Help() string {
+	return `This cannot be undone. Cancel an unfinished run first. Example:
+
+	orchestrator delete nightly`
+}
+
+func (c *deleteCommand) Run(ctx context.Context, p *cli.Process) error {
+	s, err := open(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	slow := time.AfterFunc(time.Second, func() {
+		p.Screen.Notef("Deleting %s. Its newest call must first be a lease (%s) old.", c.ID, s.dispatcher().Store().Settings().Lease)
+	})
+	err = s.pool.Delete(ctx, c.ID)
+	if slow.Stop(); err != nil {
+		return err
+	}
+	return report(p, map[string]string{"run": c.ID, "status": "deleted"}, "Run "+c.ID+" is deleted.")
+}

@@ -1,0 +1,38 @@
+// Package orchestrator is the orchestrator program. Each command has a file, and a field in commands.
+package orchestrator
+
+import (
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+)
+
+// Main runs the program, and returns its exit status.
+func Main() int {
+	return cli.Main(cli.Program{
+		Name: "orchestrator", Summary: "Run agents and tool calls on a pool of workers.", Grammar: &commands{}, LogLevel: zerolog.WarnLevel,
+	})
+}
+
+type commands struct {
+	Init initCommand `cmd:"" group:"Work:" help:"Write a starter toolpool.yaml."`
+	Call callCommand `cmd:"" group:"Work:" help:"Run one call, or a file of them, with no model."`
+
+	Tools   toolsCommand   `cmd:"" group:"Look:" help:"List the tools and their queues, or pause, resume or remove one."`
+	Workers workersCommand `cmd:"" group:"Look:" help:"List the live workers."`
+
+	Approve approveCommand `cmd:"" group:"Steer:" help:"Let a held call run."`
+	Reject  rejectCommand  `cmd:"" group:"Steer:" help:"Deny a held call."`
+	Cancel  cancelCommand  `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
+	Delete  deleteCommand  `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
+	Pool    poolCommand    `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`
+
+	cli.Flags
+}
+
+func (*commands) Help() string {
+	return `Examples:
+
+	orchestrator call calculator '{"expression": "15*8"}'
+	orchestrator run "What is 15*8?" --model openai:gpt-4.1-mini`
+}

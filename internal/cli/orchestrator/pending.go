@@ -1,0 +1,61 @@
+package orchestrator
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const (
+	// maxListed bounds the calls that a note names.
+	maxListed = 10
+	// lookBack bounds the search for unfinished calls, since the user has asked to stop.
+	lookBack = time.Second
+	// argsWidth is the room for a call's arguments in a note.
+	argsWidth = 200
+)
+
+// listUnfinished names the first few calls of a run that have no result. It works after ctx has ended.
+func (s *session) listUnfinished(ctx context.Context, run string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookBack)
+	defer cancel()
+	stored, listed := s.dispatcher().Store(), map[protocol.Key]bool{}
+	for call, err := range stored.Calls(ctx, store.Selection{Run: run}, 0) {
+		var last *store.Event
+		if err == nil {
+			call, last, err = stored.Settle(ctx, call)
+		}
+		switch {
+		case err != nil:
+			s.Screen.Notef("  Calls that were submitted go on.")
+			return
+		case last.Finished(), listed[call.Key]:
+		case len(listed) == maxListed:
+			s.Screen.Notef("  There are more.")
+			return
+		default:
+			listed[call.Key] = true
+			s.Screen.Notef("  %s %s is still %s", call.Key, call.Name, last.State(call))
+		}
+	}
+}
+
+// explainHeld shows the first of the calls that await approval, and how to decide on them.
+func (s *session) explainHeld(ctx context.Context, first []protocol.Result, count int) {
+	s.Screen.Notef("Waiting for approval of %s:", terminal.Count(count, "call"))
+	for _, result := range first[:min(len(first), maxListed)] {
+		var args string
+		if call, err := s.dispatcher().Find(ctx, result.Key); err == nil {
+			args = terminal.Line(string(call.Args), argsWidth)
+		}
+		s.Screen.Notef("  %s %s %s", result.Key, result.Name, args)
+	}
+	key := "KEY"
+	if count == 1 {
+		key = string(first[0].Key)
+	}
+	s.Screen.Notef("To approve: %s\nTo reject: %s", s.Suggest("orchestrator approve "+key), s.Suggest("orchestrator reject "+key+" --reason TEXT"))
+}

@@ -1,0 +1,82 @@
+package orchestrator
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+type poolCommand struct {
+	Replicas     *int     `placeholder:"N" help:"How many broker machines keep a copy, from 1 to 5."`
+	Retention    period   `placeholder:"DURATION" help:"How long a finished call is kept."`
+	MaxBytes     byteSize `placeholder:"SIZE" help:"The size budget for calls and results."`
+	Lease        period   `placeholder:"DURATION" help:"How long a silent worker keeps its calls."`
+	MaxBodyBytes byteSize `placeholder:"SIZE" help:"The most that a call's arguments, or a result, may take."`
+	WorkerWait   period   `placeholder:"DURATION" help:"How long a call waits while its tool has no live worker."`
+	ApprovalWait period   `placeholder:"DURATION" help:"How long a call waits for approval."`
+}
+
+func (*poolCommand) Help() string {
+	return `The settings are stored in the pool, and running processes follow a change within a lease.
+
+Examples:
+
+	orchestrator pool
+	orchestrator pool --retention 30d --max-bytes 20GiB`
+}
+
+func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
+	change := protocol.Settings{
+		Retention: time.Duration(c.Retention), MaxBytes: int64(c.MaxBytes), Lease: time.Duration(c.Lease),
+		MaxBodyBytes: int(c.MaxBodyBytes), WorkerWait: time.Duration(c.WorkerWait), ApprovalWait: time.Duration(c.ApprovalWait),
+	}
+	if c.Replicas != nil {
+		if change.Replicas = *c.Replicas; change.Replicas == 0 {
+			return cli.Usagef("--replicas: %w", errZero)
+		}
+	}
+	if change.Replicas > 1 && p.Embedded() {
+		return cli.Usagef("the embedded broker is one machine: name a cluster with --nats to have %d replicas", change.Replicas)
+	}
+	s, err := open(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if change != (protocol.Settings{}) {
+		if err := s.pool.Configure(ctx, change); err != nil {
+			return err
+		}
+	}
+	info, err := s.pool.Info(ctx)
+	if err != nil {
+		return err
+	}
+	if p.JSON {
+		return p.Screen.JSON(info)
+	}
+	return p.Screen.Table(poolRows(info))
+}
+
+func poolRows(info pool.Info) [][]string {
+	settings := info.Settings
+	return [][]string{
+		{"pool", info.Name},
+		{"calls", humanize.Comma(int64(info.Calls))},
+		{"size", humanize.IBytes(uint64(info.Bytes))},
+		{"replicas", strconv.Itoa(settings.Replicas)},
+		{"retention", duration.Value(settings.Retention).String()},
+		{"max-bytes", humanize.IBytes(uint64(settings.MaxBytes))},
+		{"lease", duration.Value(settings.Lease).String()},
+		{"max-body-bytes", humanize.IBytes(uint64(settings.MaxBodyBytes))},
+		{"worker-wait", duration.Value(settings.WorkerWait).String()},
+		{"approval-wait", duration.Value(settings.ApprovalWait).String()},
+	}
+}

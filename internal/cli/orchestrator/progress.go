@@ -1,0 +1,91 @@
+package orchestrator
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// reasonWidth is the room for an error or a result in a line of progress.
+const reasonWidth = 120
+
+// progress shows the calls in flight, live on a terminal.
+type progress struct {
+	screen *terminal.Screen
+	stop   func()
+
+	mu          sync.Mutex
+	total, done int // total is 0 when it is not known
+	flying      map[protocol.Key]*flight
+}
+
+type flight struct {
+	protocol.Update
+	since time.Time
+}
+
+func newProgress(screen *terminal.Screen, total int) *progress {
+	p := &progress{screen: screen, total: total, flying: map[protocol.Key]*flight{}}
+	p.stop = screen.Live(p.lines)
+	return p
+}
+
+func (p *progress) update(u protocol.Update) {
+	if u.Warning != "" {
+		p.screen.Notef("Warning: %s", u.Warning)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch f := p.flying[u.Key]; {
+	case u.Result != nil:
+		p.done++
+		delete(p.flying, u.Key)
+	case f == nil:
+		p.flying[u.Key] = &flight{Update: u, since: time.Now()}
+	case u.Progress != nil:
+		f.Progress = u.Progress
+	default:
+		f.Update = u
+	}
+}
+
+func (p *progress) lines() (lines []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	earliestFirst := func(a, b *flight) int { return a.since.Compare(b.since) }
+	for _, f := range slices.SortedFunc(maps.Values(p.flying), earliestFirst)[:min(len(p.flying), maxListed)] {
+		lines = append(lines, fmt.Sprintf("… %s %s: %s", f.Name, terminal.Elapsed(time.Since(f.since)), describe(f.Update)))
+	}
+	if more := len(p.flying) - maxListed; more > 0 {
+		lines = append(lines, fmt.Sprintf("… and %d more", more))
+	}
+	if p.total > 1 {
+		lines = append(lines, fmt.Sprintf("%d of %d done", p.done, p.total))
+	}
+	return lines
+}
+
+// describe says what a pending call is doing.
+func describe(u protocol.Update) string {
+	switch {
+	case u.State == protocol.StateHeld:
+		return "awaits approval as " + string(u.Key)
+	case u.State == protocol.StateRetrying && u.Error != nil:
+		return fmt.Sprintf("try %d failed (%s): %s", u.Try, u.Error.Kind, terminal.Line(u.Error.Message, reasonWidth))
+	case u.Progress != nil && u.Progress.Total > 0:
+		return strings.TrimSpace(fmt.Sprintf("%.0f%% %s", 100*u.Progress.Done/u.Progress.Total, u.Progress.Message))
+	case u.Progress != nil && u.Progress.Message != "":
+		return u.Progress.Message
+	case u.State == protocol.StateRunning && u.Try > 1:
+		return fmt.Sprintf("try %d on %s", u.Try, u.Worker)
+	case u.State == protocol.StateRunning && u.Worker != "":
+		return "running on " + u.Worker
+	}
+	return string(u.State)
+}

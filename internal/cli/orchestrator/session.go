@@ -1,0 +1,132 @@
+package orchestrator
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+)
+
+// quietDrain is how long a drain may take before the user is told what the wait is for.
+const quietDrain = 250 * time.Millisecond
+
+// session is a command's open pool, with whatever runs in this process to serve it.
+type session struct {
+	*cli.Process
+	pool    *pool.Pool
+	closers []func()
+}
+
+// open opens the pool for a command that runs no tools.
+func open(ctx context.Context, p *cli.Process) (*session, error) {
+	return openServing(ctx, p, &config.Config{})
+}
+
+// openServing opens the pool for a command that runs tools. On the embedded broker, a worker in
+// this process serves those of file until the session is closed.
+func openServing(ctx context.Context, p *cli.Process, file *config.Config) (*session, error) {
+	conn, disconnect, err := p.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Process: p, closers: []func(){disconnect}}
+	// The worker comes first, or the pool's janitor could end the calls that have been waiting for it.
+	if p.Embedded() && len(file.Tools) > 0 {
+		err = s.startWorker(ctx, conn, file)
+	}
+	if err == nil {
+		s.pool, err = pool.Open(ctx, conn, pool.Config{Name: p.Pool, Log: p.Log})
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	s.closers = append(s.closers, s.pool.Close)
+	return s, nil
+}
+
+func (s *session) startWorker(ctx context.Context, conn *nats.Conn, file *config.Config) error {
+	worker, err := s.NewWorker(conn, file, cli.WorkerOptions{Quiet: true})
+	if err != nil {
+		return err
+	}
+	stop, err := worker.Start(ctx)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() {
+		defer time.AfterFunc(quietDrain, func() { s.explainDrain(worker.Busy(), ctx.Err() != nil) }).Stop()
+		if err := stop(); err != nil {
+			s.Log.Error().Err(err).Msg("the worker failed")
+		}
+	})
+	return nil
+}
+
+func (s *session) explainDrain(calls int, interrupted bool) {
+	presses := "twice"
+	if interrupted {
+		presses = "again"
+	}
+	if calls > 0 {
+		s.Screen.Notef("Waiting for %s that this process is running. Press Ctrl-C %s to stop at once.", terminal.Count(calls, "call"), presses)
+	}
+}
+
+func (s *session) close() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+func (s *session) dispatcher() *dispatch.Dispatcher { return (*dispatch.Dispatcher)(s.pool) }
+
+// openDeclared is open, and makes the config file's tools known to an embedded pool without serving
+// them, since there a worker runs only now and then.
+func openDeclared(ctx context.Context, p *cli.Process) (*session, error) {
+	if !p.Embedded() {
+		return open(ctx, p)
+	}
+	file, err := p.LoadConfig()
+	if err != nil {
+		return nil, err
+	}
+	s, err := open(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.declare(ctx, file); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// declare leaves alone the tools that are served, or were removed.
+func (s *session) declare(ctx context.Context, file *config.Config) error {
+	stored := s.dispatcher().Store()
+	roster, err := stored.Roster(ctx, 0)
+	if err != nil {
+		return err
+	}
+	catalog := stored.Known()
+	for _, tool := range file.Tools {
+		spec := tool.Spec()
+		_, known := catalog.Tools[spec.Name]
+		if roster.Serving(spec.Name) > 0 || !known && slices.Contains(catalog.Removed, spec.Name) {
+			continue
+		}
+		if err := stored.Register(ctx, spec); err != nil {
+			return err
+		}
+	}
+	_, err = stored.Catalog(ctx)
+	return err
+}

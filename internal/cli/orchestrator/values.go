@@ -1,0 +1,42 @@
+package orchestrator
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/toolpool-dev/toolpool/internal/duration"
+)
+
+// errZero refuses a zero, which would pass for a flag that was not given.
+var errZero = errors.New("it must be more than 0")
+
+// period is a flag's duration that is more than zero if it is given.
+type period time.Duration
+
+func (p *period) UnmarshalText(text []byte) error {
+	d, err := duration.Parse(string(text))
+	if *p = period(d); err == nil && d == 0 {
+		return errZero
+	}
+	return err
+}
+
+// byteSize is a flag's size that is more than zero if it is given.
+type byteSize int64
+
+func (b *byteSize) UnmarshalText(text []byte) error {
+	size, err := humanize.ParseBytes(string(text))
+	// The library drops commas, which would read 1,5GB as 15GB.
+	if err != nil || size > math.MaxInt64 || strings.Contains(string(text), ",") {
+		return fmt.Errorf("%.40q is not a size: write a number and a unit, such as 500MB, 1.5GB or 4GiB", text)
+	}
+	if *b = byteSize(size); size == 0 {
+		return errZero
+	}
+	return nil
+}

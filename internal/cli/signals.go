@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// watchSignals returns a context that the first signal ends, with a Status as its cause, and a
+// channel that the second closes. A third kills the process.
+func watchSignals() (context.Context, <-chan struct{}) {
+	// A closed stdout becomes an error, so that running tools are not cut short.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		stops = append(stops, syscall.SIGHUP)
+	}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, stops...)
+	ctx, stop := context.WithCancelCause(context.Background())
+	second := make(chan struct{})
+	go func() {
+		stop(signalled((<-signals).(syscall.Signal)))
+		for <-signals == syscall.SIGHUP { // a terminal that closes may send it twice
+		}
+		close(second)
+		signal.Stop(signals)
+	}()
+	return ctx, second
+}

@@ -1,0 +1,69 @@
+// Package toolworker is the toolworker program: it serves the tools of a config file to a pool.
+package toolworker
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/duration"
+)
+
+// Main runs the program, and returns its exit status.
+func Main() int {
+	return cli.Main(cli.Program{
+		Name: "toolworker", Summary: "Serve the tools of a config file to a pool.", Grammar: &command{}, LogLevel: zerolog.InfoLevel,
+	})
+}
+
+type command struct {
+	Listen       string          `placeholder:"ADDR" help:"Answer /healthz and /readyz at HOST:PORT."`
+	DrainTimeout *duration.Value `placeholder:"DURATION" help:"How long running tools get to finish once it is told to stop. Default: the longest tool timeout."`
+	cli.Flags
+}
+
+func (*command) Help() string {
+	return `SIGTERM or Ctrl-C drains it: it takes no more calls, and lets those that are running finish. A second signal stops it at once.
+
+Examples:
+
+	toolworker
+	toolworker --nats nats://broker:4222 --redis redis://cache:6379 --listen :9090`
+}
+
+func (c *command) Run(ctx context.Context, p *cli.Process) error {
+	file, err := p.LoadConfig()
+	if err != nil {
+		return err
+	}
+	if len(file.Tools) == 0 {
+		return cli.Usagef("%s has no tools to serve: add some under tools or builtins", file.Path)
+	}
+	var listener net.Listener
+	if c.Listen != "" {
+		if listener, err = net.Listen("tcp", c.Listen); err != nil {
+			return cli.Usagef("--listen takes a free HOST:PORT, such as 127.0.0.1:9090: %w", err)
+		}
+		defer listener.Close()
+	}
+	conn, disconnect, err := p.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer disconnect()
+	var opts cli.WorkerOptions
+	if c.DrainTimeout != nil {
+		opts.DrainTimeout = max(time.Duration(*c.DrainTimeout), time.Nanosecond) // zero would mean the default
+	}
+	worker, err := p.NewWorker(conn, file, opts)
+	if err != nil {
+		return err
+	}
+	if listener != nil {
+		defer serveHealth(listener, worker.Ready, p.Log)()
+	}
+	return worker.Run(ctx)
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/pkg/cache"
+	"github.com/toolpool-dev/toolpool/pkg/worker"
+)
+
+// WorkerOptions are a worker's settings that the config file does not hold.
+type WorkerOptions struct {
+	// DrainTimeout defaults to the longest tool timeout.
+	DrainTimeout time.Duration
+	// Quiet logs only the worker's own errors, unless --log-level is given.
+	Quiet bool
+}
+
+// Worker serves the tools of a config file. Every program builds and runs its worker through it.
+type Worker struct {
+	*worker.Worker
+	redis     *cache.Redis // nil without --redis
+	impatient <-chan struct{}
+}
+
+// NewWorker returns a worker whose Run must be called.
+func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOptions) (_ *Worker, err error) {
+	w := &Worker{impatient: p.impatient}
+	settings := worker.Config{
+		Pool: p.Pool, Tools: file.Tools, Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
+	}
+	if opts.Quiet && p.LogLevel == "" {
+		settings.Log = p.Log.Level(zerolog.ErrorLevel)
+	}
+	if p.Redis != "" {
+		if w.redis, err = cache.NewRedis(p.Redis, p.Log); err != nil {
+			return nil, Usage(err)
+		}
+		settings.Cache = w.redis
+	}
+	if w.Worker, err = worker.New(conn, settings); err != nil {
+		w.close()
+		return nil, Usage(err)
+	}
+	return w, nil
+}
+
+// Run serves until ctx ends, and then drains. The process's second signal cuts the drain short.
+func (w *Worker) Run(ctx context.Context) error {
+	defer w.close()
+	done := make(chan struct{})
+	defer close(done)
+	go func() {
+		select {
+		case <-w.impatient:
+			w.Abort()
+		case <-done:
+		}
+	}()
+	return w.Worker.Run(ctx)
+}
+
+// Start runs the worker in the background, and returns once it is pulling calls. ctx bounds only
+// that wait. The worker goes on until stop, which returns when it has drained.
+func (w *Worker) Start(ctx context.Context) (stop func() error, err error) {
+	serving, drain := context.WithCancel(context.WithoutCancel(ctx))
+	var runErr error
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		runErr = w.Run(serving)
+	}()
+	stop = func() error {
+		drain()
+		<-ended
+		return runErr
+	}
+	select {
+	case <-w.Started():
+		return stop, nil
+	case <-ended:
+		return nil, stop()
+	case <-ctx.Done():
+		_ = stop() // the interruption is the news
+		return nil, context.Cause(ctx)
+	}
+}
+
+// Busy counts the calls that the worker has in hand.
+func (w *Worker) Busy() (calls int) {
+	for _, slots := range w.Info().Tools {
+		calls += slots.Busy
+	}
+	return calls
+}
+
+func (w *Worker) close() {
+	if w.redis != nil {
+		_ = w.redis.Close() // a cache has nothing to lose
+	}
+}
