@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/subprocess"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -88,7 +89,7 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	stderr := new(tail)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 
-	err = run(cmd)
+	err = subprocess.Run(cmd)
 	switch {
 	case cmd.Process == nil:
 		return protocol.Result{}, notRun(startFailure(cmd, err))
@@ -121,6 +122,6 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Stdin = r.dir, &stdin
-	cmd.Env = slices.Concat(inherited(), env, describeCall(try.Call, try.Attempt))
+	cmd.Env = slices.Concat(subprocess.Environment(), env, describeCall(try.Call, try.Attempt))
 	return cmd, nil
 }

@@ -3,7 +3,6 @@ package command
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,20 +41,6 @@ func (env environment) expand(values placeholder.Values) ([]string, error) {
 		}
 	}
 	return entries, nil
-}
-
-// inherited returns the few variables of the worker that programs need in order to run at all.
-func inherited() []string {
-	var entries []string
-	for _, name := range []string{
-		"PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR",
-		"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "TEMP", "TMP", // Windows
-	} {
-		if value, ok := os.LookupEnv(name); ok {
-			entries = append(entries, name+"="+value)
-		}
-	}
-	return entries
 }
 
 func describeCall(call protocol.Call, attempt int) []string {

@@ -1,0 +1,30 @@
+// Package secrets takes known secrets out of text that another program wrote.
+package secrets
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// shortest keeps the likes of "1" and "true", which are settings, from being hidden everywhere.
+const shortest = 6
+
+// Hider returns a function that replaces each secret, also as a URL or JSON writes it, with [hidden].
+func Hider(secrets []string) func(string) string {
+	var forms []string
+	for _, secret := range secrets {
+		if secret = strings.TrimSpace(secret); len(secret) >= shortest {
+			quoted, _ := json.Marshal(secret) // a string always encodes
+			forms = append(forms, secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1:len(quoted)-1]))
+		}
+	}
+	// Longest first, as one secret may start with another.
+	slices.SortFunc(forms, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, form := range forms {
+		pairs = append(pairs, form, "[hidden]")
+	}
+	return strings.NewReplacer(pairs...).Replace
+}

@@ -1,0 +1,78 @@
+package mcptool
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// exchange follows one request through the SDK, in its context. The transports fill it in with
+// what the SDK does not tell: whether the request left, and the answer before its numbers have
+// been through float64.
+type exchange struct {
+	repeatable bool
+	sent       atomic.Bool
+	response   atomic.Pointer[jsonrpc.Response]
+	// refusal, if set, is an error that needs no further classifying.
+	refusal atomic.Pointer[protocol.Error]
+	done    <-chan struct{}
+	cancel  context.CancelFunc
+}
+
+type exchangeKey struct{}
+
+// exchangeOf returns nil for the SDK's own messages, such as its notice that a request is cancelled.
+func exchangeOf(ctx context.Context) *exchange {
+	if x, ok := ctx.Value(exchangeKey{}).(*exchange); ok && ctx.Done() == x.done {
+		return x
+	}
+	return nil
+}
+
+// run returns the raw result of the one request that send makes.
+func (x *exchange) run(ctx context.Context, send func(context.Context) error) (json.RawMessage, *protocol.Error) {
+	ctx, x.cancel = context.WithCancel(ctx)
+	defer x.cancel()
+	x.done = ctx.Done()
+	err := send(context.WithValue(ctx, exchangeKey{}, x))
+	switch response := x.response.Load(); {
+	case response != nil && response.Error != nil:
+		return nil, rejection(response.Error)
+	case response != nil: // even one that the SDK could not decode
+		return response.Result, nil
+	case x.refusal.Load() != nil:
+		return nil, x.refusal.Load()
+	case err == nil:
+		err = errors.New("its answer came on another request's stream")
+	}
+	return nil, httpcall.Unanswered(err, x.sent.Load())
+}
+
+// abort ends this request, and leaves the session to the others.
+func (x *exchange) abort(refusal *protocol.Error) {
+	x.refusal.CompareAndSwap(nil, refusal)
+	x.cancel()
+}
+
+// observe keeps data if it is a response.
+func (x *exchange) observe(data []byte) {
+	message, _ := jsonrpc.DecodeMessage(data)
+	if response, ok := message.(*jsonrpc.Response); ok && response.ID.IsValid() {
+		x.response.Store(response)
+	}
+}
+
+// rejection classifies the JSON-RPC error that a server answered with.
+func rejection(err error) *protocol.Error {
+	kind := protocol.KindFailed
+	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.CodeInvalidParams {
+		kind = protocol.KindInvalidArgs
+	}
+	return protocol.Errorf(kind, "%w", err)
+}

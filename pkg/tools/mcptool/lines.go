@@ -1,0 +1,76 @@
+package mcptool
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/rs/zerolog"
+)
+
+const (
+	edgeBytes = 128
+	// heldBytes is how much of an unfinished line of stderr is kept.
+	heldBytes = 64 << 10
+)
+
+// readLine reads one line. Of one that is longer than limit, it returns only the two edges.
+func readLine(r *bufio.Reader, limit int) (line []byte, whole bool, err error) {
+	whole = true
+	for {
+		piece, err := r.ReadSlice('\n')
+		line = append(line, piece...)
+		if whole = whole && len(line) <= limit; !whole {
+			line = append(line[:edgeBytes], line[len(line)-edgeBytes:]...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return bytes.TrimPrefix(line, []byte("\uFEFF")), whole, err
+		}
+	}
+}
+
+var edgeID = regexp.MustCompile(`^\{\s*(?:"jsonrpc":\s*"2.0",\s*)?"id":\s*(\d+),\s*(?:"jsonrpc":\s*"2.0",\s*)?"(?:result|error)"` +
+	`|"id":\s*(\d+)(?:,\s*"jsonrpc":\s*"2.0")?\s*\}\s*$`)
+
+// idAtEdge finds a response's id, which stands before or after its result. Without one, the id is not valid.
+func idAtEdge(edges []byte) (id jsonrpc.ID) {
+	if match := edgeID.FindSubmatch(edges); match != nil {
+		number, _ := strconv.ParseFloat(string(match[1])+string(match[2]), 64) // digits always parse
+		id, _ = jsonrpc.MakeID(number)
+	}
+	return id
+}
+
+// lineLog logs what a server prints, a line at a time.
+type lineLog struct {
+	log  zerolog.Logger
+	hide func(string) string
+	held []byte
+}
+
+func (l *lineLog) Write(p []byte) (int, error) {
+	for piece := range bytes.Lines(p) {
+		if len(l.held) < heldBytes {
+			l.held = append(l.held, piece...)
+		}
+		if piece[len(piece)-1] == '\n' {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *lineLog) flush() {
+	l.print("stderr", l.held)
+	l.held = l.held[:0]
+}
+
+func (l *lineLog) print(stream string, line []byte) {
+	if line = bytes.TrimSpace(line); len(line) > 0 {
+		l.log.Info().Str(stream, fmt.Sprintf("%.2000s", l.hide(string(line)))).Msg("the MCP server printed")
+	}
+}

@@ -1,0 +1,130 @@
+package mcptool
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// maxTools bounds a server's tools, and the pages that they come in. Each takes a consumer on the broker.
+const maxTools = 1000
+
+// listedTool keeps its schemas raw, for their digits and the order of their keys.
+type listedTool struct {
+	Name         string          `json:"name"`
+	Title        string          `json:"title"`
+	Description  string          `json:"description"`
+	InputSchema  json.RawMessage `json:"inputSchema"`
+	OutputSchema json.RawMessage `json:"outputSchema"`
+	Annotations  struct {
+		ReadOnly   bool `json:"readOnlyHint"`
+		Idempotent bool `json:"idempotentHint"`
+	} `json:"annotations"`
+	Execution struct {
+		TaskSupport string `json:"taskSupport"`
+	} `json:"execution"`
+}
+
+// list returns a server's tools, sorted by name.
+func list(ctx context.Context, session *mcp.ClientSession) (listed []listedTool, err error) {
+	for cursor, pages := "", 0; pages == 0 || cursor != ""; pages++ {
+		raw, failure := (&exchange{repeatable: true}).run(ctx, func(ctx context.Context) error {
+			result, err := session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+			if err == nil {
+				result.TTLMs = 0 // or the SDK would answer the next listing from its cache
+			}
+			return err
+		})
+		if failure != nil {
+			return nil, fmt.Errorf("cannot list its tools: %w", failure)
+		}
+		var page struct {
+			Tools      []listedTool `json:"tools"`
+			NextCursor string       `json:"nextCursor"`
+		}
+		if err := json.Unmarshal(raw, &page); err != nil {
+			return nil, fmt.Errorf("cannot read its list of tools: %w", err)
+		}
+		if listed, cursor = append(listed, page.Tools...), page.NextCursor; max(len(listed), pages) > maxTools {
+			return nil, fmt.Errorf("its list is longer than the limit of %d tools", maxTools)
+		}
+	}
+	slices.SortStableFunc(listed, func(a, b listedTool) int { return cmp.Compare(a.Name, b.Name) })
+	return listed, nil
+}
+
+// update offers the listed tools, if they have changed. One that cannot be served costs no other.
+func (m *mount) update(listed []listedTool) {
+	if m.offered && reflect.DeepEqual(listed, m.listed) {
+		return
+	}
+	m.offered, m.listed, m.longestTry = true, listed, 0
+	var offered []*tools.Tool
+	var names []string
+	taken := map[string]bool{}
+	for _, t := range listed {
+		names = append(names, t.Name)
+		tool, err := m.newTool(t)
+		if err == nil && taken[tool.Spec().Name] {
+			err = errors.New("another of the server's tools has its name")
+		}
+		if err != nil {
+			m.Log.Warn().Str("tool", t.Name).Err(err).Msg("leaving out an MCP tool")
+			continue
+		}
+		taken[tool.Spec().Name] = true
+		offered, m.longestTry = append(offered, tool), max(m.longestTry, tool.Spec().Timeout)
+	}
+	for name := range m.ToolOptions {
+		if len(names) > 0 && !slices.Contains(names, name) {
+			m.Log.Warn().Str("tool", name).Strs("listed", names).Msg("there are settings for a tool that the MCP server does not list")
+		}
+	}
+	m.offer(offered)
+}
+
+func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
+	if t.Execution.TaskSupport == "required" {
+		return nil, errors.New("it runs only as an MCP task")
+	}
+	spec := protocol.ToolSpec{
+		Name:        alias(m.Prefix, t.Name),
+		Description: cmp.Or(strings.TrimSpace(t.Description), strings.TrimSpace(t.Title), t.Name),
+		Parameters:  unlessNull(t.InputSchema),
+		Output:      unlessNull(t.OutputSchema),
+	}
+	switch {
+	case m.TrustHints && t.Annotations.ReadOnly:
+		spec.Effect = protocol.ReadOnly
+	case m.TrustHints && t.Annotations.Idempotent:
+		spec.Effect = protocol.Idempotent
+	}
+	var tool *tools.Tool
+	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
+		return m.call(ctx, t.Name, tool.Spec().Effect.Repeatable(), args)
+	}, slices.Concat(m.Options, m.ToolOptions[t.Name])...)
+	return tool, tool.Err()
+}
+
+var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// alias depends on no other tool, so it is the same on every worker and after every change.
+func alias(prefix, name string) string {
+	if protocol.CheckName("name", prefix+name) == nil {
+		return prefix + name
+	}
+	hash := sha256.Sum256([]byte(name))
+	return fmt.Sprintf("%.55s_%x", prefix+notInName.ReplaceAllString(name, "_"), hash[:4])
+}

@@ -1,0 +1,107 @@
+// Package mcptool makes pool tools of an MCP server's tools, over stdio or streamable HTTP.
+//
+// Each call carries toolpool/idempotency_key, toolpool/attempt, toolpool/scope and toolpool/meta
+// in its _meta. A result's _meta may hold toolpool/artifact, and that of an error result may steer
+// retries with toolpool/error: {"kind": "rate_limited", "no_effect": true, "retry_after": 1.5}.
+package mcptool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/secrets"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// maxMessageBytes bounds a message from a server. It leaves room for the largest result, which
+// servers send twice: as text and as structured content.
+const maxMessageBytes = 3 * protocol.DefaultMaxBodyBytes
+
+// Server says how to reach an MCP server, by either Command or URL, and how to offer its tools.
+type Server struct {
+	// Name stands for the server in errors and logs.
+	Name string
+	// Prefix goes before each tool's name. If that makes no valid name, the tool gets an alias
+	// that ends in a hash of its name.
+	Prefix string
+
+	// Command is a program and its words. It runs in Dir, with Env added to a minimal environment.
+	Command []string
+	Env     map[string]string
+	Dir     string
+
+	// URL is a streamable HTTP endpoint. Headers go with each request, and to no other origin.
+	URL     string
+	Headers map[string]string
+
+	// Secrets are hidden wherever an error or the log quotes the server.
+	Secrets []string
+	// StartTimeout bounds the handshake and the first listing. It defaults to a minute.
+	StartTimeout time.Duration
+	// TrustHints lets readOnlyHint and idempotentHint set a tool's effect. Without it, a tool has
+	// side effects unless an option says otherwise.
+	TrustHints bool
+	// Options apply to every tool, and then ToolOptions to the tool that the server gives that name.
+	Options     []tools.Option
+	ToolOptions map[string][]tools.Option
+	// Log is silent by default. It gets the server's stderr.
+	Log zerolog.Logger
+}
+
+// Validate reports the first mistake in s. It starts nothing.
+func (s Server) Validate() error {
+	switch {
+	case (len(s.Command) == 0 || s.Command[0] == "") == (s.URL == ""):
+		return errors.New("it needs either a command or a url")
+	case s.URL == "" && len(s.Headers) > 0:
+		return errors.New("headers go with a url: give a command its secrets in env")
+	case s.URL != "" && len(s.Env) > 0:
+		return errors.New("env goes with a command: give a url its secrets in headers")
+	case s.Prefix != "" && protocol.CheckName("prefix", s.Prefix) != nil:
+		return protocol.CheckName("prefix", s.Prefix)
+	case s.StartTimeout < 0:
+		return errors.New("the start timeout cannot be negative")
+	}
+	for name := range s.Env {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			return fmt.Errorf("%.80q cannot be the name of an environment variable", name)
+		}
+	}
+	for name, value := range s.Headers {
+		if err := httpcall.CheckHeader(name, value); err != nil {
+			return err
+		}
+	}
+	if s.URL == "" {
+		return nil
+	}
+	_, err := httpcall.ParseURL(s.URL)
+	return err
+}
+
+// Run keeps the server running until ctx ends, and starts it again, with backoff, whenever it is
+// lost. Its only error is that of Validate.
+//
+// It calls offer once the first start has ended, with no tools if that failed, and again whenever
+// the tools change. Tools work across restarts, and fail at once, with no effect, while the server
+// is down. So end ctx only after the workers that serve them have drained.
+func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
+	if err := s.Validate(); err != nil {
+		return fmt.Errorf("MCP server %s: %w", s.Name, err)
+	}
+	s.Log = s.Log.With().Str("server", s.Name).Logger()
+	s.StartTimeout = cmp.Or(s.StartTimeout, time.Minute)
+	m := &mount{Server: s, life: ctx, offer: offer, hide: secrets.Hider(s.Secrets), recheck: make(chan struct{}, 1)}
+	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), s.Headers, m.hide}
+	defer m.remote.shared.CloseIdleConnections()
+	m.run()
+	return nil
+}

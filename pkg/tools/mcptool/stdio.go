@@ -1,0 +1,150 @@
+package mcptool
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/subprocess"
+)
+
+// exitGrace is how long a server has to exit once its stdin is closed.
+const exitGrace = 2 * time.Second
+
+// process is a connection to a server's stdin and stdout. Unlike the SDK's, it outlives a stray
+// print and an answer that is too large, and a write to a full pipe heeds its context.
+type process struct {
+	stdin   *os.File
+	writing chan struct{}
+	stdout  *bufio.Reader
+	log     *lineLog
+	// pending holds the exchange of each unanswered request, by its id.
+	pending sync.Map
+	stop    func()
+	// failure says why the server ended, unless it was told to. It may be read after Close.
+	failure error
+}
+
+func (m *mount) launch() (*process, error) {
+	serverStdin, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, serverStdout := io.Pipe()
+	p := &process{stdin: stdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10), log: &lineLog{log: m.Log, hide: m.hide}}
+
+	ctx, kill := context.WithCancel(context.Background())
+	cmd := exec.CommandContext(ctx, m.Command[0], m.Command[1:]...)
+	cmd.Dir, cmd.Env = m.Dir, subprocess.Environment()
+	for name, value := range m.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverStdin, serverStdout, p.log
+
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		err := subprocess.Run(cmd)
+		p.log.flush()
+		ending := errors.New("the MCP server exited")
+		if cmd.Process == nil {
+			ending = fmt.Errorf("cannot start the MCP server: %w", err)
+		} else if err != nil {
+			ending = fmt.Errorf("%w (%w)", ending, err)
+		}
+		if err != nil && ctx.Err() == nil {
+			p.failure = ending
+		}
+		serverStdin.Close()
+		serverStdout.CloseWithError(ending)
+	}()
+	p.stop = sync.OnceFunc(func() {
+		stdin.Close()
+		select {
+		case <-exited:
+		case <-time.After(exitGrace):
+		}
+		kill()
+		stdout.Close()
+		<-exited
+	})
+	return p, nil
+}
+
+func (p *process) SessionID() string { return "" }
+
+func (p *process) Close() error {
+	p.stop()
+	return nil
+}
+
+func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
+	line, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	select {
+	case p.writing <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	x := exchangeOf(ctx)
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && x != nil {
+		x.sent.Store(true)
+		p.pending.Store(request.ID, x)
+		context.AfterFunc(ctx, func() { p.pending.Delete(request.ID) })
+	} else {
+		x = new(exchange)
+	}
+	// A line that is begun must be finished, so the write goes on even if ctx ends.
+	written := make(chan error, 1)
+	go func() {
+		n, err := p.stdin.Write(append(line, '\n'))
+		if n < len(line) {
+			x.sent.Store(false)
+		}
+		<-p.writing
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (p *process) Read(context.Context) (jsonrpc.Message, error) {
+	for {
+		line, whole, err := readLine(p.stdout, maxMessageBytes)
+		if err != nil {
+			return nil, err
+		}
+		if !whole {
+			if x, ok := p.pending.Load(idAtEdge(line)); ok {
+				x.(*exchange).abort(httpcall.TooLarge(maxMessageBytes))
+			}
+			continue
+		}
+		message, err := jsonrpc.DecodeMessage(line)
+		if err != nil {
+			p.log.print("stdout", line)
+			continue
+		}
+		if response, ok := message.(*jsonrpc.Response); ok {
+			if x, ok := p.pending.Load(response.ID); ok {
+				x.(*exchange).response.Store(response)
+			}
+		}
+		return message, nil
+	}
+}
