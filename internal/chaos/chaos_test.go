@@ -1,0 +1,126 @@
+package chaos
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+var (
+	seed   = flag.Uint64("seed", 1, "picks the calls and the faults of TestChaos")
+	calls  = flag.Int("calls", 1500, "how many calls TestChaos makes")
+	faults = flag.Int("faults", len(deck()), "how many faults strike them")
+)
+
+func TestMain(m *testing.M) {
+	Main()
+	goleak.VerifyTestMain(m)
+}
+
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	plan, err := NewPlan(*seed, *calls, *faults)
+	if err != nil {
+		t.Fatal(err)
+	}
+	record := Run(t, plan)
+	t.Logf("seed %d\n%s", *seed, Figures(record))
+	if len(record.Calls) != *calls || len(record.Strikes) != *faults {
+		t.Errorf("%d calls went through %d faults, want %d and %d", len(record.Calls), len(record.Strikes), *calls, *faults)
+	}
+	verify(t, record)
+}
+
+func TestKilledBrokerCostsNoSideEffect(t *testing.T) {
+	t.Parallel()
+	batch := Batch{Run: "payments", Fault: &Fault{Kind: KillLeader, After: 50 * time.Millisecond, Lasts: time.Second}}
+	for n := range 400 { // more than the workers have slots, so some are queued, some running and some done
+		in := input{Item: n, Takes: time.Duration(n%50) * 10 * time.Millisecond}
+		batch.Calls = append(batch.Calls, in.call(fmt.Sprint("call_", n), Pay))
+	}
+	record := Run(t, Plan{Batches: []Batch{batch}})
+	verify(t, record)
+	successes, executions, spanned := 0, 0, false
+	for _, h := range record.Calls {
+		if len(h.Seen) > 0 && h.Seen[0].Status == protocol.StatusOK {
+			successes++
+			spanned = spanned || h.Events[len(h.Events)-1].Time.After(record.Strikes[0].From)
+		}
+		executions += len(h.Ledger)
+	}
+	if successes != 400 || executions != 400 || !spanned {
+		t.Errorf("%d successes and %d executions, want 400 of each; some ended after the kill: %t", successes, executions, spanned)
+	}
+}
+
+// BenchmarkTakeover measures, at default settings, the time from a worker's SIGKILL until another
+// has answered the last of its read-only calls. Each call takes a second.
+func BenchmarkTakeover(b *testing.B) {
+	var worst time.Duration
+	for round := 0; b.Loop(); round++ {
+		batch := Batch{Run: "reads", Fault: &Fault{Kind: KillWorker, Target: round, After: 500 * time.Millisecond}}
+		for n := range 4 * batchSize {
+			batch.Calls = append(batch.Calls, input{Item: n, Takes: time.Second}.call(fmt.Sprint("call_", n), Read))
+		}
+		record := Run(b, Plan{Batches: []Batch{batch}})
+		verify(b, record)
+		var took time.Duration
+		for _, h := range record.Calls {
+			if kill := record.Strikes[0]; h.Events[0].Worker == kill.Worker {
+				took = max(took, h.Events[len(h.Events)-1].Time.Sub(kill.From))
+			}
+		}
+		if took <= 0 {
+			b.Fatal("the killed worker held no call")
+		}
+		b.Logf("answered %s after the kill", took.Round(100*time.Millisecond))
+		worst = max(worst, took)
+	}
+	b.ReportMetric(worst.Seconds(), "worst-s")
+	b.ReportMetric(0, "ns/op")
+}
+
+func TestSeedDecidesThePlan(t *testing.T) {
+	plan := func(seed uint64) Plan {
+		plan, err := NewPlan(seed, 1000, len(deck()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return plan
+	}
+	if one, again, other := plan(1), plan(1), plan(2); !reflect.DeepEqual(one, again) || reflect.DeepEqual(one, other) {
+		t.Error("plans must be the same exactly when their seeds are")
+	}
+}
+
+// verify shows the first few calls that broke each rule, and leaves all their histories among the artifacts.
+func verify(t testing.TB, record Record) {
+	t.Helper()
+	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes}
+	for _, v := range Check(record) {
+		evidence.Calls[v.Key] = record.Calls[v.Key]
+		if broken[v.Rule]++; broken[v.Rule] <= 2 {
+			history, _ := json.Marshal(record.Calls[v.Key])
+			t.Logf("%s: %s\n%s", v.Key, v.Rule, history)
+		}
+	}
+	for rule, count := range broken {
+		t.Errorf("%d times, %s", count, rule)
+	}
+	data, err := json.MarshalIndent(evidence, "", " ")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(t.ArtifactDir(), "violations.json"), data, 0o600)
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,165 @@
+package chaos
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Rule is a way in which a call can break a promise.
+type Rule string
+
+// The rules.
+const (
+	NoResult           Rule = "a call lacks a result"
+	TwoResults         Rule = "a call has two results"
+	Misdelivered       Rule = "a result came under another call's place or id"
+	AfterResult        Rule = "a call's log goes on after its result"
+	Unadmitted         Rule = "a tool ran with no try of its own"
+	RepeatedEffect     Rule = "a side effect was repeated"
+	HiddenEffect       Rule = "a side effect ran, yet was reported cancelled or failed"
+	FalseSuccess       Rule = "a success is not in the ledger"
+	UnexplainedUnknown Rule = "an outcome_unknown matches no try that a fault or a cancel hit"
+	UnexplainedError   Rule = "a call failed, though it was not cancelled and faults had not used up its tries"
+	UnexplainedRetry   Rule = "a try was given up, though no fault hit it"
+)
+
+// Violation is a rule that a call broke.
+type Violation struct {
+	Key  protocol.Key
+	Rule Rule
+}
+
+// Check holds every call's results against the ledger and the faults. Violations come in call order.
+func Check(record Record) []Violation {
+	answers := map[string]Execution{}
+	for _, h := range record.Calls {
+		for _, e := range h.effects() {
+			answers[e.Stamp] = e
+		}
+	}
+	var violations []Violation
+	for _, key := range slices.SortedFunc(maps.Keys(record.Calls), protocol.Key.Compare) {
+		c := checked{History: record.Calls[key], key: key, strikes: record.Strikes, answers: answers}
+		for _, rule := range c.broken() {
+			violations = append(violations, Violation{key, rule})
+		}
+	}
+	return violations
+}
+
+// checked is one call, and what else bears on it.
+type checked struct {
+	*History
+	key     protocol.Key
+	strikes []Strike
+	answers map[string]Execution // by stamp
+}
+
+func (c checked) broken() (rules []Rule) {
+	flag := func(rule Rule, broken bool) {
+		if broken {
+			rules = append(rules, rule)
+		}
+	}
+	stored, tries := c.stored(), c.tries()
+	flag(NoResult, len(stored) == 0 || len(c.Seen) == 0)
+	flag(Unadmitted, !c.admitted(tries))
+	flag(RepeatedEffect, c.Call.Name == Pay && len(c.effects()) > 1)
+	if len(stored) == 0 {
+		return rules
+	}
+	result, end := stored[0], c.Events[len(c.Events)-1]
+	differs := func(other protocol.Result) bool { return !reflect.DeepEqual(other, result) }
+	flag(TwoResults, len(stored) > 1 || slices.ContainsFunc(slices.Concat(c.Seen, c.CancelSaw), differs))
+	flag(Misdelivered, result.Key != c.key || result.ToolCallID != c.Call.ID || result.Name != c.Call.Name)
+	flag(AfterResult, end.Type != protocol.EventFinished)
+
+	cancelled := !c.Cancelled.IsZero() && !c.Cancelled.After(end.Time)
+	unexplained := func(t try) bool { return !c.declined(t) && !c.hit(t) }
+	flag(UnexplainedRetry, slices.ContainsFunc(tries[:max(len(tries)-1, 0)], unexplained))
+	switch {
+	case result.Status == protocol.StatusOK:
+		flag(FalseSuccess, !c.inLedger(result))
+	case kindOf(result) == protocol.KindOutcomeUnknown:
+		flag(UnexplainedUnknown, c.Call.Name != Pay || len(tries) == 0 || !cancelled && !c.hit(tries[len(tries)-1]))
+	default:
+		flag(HiddenEffect, c.Call.Name == Pay && len(c.effects()) > 0)
+		usedUp := kindOf(result) == protocol.KindUnavailable && len(tries) == maxTries && c.hit(tries[maxTries-1])
+		flag(UnexplainedError, !usedUp && (kindOf(result) != protocol.KindCancelled || !cancelled))
+	}
+	return rules
+}
+
+// inLedger reports whether a success is the answer of an execution for this call or, from a cache, for an identical one.
+func (c checked) inLedger(result protocol.Result) bool {
+	e, found := c.answers[result.Content]
+	shared := e.Tool == CachedRead && result.Cached
+	return found && e.Tool == c.Call.Name && e.Args == string(c.Call.Args) && (e.Key == c.key || shared)
+}
+
+// admitted reports whether each execution has a try to itself, on the worker that claimed it.
+func (c checked) admitted(tries []try) bool {
+	unused := slices.Clone(tries)
+	for _, e := range c.Ledger {
+		i := slices.IndexFunc(unused, func(t try) bool { return t.number == e.Try && t.worker == e.Worker })
+		if i < 0 {
+			return false
+		}
+		unused = slices.Delete(unused, i, i+1)
+	}
+	return true
+}
+
+// declined reports whether the tool itself failed the try.
+func (c checked) declined(t try) bool {
+	return slices.ContainsFunc(c.Ledger, func(e Execution) bool { return e.Try == t.number && e.Declined })
+}
+
+// hit reports whether the try's own worker was killed, frozen or cut off during it. No other fault is an excuse.
+func (c checked) hit(t try) bool {
+	return slices.ContainsFunc(c.strikes, func(s Strike) bool {
+		return s.Worker == t.worker && !s.From.After(t.until) && (s.Until.IsZero() || !s.Until.Before(t.from))
+	})
+}
+
+// try lasts from a started event until the next event.
+type try struct {
+	number      int
+	worker      string
+	from, until time.Time
+}
+
+func (h *History) tries() (tries []try) {
+	for i, e := range h.Events {
+		if e.Type == protocol.EventStarted {
+			tries = append(tries, try{e.Try, e.Worker, e.Time, h.Events[min(i+1, len(h.Events)-1)].Time})
+		}
+	}
+	return tries
+}
+
+// stored returns the results in the call's log.
+func (h *History) stored() (results []protocol.Result) {
+	for _, e := range h.Events {
+		if e.Type == protocol.EventFinished && e.Result != nil {
+			results = append(results, *e.Result)
+		}
+	}
+	return results
+}
+
+// effects returns the executions that did something.
+func (h *History) effects() []Execution {
+	return slices.DeleteFunc(slices.Clone(h.Ledger), func(e Execution) bool { return e.Declined })
+}
+
+func kindOf(result protocol.Result) protocol.Kind {
+	if result.Error == nil {
+		return ""
+	}
+	return result.Error.Kind
+}

@@ -1,0 +1,50 @@
+package chaos
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Figures counts a run's faults, results and executions, one figure a line.
+func Figures(record Record) string {
+	counts := map[string]int{"calls": len(record.Calls), "faults": len(record.Strikes)}
+	for _, strike := range record.Strikes {
+		counts["faults: "+string(strike.Kind)]++
+	}
+	for key, h := range record.Calls {
+		count := func(name string, applies bool) {
+			if applies {
+				counts[name]++
+			}
+		}
+		counts["executions"] += len(h.Ledger)
+		counts["executions: declined with no effect"] += len(h.Ledger) - len(h.effects())
+		count("calls: answered again after attaching", len(h.Seen) > 1)
+		count("calls: asked to cancel", !h.Cancelled.IsZero())
+		count("calls: repeatable, and run again", h.Call.Name != Pay && len(h.effects()) > 1)
+		count("calls: with side effects", h.Call.Name == Pay)
+		for _, result := range h.stored() {
+			name := "results: " + cmp.Or(string(kindOf(result)), string(result.Status))
+			count(name, true)
+			count(name+", from the cache", result.Cached)
+			if tries := h.tries(); kindOf(result) == protocol.KindOutcomeUnknown && len(tries) > 0 {
+				hit := checked{History: h, key: key, strikes: record.Strikes}.hit(tries[len(tries)-1])
+				count(name+", worker hit by a fault", hit)
+				count(name+", cancelled", !hit && !h.Cancelled.IsZero())
+				count(name+", had taken effect", len(h.effects()) > 0)
+			}
+		}
+	}
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&text, "%8d  %s\n", counts[name], name)
+	}
+	fmt.Fprintf(&text, "%8s  from the first call to the last result and repair", record.Took.Round(time.Second))
+	return text.String()
+}

@@ -1,0 +1,89 @@
+package chaos
+
+import (
+	"sync"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// journal fills a Record while the run goes on. It is safe for concurrent use.
+type journal struct {
+	batches map[string]*progress
+	done    chan struct{} // gets one value for each batch
+
+	mu     sync.Mutex
+	record Record
+}
+
+// progress is how far a batch has got.
+type progress struct {
+	// underWay is closed once a tool has run for the batch, or it is done.
+	underWay chan struct{}
+	begin    func()
+	done     bool
+}
+
+func newJournal(batches []Batch) *journal {
+	j := &journal{batches: map[string]*progress{}, done: make(chan struct{}, len(batches))}
+	j.record.Calls = map[protocol.Key]*History{}
+	for _, batch := range batches {
+		underWay := make(chan struct{})
+		j.batches[batch.Run] = &progress{underWay: underWay, begin: sync.OnceFunc(func() { close(underWay) })}
+	}
+	return j
+}
+
+// update changes a call's history. A key that nobody asked for gets one too, and fails the check.
+func (j *journal) update(key protocol.Key, change func(*History)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.record.Calls[key] == nil {
+		j.record.Calls[key] = &History{}
+	}
+	change(j.record.Calls[key])
+}
+
+func (j *journal) expect(batch Batch) {
+	for i, call := range batch.Calls {
+		j.update(protocol.NewKey(batch.Run, 0, i), func(h *History) { h.Call = call })
+	}
+}
+
+func (j *journal) add(r report) {
+	switch {
+	case r.Ran != nil:
+		j.update(r.Ran.Key, func(h *History) { h.Ledger = append(h.Ledger, *r.Ran) })
+		j.batches[r.Ran.Key.Run()].begin()
+	case r.Saw != nil:
+		j.update(r.Key, func(h *History) { h.Seen = append(h.Seen, *r.Saw) })
+	case r.Done != "":
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if batch := j.batches[r.Done]; !batch.done {
+			batch.done = true
+			batch.begin()
+			j.done <- struct{}{}
+		}
+	}
+}
+
+func (j *journal) isDone(run string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.batches[run].done
+}
+
+func (j *journal) cancelling(key protocol.Key) {
+	j.update(key, func(h *History) { h.Cancelled = time.Now() })
+}
+
+func (j *journal) cancelReturned(key protocol.Key, result protocol.Result) {
+	j.update(key, func(h *History) { h.CancelSaw = append(h.CancelSaw, result) })
+}
+
+func (j *journal) struck(strike Strike) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.record.Strikes = append(j.record.Strikes, strike)
+}

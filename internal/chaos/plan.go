@@ -1,0 +1,116 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Kind is a kind of fault.
+type Kind string
+
+// The kinds of fault.
+const (
+	KillWorker     Kind = "worker killed"
+	FreezeWorker   Kind = "worker frozen"
+	CutWorker      Kind = "worker cut off"
+	KillCaller     Kind = "caller killed"
+	CutCaller      Kind = "caller cut off"
+	KillRedis      Kind = "Redis killed"
+	KillLeader     Kind = "stream leader killed"
+	DeleteConsumer Kind = "consumer deleted"
+	CancelCalls    Kind = "calls cancelled"
+	CancelBatch    Kind = "batch cancelled"
+)
+
+// deck is shuffled and dealt out whole, again and again, so that twelve faults hold every kind.
+func deck() []Kind {
+	return []Kind{
+		KillWorker, KillWorker, FreezeWorker, FreezeWorker, CutWorker, KillCaller,
+		CutCaller, KillRedis, KillLeader, DeleteConsumer, CancelCalls, CancelBatch,
+	}
+}
+
+// Plan is the calls of a run, and its faults.
+type Plan struct {
+	// Settings are the pool's. More than one replica takes a cluster.
+	Settings protocol.Settings
+	// Pace is the least time between two batches.
+	Pace    time.Duration
+	Batches []Batch
+}
+
+// Batch is calls that one caller makes under one run id.
+type Batch struct {
+	Run   string
+	Calls []protocol.ToolCall
+	// Fault, if set, strikes while the batch is under way.
+	Fault *Fault `json:"-"`
+}
+
+// Fault is a fault to come.
+type Fault struct {
+	Kind Kind
+	// Target picks among the workers, streams or tools. A caller's fault hits the batch's own.
+	Target int
+	// After counts from when a tool first runs for the batch, and Lasts from then until the repair.
+	After, Lasts time.Duration
+}
+
+const (
+	batchSize = 50
+	lease     = 2 * time.Second
+	usualCall = 100 * time.Millisecond // most calls take up to this long
+)
+
+// NewPlan spreads faults evenly over calls, with one to a batch at most. The same seed gives the same plan.
+func NewPlan(seed uint64, calls, faults int) (Plan, error) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	plan := Plan{Settings: protocol.Settings{Replicas: 3, Lease: lease}, Pace: 75 * time.Millisecond}
+	for n := 0; n < calls; n += batchSize {
+		batch := Batch{Run: fmt.Sprint("b", len(plan.Batches))}
+		for item := n; item < min(n+batchSize, calls); item++ {
+			batch.Calls = append(batch.Calls, randomCall(random, item))
+		}
+		plan.Batches = append(plan.Batches, batch)
+	}
+	if faults >= len(plan.Batches) {
+		return Plan{}, fmt.Errorf("%d faults need more than %d calls", faults, faults*batchSize)
+	}
+	kinds, dealt := deck(), map[Kind]int{}
+	for n := range faults {
+		if n%len(kinds) == 0 {
+			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+		}
+		kind := kinds[n%len(kinds)]
+		fault := &Fault{Kind: kind, Target: dealt[kind], After: upTo(random, usualCall/2), Lasts: upTo(random, lease)}
+		dealt[kind]++
+		if slices.Contains([]Kind{KillWorker, FreezeWorker, CutWorker}, kind) {
+			// Workers take turns. About half stay away for so long that their calls are taken over.
+			fault.Target, fault.Lasts = dealt[KillWorker]+dealt[FreezeWorker]+dealt[CutWorker], upTo(random, 4*lease)
+		}
+		plan.Batches[(n+1)*len(plan.Batches)/(faults+1)].Fault = fault
+	}
+	return plan, nil
+}
+
+func randomCall(random *rand.Rand, item int) protocol.ToolCall {
+	id := fmt.Sprint("call_", item)
+	tool := []string{Read, CachedRead, Put, Pay, Pay}[random.IntN(5)]
+	if tool == CachedRead { // few distinct calls, so that they hit and join
+		item = random.IntN(200)
+		return input{Item: item, Takes: usualCall / 2, Flaky: item%10 == 0}.call(id, tool)
+	}
+	in := input{Item: item, Takes: upTo(random, usualCall), Flaky: random.IntN(10) == 0}
+	if random.IntN(500) == 0 { // a slow tool on a live worker must not be taken over
+		in.Takes = 3 * lease
+	}
+	return in.call(id, tool)
+}
+
+func upTo(random *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(random.Int64N(int64(limit)))
+}
