@@ -81,8 +81,17 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	}
 	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
 	s.track(t)
-	if view.full || s.mayBeTrimmed() {
-		return t, t.attachOnly(ctx, view.full)
+	if view.full || !s.turn.Resumed.IsZero() {
+		if err := t.attach(ctx); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case t.stored:
+		return t, nil
+	case view.full:
+		return nil, fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
+			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
 	}
 	if t.submission, err = s.store.Submit(ctx, c, s.turn.Fresh); err != nil {
 		return nil, err
@@ -94,26 +103,23 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	return t, nil
 }
 
-func (s *Session) mayBeTrimmed() bool {
-	known := s.store.Known()
-	return !s.turn.Resumed.IsZero() && s.turn.Resumed.Before(known.Upkeep.Trimmed.Add(known.Settings.Lease))
-}
-
-// attachOnly finds a call that must not be stored anew.
-func (t *Ticket) attachOnly(ctx context.Context, full bool) error {
+// attach marks the ticket as stored if its key has a call, or may have had one that was trimmed.
+func (t *Ticket) attach(ctx context.Context) error {
 	s := t.session
-	stored, err := s.store.Call(ctx, t.call.Key)
-	switch {
+	switch stored, err := s.store.Call(ctx, t.call.Key); {
 	case err == nil:
 		return t.adopt(stored)
 	case !errors.Is(err, store.ErrNotFound):
 		return err
-	case full && !s.mayBeTrimmed():
-		return fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
-			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
+	case s.turn.Resumed.IsZero():
+		return nil
 	}
-	t.stored, t.last = true, store.Forgotten(t.call)
-	return nil
+	// A trim is recorded before it is made, so a catalog read now knows of any that took the call.
+	catalog, err := s.store.Catalog(ctx)
+	if err == nil && s.turn.Resumed.Before(catalog.Upkeep.Trimmed.Add(catalog.Settings.Lease)) {
+		t.stored, t.last = true, store.Forgotten(t.call)
+	}
+	return err
 }
 
 func (s *Session) track(t *Ticket) {

@@ -65,6 +65,9 @@ func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
 	}
 	p := &pass{store: st, catalog: catalog, settings: catalog.Settings, upkeep: catalog.Upkeep}
 	p.upkeep.Writer = protocol.NewID()
+	if st.Now().Sub(p.upkeep.Time) > 4*p.settings.Lease { // a wait for workers counts only while it is watched
+		p.upkeep.Unserved = nil
+	}
 	p.upkeep.Floors = map[string]uint64{}
 	maps.Copy(p.upkeep.Floors, catalog.Upkeep.Floors)
 	if err := p.run(ctx); !errors.Is(err, store.ErrLost) {
@@ -81,7 +84,11 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if p.catalog, err = p.store.Catalog(ctx); err != nil {
 		return err
 	}
-	p.upkeep.Checkpoints = withCheckpoint(p.upkeep.Checkpoints, p.extent.End)
+	// A call may finish while a slow janitor is moving it. A checkpoint between its events and its
+	// copy would let the copy run again, so none is taken until the original, and so the move, is over.
+	if p.upkeep.Moving < p.extent.FirstCall {
+		p.upkeep.Checkpoints = withCheckpoint(p.upkeep.Checkpoints, p.extent.End)
+	}
 	if err := p.store.SaveUpkeep(ctx, &p.upkeep); err != nil || p.extent.Calls == 0 && p.extent.Bytes == 0 {
 		return err
 	}

@@ -3,6 +3,7 @@ package janitor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
@@ -96,11 +97,15 @@ func (p *pass) worthMoving(moves int, cut store.Checkpoint) bool {
 }
 
 func (p *pass) cutAt(ctx context.Context, cut store.Checkpoint, moves []*store.Call) error {
-	for _, c := range moves {
-		if err := p.store.LoadCall(ctx, c); err != nil {
+	if len(moves) > 0 {
+		p.upkeep.Moving = max(p.upkeep.Moving, moves[len(moves)-1].Seq)
+		if err := p.store.SaveUpkeep(ctx, &p.upkeep); err != nil {
 			return err
 		}
-		if _, err := p.store.Copy(ctx, c, *c); err != nil {
+	}
+	for _, c := range moves {
+		// A call that is not found has been deleted since.
+		if _, err := p.store.Copy(ctx, c, *c); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 	}

@@ -73,3 +73,10 @@ func Start(t testing.TB, conn *nats.Conn, config worker.Config) *Worker {
 func ToolCall(name, args string) protocol.ToolCall {
 	return protocol.ToolCall{ID: name, Name: name, Args: json.RawMessage(args)}
 }
+
+// Kill stops a worker with no last word to the broker, as a crash would.
+func (w *Worker) Kill() {
+	w.Conn.Close()
+	w.Abort()
+	_ = w.Stop() // it can only say that the connection is closed
+}

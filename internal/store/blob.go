@@ -31,7 +31,6 @@ func (b blob) stream() stream {
 
 // pack encodes whole. If it is large it goes into a blob under owner, and the outline stands in for it.
 func (s *Store) pack(ctx context.Context, owner string, whole record, outline func() record) ([]byte, error) {
-	whole.head().Blob = nil
 	data, err := encode(whole)
 	if err != nil || len(data) <= chunkBytes {
 		return data, err

@@ -88,7 +88,7 @@ func (s *Store) anyCall(key protocol.Key) string { return s.prefix + "call.*.*."
 type Submission struct {
 	call    *Call
 	request *request
-	// Bytes is the size of the message that was sent.
+	// Bytes is about how much was sent.
 	Bytes int
 }
 
@@ -103,7 +103,7 @@ func (s *Store) Submit(ctx context.Context, c *Call, fresh bool) (Submission, er
 	if !fresh {
 		msg.Header[jetstream.ExpectedLastSubjSeqSubjHeader] = []string{s.anyCall(c.Key)}
 	}
-	return Submission{call: c, request: s.send(msg), Bytes: len(data)}, nil
+	return Submission{call: c, request: s.send(msg), Bytes: max(len(data), len(c.Args)+len(c.Asked))}, nil
 }
 
 // Wait returns the call that holds the key: the very one submitted if it was stored just now,
@@ -126,6 +126,7 @@ func (c *Call) place(seq uint64, stored time.Time) {
 }
 
 // Copy stores next at the tail in place of c, unless another copy came first. It returns the newest.
+// The copy of an outline shares its blob.
 func (s *Store) Copy(ctx context.Context, c *Call, next Call) (*Call, error) {
 	next.Prev = c.Seq
 	submission, err := s.Submit(ctx, &next, false)

@@ -40,20 +40,21 @@ func (s *Store) Known() *Catalog { return s.catalog.Load() }
 // Settings returns the settings as they were last read.
 func (s *Store) Settings() protocol.Settings { return s.Known().Settings }
 
-// Catalog reads what has changed, which takes one round trip if nothing has.
+// Catalog reads what has changed, which costs little if nothing has.
 // It creates the pool if the broker lacks it.
 func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
-	for {
+	for afresh := false; ; afresh = true {
 		known := s.Known()
 		next := Catalog{Tools: map[string]protocol.ToolSpec{}, reconnected: s.Reconnected()}
-		if known != nil && known.reconnected == next.reconnected { // a broker may come back empty
+		if !afresh && known != nil && known.reconnected == next.reconnected { // a broker may come back empty
 			next = *known
 		}
 		next.Read = time.Now()
-		if err := s.readChanges(ctx, &next); err != nil {
+		switch err := s.readChanges(ctx, &next); {
+		case refused(err, codeNoStream):
+		case err != nil:
 			return nil, err
-		}
-		if next.Settings != (protocol.Settings{}) {
+		case next.Settings != (protocol.Settings{}):
 			s.catalog.CompareAndSwap(known, &next)
 			return &next, nil
 		}

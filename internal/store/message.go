@@ -27,12 +27,18 @@ type query struct {
 	Since time.Time `json:"start_time,omitzero"`
 }
 
+// get asks twice before it believes that there is no such message: the broker says so also when
+// a shutdown closes the stream under the read.
 func (s *Store) get(ctx context.Context, from stream, q query) (message, error) {
 	var got struct {
 		status
 		Message message `json:"message"`
 	}
-	err := s.api(ctx, "STREAM.MSG.GET."+s.name(from), q, &got)
+	subject := "STREAM.MSG.GET." + s.name(from)
+	err := s.api(ctx, subject, q, &got)
+	if errors.Is(err, ErrNotFound) {
+		err = s.api(ctx, subject, q, &got)
+	}
 	return got.Message, err
 }
 

@@ -12,76 +12,12 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// JetStream's error codes.
-const (
-	codeNotReady      = 10008
-	codeNoConsumer    = 10014
-	codeNoResources   = 10023
-	codeNoMessage     = 10037
-	codeStreamExists  = 10058
-	codeNoStream      = 10059
-	codeLostWrite     = 10071
-	codeStoreFailed   = 10077
-	codeStreamOffline = 10118
-	codeQueueExists   = 10148
-	codeWriteInFlight = 10164 // another write to the subject is being replicated: not yet a loss
-	codeTooManyWrites = 10167
-	codeAccountFull   = 10002
-)
-
 const (
 	firstTimeout   = 2 * time.Second
 	longestTimeout = 8 * time.Second
 	firstPause     = 2 * time.Millisecond
 	longestPause   = 500 * time.Millisecond
 )
-
-// errUnknown means that a request may or may not have been carried out.
-var errUnknown = errors.New("no answer")
-
-// refusal is an error that the broker answered with.
-type refusal struct {
-	Code        int    `json:"err_code"`
-	Description string `json:"description"`
-}
-
-func (r *refusal) Error() string { return "the broker says: " + r.Description }
-
-func (r *refusal) Is(target error) bool {
-	switch r.Code {
-	case codeLostWrite:
-		return target == ErrLost
-	case codeNoMessage, codeNoConsumer, codeNoStream:
-		return target == ErrNotFound
-	case codeStoreFailed, codeNoResources, codeAccountFull:
-		closing := strings.Contains(r.Description, "closed")
-		return closing && target == errUnknown || !closing && target == ErrFull
-	case codeNotReady, codeStreamOffline, codeWriteInFlight, codeTooManyWrites:
-		return target == errUnknown
-	}
-	return false
-}
-
-func refused(err error, code int) bool {
-	r, ok := errors.AsType[*refusal](err)
-	return ok && r.Code == code
-}
-
-// status is the part that every answer has.
-type status struct {
-	Error *refusal `json:"error"`
-}
-
-// take returns the answer's error and clears it, as the next answer is decoded into the same value.
-func (s *status) take() error {
-	refusal := s.Error
-	if s.Error = nil; refusal == nil {
-		return nil
-	}
-	return refusal
-}
-
-type answer interface{ take() error }
 
 // request is a message that has been sent, and whose answer must be awaited.
 type request struct {
@@ -112,7 +48,7 @@ func (r *request) await(ctx context.Context, into answer) error {
 	start, timeout, pause := time.Now(), firstTimeout, firstPause
 	for {
 		err := r.awaitOnce(ctx, into, timeout)
-		if !errors.Is(err, errUnknown) {
+		if !r.worthResending(ctx, err) {
 			return err
 		}
 		// One resend is always made: the time may have passed with this process suspended.
@@ -129,6 +65,20 @@ func (r *request) await(ctx context.Context, into answer) error {
 		r.resent = true
 		r.publish()
 	}
+}
+
+// worthResending reports whether err leaves the request's fate open. A broker that is shutting down
+// denies having streams, or JetStream at all, so that is never taken as a sign that a call is gone.
+func (r *request) worthResending(ctx context.Context, err error) bool {
+	s := r.store
+	switch {
+	case refused(err, codeAccountOff), refused(err, codeJetStreamOff):
+		return s.Known() != nil
+	case refused(err, codeNoStream) && !strings.HasSuffix(r.msg.Subject, s.name(config)):
+		_, _ = s.Catalog(ctx) // makes the pool again, if the broker really has lost it
+		return true
+	}
+	return errors.Is(err, errUnknown)
 }
 
 func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Duration) error {

@@ -19,6 +19,8 @@ type Upkeep struct {
 	HeldFloor uint64            `json:"held_floor,omitempty"`
 	// Unserved has, for each tool with no live worker, when that was first seen.
 	Unserved map[string]time.Time `json:"unserved,omitempty"`
+	// Moving is the sequence of the newest call that a janitor has set out to copy to the tail.
+	Moving uint64 `json:"moving,omitempty"`
 	// Trimmed is the time of the newest call that may have been trimmed.
 	Trimmed time.Time `json:"trimmed,omitzero"`
 
@@ -86,6 +88,14 @@ func (s *Store) Trim(ctx context.Context, cut Checkpoint) error {
 	return s.purgeBlobs(ctx, cut.Time)
 }
 
+// HasEvents reports whether a run has any events, which an interrupted Delete leaves behind.
+func (s *Store) HasEvents(ctx context.Context, run string) (bool, error) {
+	for _, err := range s.scan(ctx, events, s.prefix+"event."+run+".>", 0) {
+		return err == nil, err
+	}
+	return false, nil
+}
+
 // Delete removes a run and its calls through sequence lastCall, which must all be finished.
 // Calls go before their events, and the run last, so that an interrupted delete can be repeated.
 func (s *Store) Delete(ctx context.Context, run string, lastCall uint64) error {
@@ -95,7 +105,7 @@ func (s *Store) Delete(ctx context.Context, run string, lastCall uint64) error {
 	for _, part := range []struct {
 		stream  stream
 		subject string
-	}{{events, "event."}, {events, "note."}, {blobs, "blob."}, {runs, "run."}} {
+	}{{blobs, "blob."}, {events, "note."}, {events, "event."}, {runs, "run."}} {
 		extent, err := s.state(ctx, part.stream, "")
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,7 +27,9 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 		return err
 	}
 	if !isRun && newest.Seq == 0 {
-		return p.dispatcher().NoRun(run)
+		if remains, err := p.stored().HasEvents(ctx, run); !remains {
+			return cmp.Or(err, p.dispatcher().NoRun(run))
+		}
 	}
 	select {
 	case <-time.After(newest.Submitted.Add(p.stored().Settings().Lease).Sub(p.stored().Now())):

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -51,19 +50,7 @@ func (x *execution) runChain(ctx context.Context) (result protocol.Result) {
 	result, err := x.handler(ctx, middleware.Request{
 		Call: call, Spec: x.spec, Pool: x.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
 	})
-	switch {
-	case err != nil:
-		return protocol.Failure(call, err, result.Attempts)
-	case result.Error != nil:
-		result.Status = protocol.StatusError
-		result.Content = cmp.Or(result.Content, protocol.Failure(call, result.Error, result.Attempts).Content)
-	case result.Status == protocol.StatusError:
-		return protocol.Failure(call, errors.New(result.Content), result.Attempts)
-	default:
-		result.Status = protocol.StatusOK
-		result.Content = cmp.Or(result.Content, string(result.Value), "(no output)")
-	}
-	return result
+	return protocol.Complete(call, result, err)
 }
 
 func (x *execution) openToAnotherTry() bool {
@@ -74,16 +61,19 @@ func (x *execution) openToAnotherTry() bool {
 }
 
 // truthful overrules a chain whose result would hide that a side effect may have happened.
+// The chain may reword the error, but not the warning around it, which is all that a model sees.
 func (x *execution) truthful(result protocol.Result) protocol.Result {
-	var truth *protocol.Error
-	switch {
-	case x.last.Type == protocol.EventFailed && x.last.Error.Kind == protocol.KindOutcomeUnknown:
+	truth := result.Error
+	switch unknown := x.last.Type == protocol.EventFailed && x.last.Error.Kind == protocol.KindOutcomeUnknown; {
+	case unknown && (truth == nil || truth.Kind != protocol.KindOutcomeUnknown):
 		truth = x.last.Error
-	case result.Error != nil && cutShort(result.Error):
-		truth = store.Verdict(x.last, result.Error)
-	}
-	if truth == nil || result.Error != nil && result.Error.Kind == truth.Kind {
+	case unknown:
+	case truth == nil || !cutShort(truth):
 		return result
+	default:
+		if truth = store.Verdict(x.last, truth); truth.Kind == result.Error.Kind {
+			return result
+		}
 	}
 	return protocol.Failure(x.call.Call, truth, x.last.Try)
 }

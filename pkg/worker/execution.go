@@ -98,11 +98,11 @@ func (x *execution) yield() error {
 		return err
 	case last.Type == "": // its log has gone since it was read, so it was finished and trimmed
 		return nil
-	case !last.Finished():
-		return errNotYet{x.lease() / 4}
-	}
-	if x.tried != nil && x.tried.err == nil {
+	case x.tried != nil && x.tried.err == nil:
 		x.note(*x.tried)
+	}
+	if !last.Finished() {
+		return errNotYet{x.lease() / 4}
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func gate(ctx context.Context, req middleware.Request) (protocol.Result, error) 
 	o := x.pass(ctx, req.Call)
 	o.result = o.result.For(x.call.Call)
 	if o.result.Attempts = x.last.Try; o.err != nil {
-		return o.result, o.err
+		return o.result, new(*o.err) // a copy, as the chain may change it
 	}
 	o.result.Status = protocol.StatusOK
 	return o.result, nil

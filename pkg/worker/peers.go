@@ -11,6 +11,7 @@ import (
 type peers struct {
 	mu          sync.Mutex
 	since, last time.Time // the span of unbroken observation
+	lease       time.Duration
 	seen        map[string]time.Time
 	reconnected <-chan struct{}
 }
@@ -21,9 +22,15 @@ func (p *peers) observe(present []string, began time.Time, lease time.Duration, 
 	defer p.mu.Unlock()
 	now := time.Now()
 	if now.Sub(p.last) > lease*3/4 || reconnected != p.reconnected {
-		p.since, p.seen, p.reconnected = now, map[string]time.Time{}, reconnected
+		p.seen, p.reconnected = map[string]time.Time{}, reconnected
+		if now.After(p.since) {
+			p.since = now
+		}
 	}
-	p.last = began
+	if lease < p.lease { // the others keep their slower beat until they hear of the change
+		p.since = now.Add(p.lease / 4)
+	}
+	p.last, p.lease = began, lease
 	for _, id := range present {
 		p.seen[id] = now
 	}
@@ -33,7 +40,7 @@ func (p *peers) observe(present []string, began time.Time, lease time.Duration, 
 func (p *peers) absent(id string, lease time.Duration, reconnected <-chan struct{}) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	unbroken := time.Since(p.last) < lease*3/4 && reconnected == p.reconnected
+	unbroken := time.Since(p.last) < lease*3/4 && reconnected == p.reconnected && lease == p.lease
 	return unbroken && p.last.Sub(p.since) >= lease && p.last.Sub(p.seen[id]) >= lease
 }
 
