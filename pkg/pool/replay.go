@@ -14,7 +14,7 @@ import (
 type ReplayOptions struct {
 	// AllowWrites replays idempotent tools and those with side effects too.
 	AllowWrites bool
-	// DryRun decides what would run, and runs nothing.
+	// DryRun decides what would run, and runs nothing. It takes every known tool to have a worker.
 	DryRun bool
 	// To is the pool that runs the calls. It defaults to this one.
 	To *Pool

@@ -2,6 +2,8 @@ package pool
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -25,21 +27,21 @@ const (
 func (s Skip) Reason() string {
 	switch s {
 	case SkipPending:
-		return "it has no result yet"
+		return "there is no result"
 	case SkipWrites:
-		return "its tool is not read-only, and writes were not allowed"
+		return "only read-only tools are replayed by default"
 	case SkipMissingTool:
-		return "its tool is missing: no live worker serves it"
+		return "the tool is missing: no live worker serves it"
 	case SkipNeverATool:
-		return "its tool was unknown then, and still is"
+		return "the tool was unknown then, and still is"
 	case SkipNeedsKey:
-		return "it was denied or cancelled, or may have taken effect, so it is replayed only when named by key"
+		return "a call that was denied or cancelled, or may have taken effect, is replayed only when named by key"
 	case SkipRecovered:
-		return "it was already replayed with success"
+		return "the call was already replayed with success"
 	case SkipUnsettled:
-		return "an earlier replay of it is pending, or may have taken effect"
+		return "an earlier replay is pending, or may have taken effect"
 	case SkipDuplicate:
-		return "it is a replay of a call that is already picked"
+		return "a call and its earlier replays are replayed only once"
 	}
 	return string(s)
 }
@@ -64,6 +66,9 @@ func (p *Pool) replayRules(ctx context.Context, opts ReplayOptions, mode replayM
 	specs, err := opts.To.Specs(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if opts.DryRun {
+		specs = slices.Collect(maps.Values(opts.To.stored().Known().Tools))
 	}
 	for _, spec := range specs {
 		rules.served[spec.Name] = true

@@ -1,0 +1,98 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/resultdiff"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+type replayCommand struct {
+	filterFlags
+	File            string            `short:"f" placeholder:"FILE" help:"Replay an export of calls --json from FILE, or from stdin for -."`
+	Diff            bool              `help:"Show each answer that changed, and exit with status 1 if any did."`
+	Ignore          []resultdiff.Path `placeholder:"PATH" sep:"none" help:"Leave a JSON path out of the diff, such as took_ms, items[*].at or **.timestamp. Repeatable."`
+	DryRun          bool              `help:"List what would run, and run nothing."`
+	AllowWrites     bool              `help:"Replay tools that are not read-only too."`
+	ToPool          string            `placeholder:"NAME" help:"Run the calls in another pool of this broker."`
+	WaitForApproval bool              `help:"Wait for held calls too, instead of exiting with status 3."`
+	Window          int               `default:"1024" help:"The most calls that are read and not yet printed."`
+}
+
+func (*replayCommand) Help() string {
+	return `The calls run again as a new batch, past the cache. Calls that were denied or cancelled, or whose outcome is unknown, run only when named by key. A failed call that was already replayed with success is left alone.
+
+Examples:
+
+	orchestrator replay --status error --since 2h --dry-run
+	orchestrator replay --tool search --diff --to-pool staging
+	orchestrator replay --file recording.jsonl --diff --ignore took_ms`
+}
+
+func (c *replayCommand) Validate() error {
+	const maxWindow = 1 << 20
+	switch {
+	case c.File != "" && c.narrows():
+		return errors.New("give either filters or --file: to narrow a file, filter its export")
+	case len(c.Ignore) > 0 && !c.Diff:
+		return errors.New("--ignore needs --diff")
+	case c.Diff && c.DryRun:
+		return errors.New("--dry-run runs nothing, so --diff would have nothing to compare")
+	case c.Window < 1 || c.Window > maxWindow:
+		return errors.New("--window must be from 1 to 1048576")
+	case c.ToPool != "":
+		return protocol.CheckName("pool name", c.ToPool)
+	}
+	return nil
+}
+
+func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
+	filter, err := c.filter()
+	if err != nil {
+		return err
+	}
+	var file *callInput
+	if c.File != "" {
+		if file, err = readCalls(ctx, c.File); err != nil {
+			return err
+		}
+		defer file.close()
+	}
+	from, to, err := c.open(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer from.close()
+
+	r := &replayReport{session: to, command: c, table: callTable{Process: p}, skips: map[pool.Skip]*skipped{}}
+	opts := pool.ReplayOptions{AllowWrites: c.AllowWrites, DryRun: c.DryRun, To: to.pool, Window: c.Window, WaitForApproval: c.WaitForApproval}
+	bar := newReplayBar(p.Screen)
+	if file != nil {
+		bar.total.Store(int64(file.count))
+		r.empty = "There are no calls in " + file.name + "."
+		return r.run(ctx, from.pool.ReplayRecords(ctx, file.records, opts), bar)
+	}
+	defer bar.count(ctx, from.pool, filter)()
+	r.empty = c.noMatch(p.Pool)
+	return r.run(ctx, from.pool.Replay(ctx, filter, opts), bar)
+}
+
+// records yields a file's calls with their recorded results. One that has none has no status.
+func (in *callInput) records(yield func(pool.Record, error) bool) {
+	for entry, err := range in.entries {
+		record := pool.Record{Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta}
+		if entry.Recorded != nil {
+			record.Result = *entry.Recorded
+		}
+		record.ToolCallID, record.Name = entry.ID, entry.Name
+		if err != nil {
+			err = cli.Usagef("%s changed while its calls ran: %w", in.name, err)
+		}
+		if !yield(record, err) {
+			return
+		}
+	}
+}

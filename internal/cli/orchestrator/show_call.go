@@ -1,0 +1,113 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const stampLayout = "2006-01-02 15:04:05.000 MST"
+
+// shownLife is a call's life, and what its run's model was shown of its result.
+type shownLife struct {
+	pool.Life
+	Shown string `json:"shown,omitempty"`
+}
+
+func (s *session) showCall(ctx context.Context, key string) error {
+	life, err := s.pool.Life(ctx, protocol.Key(key))
+	if err != nil {
+		return err
+	}
+	run, err := s.transcript(ctx, life.Key.Run())
+	if err != nil {
+		return err
+	}
+	call := shownLife{Life: life}
+	if run != nil {
+		for _, message := range run.Messages[run.Earlier:] {
+			if message.Result != nil && message.Result.Key == life.Key {
+				call.Shown = message.Content
+			}
+		}
+	}
+	return report(s.Process, call, call.text())
+}
+
+func (c shownLife) text() string {
+	var page sheet
+	page.field("Call", string(c.Key))
+	page.field("Tool", c.Name)
+	page.field("Id", c.ToolCallID)
+	page.field("Status", standing(c.Result))
+	page.field("Replay of", string(c.ReplayOf))
+	page.labels(c.Scope, c.Meta)
+	page.field("Asked", string(c.Asked))
+	page.field("Arguments", string(c.Args))
+	page.field("Submitted", c.Submitted.Local().Format(stampLayout))
+	if !c.Due.IsZero() {
+		page.field("Due", c.Due.Local().Format(stampLayout))
+	}
+	if c.QueuedMS+c.RanMS > 0 {
+		page.field("Queue wait", terminal.Milliseconds(c.QueuedMS))
+		page.field("Ran", terminal.Milliseconds(c.RanMS)+" on "+c.Worker)
+	}
+	if c.Cache == "" && c.Status != protocol.StatusPending {
+		c.Cache = "not used"
+	}
+	page.field("Cache", string(c.Cache))
+	page.WriteString("\n")
+	for _, event := range c.Events {
+		page.field("+"+terminal.Elapsed(max(event.Time.Sub(c.Submitted), time.Duration(0))), tellEvent(event))
+	}
+	if len(c.Events) > 0 {
+		page.WriteString("\n")
+	}
+	if c.Shown != c.Content {
+		page.field("Result", c.Content)
+	}
+	page.field("Model saw", c.Shown)
+	if string(c.Value) != c.Content {
+		page.field("Value", string(c.Value))
+	}
+	page.field("Artifact", string(c.Artifact))
+	for _, part := range c.Parts {
+		page.field("Part", fmt.Sprintf("%s %s, %s", part.MediaType, part.Name, terminal.Count(len(part.Data), "byte")))
+	}
+	return page.String()
+}
+
+func tellEvent(e protocol.Event) string {
+	text := string(e.Type)
+	switch e.Type {
+	case protocol.EventStarted:
+		text = fmt.Sprintf("try %d started on %s", e.Try, e.Worker)
+		if e.Version != "" {
+			text += ", tool version " + e.Version
+		}
+	case protocol.EventFailed:
+		text = fmt.Sprintf("try %d failed", e.Try)
+	case protocol.EventLate:
+		text = "late answer from " + e.Worker + " (the result stands)"
+	}
+	if e.Result != nil {
+		text += ": " + standing(*e.Result)
+	}
+	if e.By != "" {
+		text += " by " + e.By
+	}
+	if e.Error != nil {
+		text += fmt.Sprintf(" (%s): %s", e.Error.Kind, e.Error.Message)
+		if e.Error.Detail != "" {
+			text += "\n" + e.Error.Detail
+		}
+	}
+	if e.Type == protocol.EventLate && e.Result != nil {
+		text += "\n" + e.Result.Content
+	}
+	return text
+}

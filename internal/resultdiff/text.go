@@ -1,0 +1,61 @@
+package resultdiff
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// lead is how many bytes are shown before the first difference in a long value.
+const lead = 40
+
+// compareText returns a unified diff, with no file names.
+func compareText(before, after string) []string {
+	unified := strings.TrimSuffix(udiff.Unified("", "", before, after), "\n")
+	lines := strings.SplitN(unified, "\n", 2+maxLines+1)[2:]
+	if len(lines) > maxLines {
+		lines[maxLines] = fmt.Sprintf("... and %d more lines", strings.Count(lines[maxLines], "\n")+1)
+	}
+	for _, line := range lines {
+		// Cutting a line, or a difference in unseen characters, could leave two lines that look alike.
+		if len(line) > maxWidth || strings.ContainsRune(line, '\r') || len(line) > 1 && strings.HasSuffix(line, " ") {
+			was, is := fromDifference(before, after)
+			return []string{
+				fmt.Sprintf("%d bytes -> %d bytes, which first differ at byte %d:", len(before), len(after), common(before, after)),
+				"- " + strconv.Quote(was), "+ " + strconv.Quote(is),
+			}
+		}
+	}
+	return lines
+}
+
+func common(a, b string) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// fromDifference cuts two texts down to the part where they begin to differ.
+func fromDifference(a, b string) (string, string) {
+	start := common(a, b) - lead
+	if start <= 0 || max(len(a), len(b)) <= maxWidth {
+		return cut(a), cut(b)
+	}
+	for start > 0 && !utf8.RuneStart(a[start]) {
+		start--
+	}
+	return "..." + cut(a[start:]), "..." + cut(b[start:])
+}
+
+func cut(text string) string {
+	if start := fmt.Sprintf("%.*s", maxWidth, text); len(start) < len(text) {
+		return start + "..."
+	}
+	return text
+}
+
+func short(text string) string { return strings.Join(strings.Fields(cut(text)), " ") }
