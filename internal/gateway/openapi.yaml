@@ -1,0 +1,515 @@
+openapi: 3.1.0
+info:
+  title: toolpool
+  version: "1"
+  description: |
+    Run tool calls and agents on a pool of workers. A tool's failure is a result, under status 200.
+    Any other status means that the request itself failed. Fields that end in _ns are nanoseconds.
+servers: [{url: "http://127.0.0.1:8080"}]
+security: [{token: []}]
+
+paths:
+  /v1/tools:
+    get:
+      operationId: listTools
+      summary: Every known tool with its queue or, in a provider's format, those to offer a model.
+      parameters:
+        - {name: format, in: query, schema: {enum: [openai, anthropic]}}
+      responses:
+        "200":
+          description: The tools, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tools]
+                properties:
+                  tools:
+                    type: array
+                    items:
+                      anyOf:
+                        - $ref: "#/components/schemas/Tool"
+                        - {title: OpenAITool, type: object, required: [type, function]}
+                        - {title: AnthropicTool, type: object, required: [name, input_schema]}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/workers:
+    get:
+      operationId: listWorkers
+      summary: The live workers.
+      responses:
+        "200":
+          description: The workers, by id.
+          content:
+            application/json:
+              schema: {type: object, required: [workers], properties: {workers: {type: array, items: {$ref: "#/components/schemas/Worker"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/pool:
+    get:
+      operationId: readPool
+      summary: The pool's name, settings and size.
+      responses:
+        "200":
+          description: The pool.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, settings, calls, bytes]
+                properties: {name: {type: string}, settings: {type: object}, calls: {type: integer}, bytes: {type: integer}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/calls:
+    post:
+      operationId: submitCalls
+      summary: Run calls in parallel, and give their results in call order.
+      description: |
+        A call that awaits approval comes back pending. Calls go on if the client leaves.
+        A query parameter wins over the body's field of that name.
+      parameters:
+        - {name: id, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: scope, in: query, schema: {type: string}}
+        - {name: meta, in: query, description: KEY=VALUE, schema: {type: array, items: {type: string}}}
+        - {name: wait, in: query, schema: {type: boolean, default: true}}
+        - {name: deadline, in: query, schema: {type: string}}
+        - {name: no_cache, in: query, schema: {type: boolean}}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              anyOf:
+                - $ref: "#/components/schemas/Batch"
+                - {title: ProviderMessage, type: object, description: "An assistant message or a whole response, as it is. Its own id is ignored."}
+                - {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
+      responses:
+        "200":
+          description: One result for each call.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, results]
+                properties:
+                  id: {type: string, description: The batch's id.}
+                  results: {type: array, items: {$ref: "#/components/schemas/Result"}}
+        default: {$ref: "#/components/responses/Error"}
+    get:
+      operationId: listCalls
+      summary: The newest calls that match every filter.
+      parameters:
+        - {name: run, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: tool, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: key, in: query, schema: {type: array, items: {$ref: "#/components/schemas/Key"}}}
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
+        - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
+        - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: since, in: query, description: "An RFC 3339 time, or an age such as 15m.", schema: {type: string}}
+        - {name: until, in: query, description: As since., schema: {type: string}}
+        - {name: order, in: query, description: Which come first within the page., schema: {enum: [oldest, newest], default: oldest}}
+        - {name: before, in: query, description: From the last page., schema: {$ref: "#/components/schemas/Key"}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of calls.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [calls]
+                properties:
+                  calls: {type: array, items: {$ref: "#/components/schemas/Record"}}
+                  before: {type: string, description: Present if older calls match too.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/calls/{key}:
+    parameters: [$ref: "#/components/parameters/key"]
+    get:
+      operationId: readCall
+      summary: One call's whole life.
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/calls/{key}/cancel:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: cancelCall
+      summary: End a call, and stop its tool. A finished call keeps its result.
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/calls/{key}/approve:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: approveCall
+      summary: Let a held call run.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {by: {type: string}, args: {type: object, description: Replaces the call's arguments.}}
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/calls/{key}/reject:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: rejectCall
+      summary: End a held call as denied.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {by: {type: string}, reason: {type: string, description: For the model to read.}}
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/calls/{key}/replay:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: replayCall
+      summary: Run a finished call again, past the cache, and wait for it.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties: {allow_writes: {type: boolean, description: Needed unless the tool is read-only.}}
+      responses:
+        "200": {description: The new call., content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
+        default: {$ref: "#/components/responses/Error"}
+
+  /v1/runs:
+    post:
+      operationId: startRun
+      summary: Start a run of the server's agent, in the background.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [prompt]
+              additionalProperties: false
+              properties:
+                prompt: {type: string}
+                id: {$ref: "#/components/schemas/Name", description: One that is taken is a conflict.}
+                thread: {$ref: "#/components/schemas/Name", description: A conversation to continue.}
+                scope: {type: string}
+                meta: {$ref: "#/components/schemas/Meta"}
+      responses: {"202": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
+    get:
+      operationId: listRuns
+      summary: Agent runs, the newest first.
+      parameters:
+        - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: thread, in: query, schema: {$ref: "#/components/schemas/Name"}}
+        - {name: before, in: query, description: From the last page., schema: {$ref: "#/components/schemas/Name"}}
+        - $ref: "#/components/parameters/limit"
+      responses:
+        "200":
+          description: A page of runs.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runs]
+                properties:
+                  runs: {type: array, items: {$ref: "#/components/schemas/RunInfo"}}
+                  before: {type: string, description: Present if older runs match too.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs/{id}:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: readRun
+      summary: A run with its conversation.
+      responses: {"200": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/runs/{id}/events:
+    parameters: [$ref: "#/components/parameters/id"]
+    get:
+      operationId: followRun
+      summary: A run as server-sent events, from its start or after Last-Event-ID.
+      parameters:
+        - {name: Last-Event-ID, in: header, schema: {type: string}}
+      responses:
+        "200":
+          description: The data of each event is a RunEvent. The stream ends after done.
+          content: {text/event-stream: {schema: {$ref: "#/components/schemas/RunEvent"}}}
+        "204": {description: The client has had the done event already.}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs/{id}/cancel:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: cancelRun
+      summary: End a run or a batch, with its calls.
+      responses:
+        "200":
+          description: The results of the calls that this ended.
+          content:
+            application/json:
+              schema: {type: object, required: [results], properties: {results: {type: array, items: {$ref: "#/components/schemas/Result"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs/{id}/resume:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: resumeRun
+      summary: Go on with a failed, paused or interrupted run, in the background. Any other is left as it is.
+      responses: {"202": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
+
+  /mcp:
+    post:
+      operationId: mcp
+      summary: The pool's tools, as an MCP server over streamable HTTP.
+      parameters:
+        - {name: Toolpool-Scope, in: header, schema: {type: string}}
+        - {name: Toolpool-Meta, in: header, description: "As in a URL's query: user=ada&plan=pro", schema: {type: string}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object}}}}
+      responses:
+        "200": {description: JSON-RPC messages., content: {text/event-stream: {}}}
+        "202": {description: A notification was taken.}
+        default: {description: "An error, of this API or of the MCP transport."}
+  /sign-in:
+    get:
+      operationId: signIn
+      summary: Give a browser the cookie that stands in for the token.
+      security: [{link: []}, {token: []}]
+      responses:
+        "303": {description: On to the console.}
+        default: {$ref: "#/components/responses/Error"}
+  /openapi.yaml:
+    get:
+      operationId: describe
+      summary: This file.
+      responses:
+        "200": {description: The file., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /healthz:
+    get:
+      operationId: healthy
+      summary: Whether the process lives.
+      security: []
+      responses:
+        "200": {description: It does., content: {text/plain: {}}}
+  /readyz:
+    get:
+      operationId: ready
+      summary: Whether the server can take requests.
+      security: []
+      responses:
+        "200": {description: It can., content: {text/plain: {}}}
+        "503": {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    link: {type: apiKey, in: query, name: token}
+
+  parameters:
+    key: {name: key, in: path, required: true, schema: {$ref: "#/components/schemas/Key"}}
+    id: {name: id, in: path, required: true, schema: {$ref: "#/components/schemas/Name"}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 50}}
+
+  responses:
+    Life: {description: The call as it now stands., content: {application/json: {schema: {$ref: "#/components/schemas/Life"}}}}
+    Run: {description: The run as it now stands., content: {application/json: {schema: {$ref: "#/components/schemas/Run"}}}}
+    Error:
+      description: The request failed.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error:
+                type: object
+                required: [kind, message]
+                properties:
+                  kind: {type: string, description: "The status in words, such as bad_request or conflict."}
+                  message: {type: string}
+
+  schemas:
+    Name: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
+    Key: {type: string, description: run.turn.index, examples: [r8k2.0.1]}
+    Meta: {type: object, additionalProperties: {type: string}}
+    Time: {type: string, format: date-time}
+    Status: {enum: [ok, error, pending]}
+    State: {enum: [queued, running, retrying, held]}
+    RunStatus: {enum: [running, interrupted, paused, ok, error, cancelled]}
+    Kind:
+      enum: [invalid_args, unknown_tool, denied, not_found, timeout, rate_limited, unavailable, bad_output, failed, cancelled, outcome_unknown]
+
+    Tool:
+      type: object
+      required: [name, description, parameters, effect, workers, backlog]
+      properties:
+        name: {type: string}
+        description: {type: string}
+        parameters: {type: object, description: The JSON Schema of the arguments.}
+        output: {description: The JSON Schema of a result's value.}
+        effect: {enum: [read_only, idempotent, side_effects]}
+        timeout_ns: {type: integer}
+        deadline_ns: {type: integer}
+        concurrency: {type: integer}
+        fleet_concurrency: {type: integer}
+        rate: {type: object}
+        retry: {type: object}
+        cache_ns: {type: integer}
+        version: {type: string}
+        invalidates: {type: array, items: {type: string}}
+        on_demand: {type: boolean}
+        approval: {type: boolean}
+        workers: {type: integer, description: "A tool is on offer if this is not 0, or if it is on_demand."}
+        slots: {type: integer}
+        paused: {type: boolean}
+        backlog: {type: integer}
+        running: {type: integer}
+        oldest_wait_ms: {type: number}
+    Worker:
+      type: object
+      required: [id, tools]
+      properties:
+        id: {type: string}
+        host: {type: string}
+        pid: {type: integer}
+        started: {$ref: "#/components/schemas/Time"}
+        draining: {type: boolean}
+        tools:
+          type: object
+          additionalProperties: {type: object, properties: {total: {type: integer}, busy: {type: integer}, stuck: {type: integer}}}
+
+    ToolCall:
+      type: object
+      description: "The shapes of OpenAI, Anthropic and LangChain are taken too."
+      properties:
+        id: {type: string, description: Returns as tool_call_id.}
+        name: {type: string}
+        args: {}
+    Batch:
+      type: object
+      required: [calls]
+      additionalProperties: false
+      properties:
+        calls: {type: array, maxItems: 4096, items: {$ref: "#/components/schemas/ToolCall"}}
+        id: {$ref: "#/components/schemas/Name", description: The same batch under the same id attaches. Other calls under it are a conflict.}
+        scope: {type: string, description: The tenant.}
+        meta: {$ref: "#/components/schemas/Meta"}
+        wait: {type: boolean, default: true}
+        deadline: {type: string, description: "For each call, queue wait included.", examples: [30s]}
+        no_cache: {type: boolean}
+    CallError:
+      type: object
+      required: [kind, message]
+      properties:
+        kind: {$ref: "#/components/schemas/Kind"}
+        message: {type: string}
+        no_effect: {type: boolean}
+        retry_after_ns: {type: integer}
+        detail: {type: string}
+    Result:
+      type: object
+      required: [key, tool_call_id, name, status, content]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        tool_call_id: {type: string}
+        name: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        state: {$ref: "#/components/schemas/State"}
+        content: {type: string, description: Text for the model.}
+        value: {description: Structured output.}
+        parts:
+          type: array
+          items: {type: object, properties: {media_type: {type: string}, name: {type: string}, data: {type: string, contentEncoding: base64}}}
+        artifact: {description: Not for the model.}
+        error: {$ref: "#/components/schemas/CallError"}
+        attempts: {type: integer}
+        cached: {type: boolean}
+        cache: {enum: [hit, miss, joined, bypassed]}
+        worker: {type: string}
+        queued_ms: {type: number}
+        ran_ms: {type: number}
+    Record:
+      $ref: "#/components/schemas/Result"
+      properties:
+        args: {}
+        scope: {type: string}
+        meta: {$ref: "#/components/schemas/Meta"}
+        replay_of: {$ref: "#/components/schemas/Key"}
+        submitted: {$ref: "#/components/schemas/Time"}
+        finished: {$ref: "#/components/schemas/Time"}
+    Life:
+      $ref: "#/components/schemas/Record"
+      required: [events]
+      properties:
+        asked: {description: "The arguments as they were submitted, if args differ."}
+        due: {$ref: "#/components/schemas/Time"}
+        events:
+          type: array
+          items:
+            type: object
+            required: [type]
+            properties:
+              type: {enum: [approved, started, failed, finished, late]}
+              time: {$ref: "#/components/schemas/Time"}
+              try: {type: integer}
+              worker: {type: string}
+              error: {$ref: "#/components/schemas/CallError"}
+              by: {type: string}
+              args: {}
+              result: {$ref: "#/components/schemas/Result"}
+
+    Message:
+      type: object
+      required: [role]
+      properties:
+        role: {enum: [user, assistant, tool]}
+        content: {type: string}
+        calls: {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
+        model: {type: string}
+        raw: {description: The provider's own state.}
+        tokens: {type: object}
+        result: {$ref: "#/components/schemas/Result"}
+    Outcome:
+      type: object
+      properties:
+        status: {$ref: "#/components/schemas/RunStatus"}
+        answer: {type: string}
+        value: {description: "The answer as JSON, under an output schema."}
+        error: {type: string}
+        held: {type: array, items: {type: object}, description: The calls that a paused run waits for.}
+        usage: {type: object}
+    RunInfo:
+      $ref: "#/components/schemas/Outcome"
+      required: [run, status]
+      properties:
+        run: {$ref: "#/components/schemas/Name"}
+        thread: {type: string}
+        scope: {type: string}
+        meta: {$ref: "#/components/schemas/Meta"}
+        model: {type: string}
+        prompt: {type: string}
+        started: {$ref: "#/components/schemas/Time"}
+        updated: {$ref: "#/components/schemas/Time"}
+    Run:
+      $ref: "#/components/schemas/RunInfo"
+      required: [messages]
+      properties:
+        system: {type: string}
+        messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
+        earlier: {type: integer, description: How many of the messages are from the thread's earlier runs.}
+        state: {type: object}
+    RunEvent:
+      $ref: "#/components/schemas/Outcome"
+      description: Only done has the fields of an Outcome. A call event is live news, and has no id.
+      required: [type, run]
+      properties:
+        type: {enum: [start, message, call, done]}
+        run: {type: string}
+        message: {$ref: "#/components/schemas/Message"}
+        call:
+          type: object
+          required: [key, tool_call_id, name]
+          properties:
+            key: {$ref: "#/components/schemas/Key"}
+            tool_call_id: {type: string}
+            name: {type: string}
+            state: {$ref: "#/components/schemas/State"}
+            try: {type: integer}
+            worker: {type: string}
+            error: {$ref: "#/components/schemas/CallError"}
+            progress: {type: object, properties: {message: {type: string}, done: {type: number}, total: {type: number}}}
+            result: {$ref: "#/components/schemas/Result"}
