@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/worker"
 )
 
@@ -22,16 +24,17 @@ type WorkerOptions struct {
 
 // Worker serves the tools of a config file. Every program builds and runs its worker through it.
 type Worker struct {
-	*worker.Worker
-	redis     *cache.Redis // nil without --redis
-	impatient <-chan struct{}
+	succession
+	file  *config.Config
+	log   zerolog.Logger
+	redis *cache.Redis // nil without --redis
 }
 
 // NewWorker returns a worker whose Run must be called.
 func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOptions) (_ *Worker, err error) {
-	w := &Worker{impatient: p.impatient}
+	w := &Worker{file: file, log: p.Log}
 	settings := worker.Config{
-		Pool: p.Pool, Tools: file.Tools, Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
+		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
 	}
 	if opts.Quiet && p.LogLevel == "" {
 		settings.Log = p.Log.Level(zerolog.ErrorLevel)
@@ -42,26 +45,29 @@ func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOpt
 		}
 		settings.Cache = w.redis
 	}
-	if w.Worker, err = worker.New(conn, settings); err != nil {
-		w.close()
-		return nil, Usage(err)
-	}
+	w.succession = succession{conn: conn, settings: settings, impatient: p.impatient, started: make(chan struct{})}
 	return w, nil
 }
 
 // Run serves until ctx ends, and then drains. The process's second signal cuts the drain short.
 func (w *Worker) Run(ctx context.Context) error {
 	defer w.close()
-	done := make(chan struct{})
-	defer close(done)
-	go func() {
-		select {
-		case <-w.impatient:
-			w.Abort()
-		case <-done:
-		}
-	}()
-	return w.Worker.Run(ctx)
+	// The MCP servers outlast the drain, as its calls still need them.
+	serving, stopServers := context.WithCancel(context.WithoutCancel(ctx))
+	var servers sync.WaitGroup
+	defer servers.Wait()
+	defer stopServers()
+	sets := make(chan []*tools.Tool, 1)
+	servers.Go(func() {
+		w.file.RunServers(serving, w.log, func(set []*tools.Tool) {
+			select {
+			case <-sets: // only the newest counts
+			default:
+			}
+			sets <- set
+		})
+	})
+	return w.serve(ctx, sets)
 }
 
 // Start runs the worker in the background, and returns once it is pulling calls. ctx bounds only

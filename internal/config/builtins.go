@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/tools/builtin"
+	"github.com/toolpool-dev/toolpool/pkg/tools/fetch"
 )
 
 // readBuiltins reads a list of names, or a map from a name to its settings.
@@ -29,16 +30,27 @@ func (c *Config) readBuiltins(n node) {
 }
 
 func (c *Config) readBuiltin(e entry) {
-	known := map[string]func() *tools.Tool{"calculator": builtin.Calculator, "current_time": builtin.CurrentTime}
-	newTool, ok := known[e.name]
+	var web fetch.Config
+	known := map[string]struct {
+		newTool func() *tools.Tool
+		own     fields
+	}{
+		"calculator":   {newTool: builtin.Calculator},
+		"current_time": {newTool: builtin.CurrentTime},
+		"fetch": {func() *tools.Tool { return fetch.New(web) }, fields{
+			"allow_networks":   set(&web.AllowNetworks, listOf(network)),
+			"max_output_bytes": set(&web.MaxOutputBytes, atLeast(1)),
+		}},
+	}
+	kind, ok := known[e.name]
 	if !ok {
 		typed := e.key.yaml.Value
 		e.key.fail("unknown built-in tool %.80q: %s", typed, suggest(typed, slices.Sorted(maps.Keys(known))))
 		return
 	}
 	var s settings
-	if e.key.file.clean(func() { s = readSettings(e.value, nil) }) {
-		tool := newTool().With(tools.Configure(s.apply))
+	if e.key.file.clean(func() { s = readSettings(e.value, kind.own) }) {
+		tool := kind.newTool().With(tools.Configure(s.apply))
 		c.add(e, tool, tool.Err())
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/tools/builtin"
+	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"
 )
 
 // DefaultPath is the file that is read when none is named.
@@ -28,6 +29,8 @@ type Config struct {
 	Path string
 	// Tools are valid, have distinct names, and keep the file's order.
 	Tools []*tools.Tool
+	// Servers are valid MCP servers, which Load has not started. RunServers adds their tools.
+	Servers []mcptool.Server
 	// Allow and Deny are patterns of tool names, as for path.Match.
 	Allow, Deny []string
 	Agent       Agent
@@ -48,11 +51,12 @@ func Load(path string) (*Config, error) {
 	}
 	c := &Config{Path: path}
 	root.read(fields{
-		"builtins": c.readBuiltins,
-		"tools":    c.readTools,
-		"allow":    c.readAllow,
-		"deny":     set(&c.Deny, listOf(namePattern)),
-		"agent":    c.Agent.read,
+		"builtins":   c.readBuiltins,
+		"tools":      c.readTools,
+		"mcpServers": c.readServers,
+		"allow":      c.readAllow,
+		"deny":       set(&c.Deny, listOf(namePattern)),
+		"agent":      c.Agent.read,
 	})
 	if err := root.file.err(); err != nil {
 		return nil, err

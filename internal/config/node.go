@@ -79,6 +79,12 @@ func (n node) readNeeding(known fields, needed ...string) {
 	}
 }
 
+// has reports whether a block has a key. It records no mistake: reading the block will.
+func (n node) has(key string) bool {
+	n.file = new(file)
+	return slices.ContainsFunc(n.entries(), func(e entry) bool { return e.name == key })
+}
+
 // entries returns a block's own entries in order, then those that it merges in with <<.
 func (n node) entries() []entry {
 	if n.yaml.Kind != yaml.MappingNode {

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"math"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -83,6 +84,16 @@ func rate(n node) protocol.Rate {
 			per, perErr = duration.Parse("1 " + perText)
 		}
 		return protocol.Rate{Count: count, Per: per}, countErr == nil && perErr == nil && count > 0 && per > 0
+	})
+}
+
+func network(n node) netip.Prefix {
+	return scalar(n, "an IP address, or a network such as 10.0.0.0/8", func(text string) (netip.Prefix, bool) {
+		if ip, err := netip.ParseAddr(text); err == nil {
+			return netip.PrefixFrom(ip.Unmap(), ip.Unmap().BitLen()), true
+		}
+		prefix, err := netip.ParsePrefix(text)
+		return prefix, err == nil
 	})
 }
 

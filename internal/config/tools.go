@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -11,24 +12,34 @@ import (
 
 func (c *Config) readTools(n node) {
 	for _, e := range n.entries() {
-		program := command.Program{Dir: n.file.dir}
-		declared := spec{Name: e.name}
-		clean := n.file.clean(func() {
-			readSettings(e.value, fields{
-				"command":          set(&program.Command, commandWords),
-				"env":              set(&program.Env, mapOf(template)),
-				"dir":              set(&program.Dir, localPath),
-				"max_output_bytes": set(&program.MaxOutputBytes, atLeast(1)),
-			}).apply(&declared)
-		})
-		switch {
-		case !clean: // what follows from a mistake is not worth a second message
-		case program.Command == nil:
-			e.key.fail(`it needs a command, such as command: [python3, tool.py]`)
-		default:
-			tool, err := command.New(declared, program)
-			c.add(e, tool, err)
+		if e.value.has("http") {
+			c.readHTTPTool(e)
+		} else {
+			c.readCommandTool(e)
 		}
+	}
+}
+
+func (c *Config) readCommandTool(e entry) {
+	n := e.value
+	program := command.Program{Dir: n.file.dir}
+	declared := spec{Name: e.name}
+	clean := n.file.clean(func() {
+		readSettings(n, fields{
+			"command":          set(&program.Command, commandWords),
+			"env":              set(&program.Env, mapOf(template)),
+			"dir":              set(&program.Dir, localPath),
+			"max_output_bytes": set(&program.MaxOutputBytes, atLeast(1)),
+			"http":             nil, // never here, but what a misspelt key may mean
+		}).apply(&declared)
+	})
+	switch {
+	case !clean: // what follows from a mistake is not worth a second message
+	case program.Command == nil:
+		e.key.fail(`it needs a command, such as command: [python3, tool.py], or an endpoint, such as http: {url: "https://example.com"}`)
+	default:
+		tool, err := command.New(declared, program)
+		c.add(e, tool, err)
 	}
 }
 
@@ -42,8 +53,7 @@ func commandWords(n node) []string {
 // add takes the tool that an entry declares, or the error from making it.
 func (c *Config) add(e entry, tool *tools.Tool, err error) {
 	if err != nil {
-		// The entry's place already names the tool.
-		e.key.fail("%s", strings.TrimPrefix(err.Error(), "tool "+e.name+": "))
+		e.key.fail("%v", withoutToolName(err, e.name))
 		return
 	}
 	lines := e.key.file.toolLines
@@ -53,4 +63,12 @@ func (c *Config) add(e entry, tool *tools.Tool, err error) {
 	}
 	lines[e.name] = e.key.yaml.Line
 	c.Tools = append(c.Tools, tool)
+}
+
+// withoutToolName drops what the place of a mistake already says.
+func withoutToolName(err error, name string) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "tool "+name+": "))
 }

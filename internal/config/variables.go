@@ -30,6 +30,19 @@ func (n node) expand(quote func(string) string) (text string, ok bool) {
 	return text, ok
 }
 
+// variables returns the values of the variables within n, any of which may be a secret.
+func (n node) variables() (values []string) {
+	for _, match := range variablePattern.FindAllString(n.yaml.Value, -1) {
+		if match[1] != '$' {
+			values = append(values, os.Getenv(match[2:len(match)-1]))
+		}
+	}
+	for _, child := range n.yaml.Content {
+		values = append(values, n.child(child, n.place).variables()...)
+	}
+	return values
+}
+
 // template reads text with placeholders. It is taken as typed, be it 007, no or null, and
 // braces in a variable's value stay text.
 func template(n node) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
+	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"
 )
 
 type callCommand struct {
@@ -110,12 +112,18 @@ func (c *callCommand) open(ctx context.Context, p *cli.Process, input *callInput
 	return openServing(ctx, p, neededOf(file, input.tools))
 }
 
-// neededOf keeps only the named tools, so that a quick call does not take on other commands' slow
-// ones. If a name is not the file's it keeps all, so that the error can list them.
+// neededOf keeps only the named tools, and the MCP servers that may have them, so that a quick call does
+// not take on other commands' slow ones. If a name is not the file's it keeps all, so that the error can list them.
 func neededOf(file *config.Config, names map[string]bool) *config.Config {
 	needed := *file
 	needed.Tools = slices.DeleteFunc(slices.Clone(file.Tools), func(t *tools.Tool) bool { return !names[t.Spec().Name] })
-	if len(needed.Tools) < len(names) {
+	rest := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool {
+		return slices.ContainsFunc(needed.Tools, func(t *tools.Tool) bool { return t.Spec().Name == name })
+	})
+	needed.Servers = slices.DeleteFunc(slices.Clone(file.Servers), func(server mcptool.Server) bool {
+		return !slices.ContainsFunc(rest, func(name string) bool { return strings.HasPrefix(name, server.Prefix) })
+	})
+	if len(rest) > 0 && len(needed.Servers) == 0 {
 		return file
 	}
 	return &needed

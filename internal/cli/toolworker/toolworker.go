@@ -39,8 +39,8 @@ func (c *command) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	if len(file.Tools) == 0 {
-		return cli.Usagef("%s has no tools to serve: add some under tools or builtins", file.Path)
+	if !file.HasTools() {
+		return cli.Usagef("%s has no tools to serve: add some under tools, builtins or mcpServers", file.Path)
 	}
 	var listener net.Listener
 	if c.Listen != "" {

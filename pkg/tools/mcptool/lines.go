@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/rs/zerolog"
@@ -14,6 +15,7 @@ import (
 
 const (
 	edgeBytes = 128
+	lastLines = 20
 	// heldBytes is how much of an unfinished line of stderr is kept.
 	heldBytes = 64 << 10
 )
@@ -50,6 +52,8 @@ type lineLog struct {
 	log  zerolog.Logger
 	hide func(string) string
 	held []byte
+	// last holds the last lines of stderr.
+	last []string
 }
 
 func (l *lineLog) Write(p []byte) (int, error) {
@@ -65,12 +69,25 @@ func (l *lineLog) Write(p []byte) (int, error) {
 }
 
 func (l *lineLog) flush() {
-	l.print("stderr", l.held)
+	if line := l.print("stderr", l.held); line != "" {
+		l.last = append(l.last[max(len(l.last)+1-lastLines, 0):], line)
+	}
 	l.held = l.held[:0]
 }
 
-func (l *lineLog) print(stream string, line []byte) {
-	if line = bytes.TrimSpace(line); len(line) > 0 {
-		l.log.Info().Str(stream, fmt.Sprintf("%.2000s", l.hide(string(line)))).Msg("the MCP server printed")
+// print returns the line as it was logged.
+func (l *lineLog) print(stream string, line []byte) string {
+	text := fmt.Sprintf("%.2000s", l.hide(string(bytes.TrimSpace(line))))
+	if text != "" {
+		l.log.Info().Str(stream, text).Msg("the MCP server printed")
 	}
+	return text
+}
+
+// explain adds the end of stderr to err, for those whose log leaves out what servers print.
+func (l *lineLog) explain(err error) error {
+	if len(l.last) == 0 {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, strings.Join(l.last, "\n"))
 }

@@ -62,7 +62,7 @@ func (m *mount) launch() (*process, error) {
 			ending = fmt.Errorf("%w (%w)", ending, err)
 		}
 		if err != nil && ctx.Err() == nil {
-			p.failure = ending
+			p.failure = p.log.explain(ending)
 		}
 		serverStdin.Close()
 		serverStdout.CloseWithError(ending)
