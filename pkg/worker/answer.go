@@ -100,12 +100,13 @@ func (x *execution) stamp(result protocol.Result) *protocol.Result {
 }
 
 // checkSize counts Content or Value, whichever is longer, as one usually repeats the other.
+// An error passes, so that it never loses its kind.
 func (x *execution) checkSize(result protocol.Result) error {
 	size := max(len(result.Content), len(result.Value)) + len(result.Artifact)
 	for _, part := range result.Parts {
 		size += len(part.Data)
 	}
-	if limit := x.store.Settings().MaxBodyBytes; size > limit {
+	if limit := x.store.Settings().MaxBodyBytes; size > limit && result.Error == nil {
 		return protocol.Errorf(protocol.KindBadOutput, "the result takes %d bytes, and the pool's limit is %d: ask for less", size, limit)
 	}
 	return nil
