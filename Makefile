@@ -1,12 +1,13 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 TESTFLAGS ?= -race
+SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test lint dist clean
+.PHONY: help build demo test chaos lint dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -19,6 +20,11 @@ demo: build ## Run a whole agent, with no key and no server
 
 test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
 	go test $(TESTFLAGS) ./...
+
+chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= picks them)
+	@mkdir -p bin/chaos
+	go test ./internal/chaos -v -count=1 -timeout 1h -run '^TestChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
+		-args -calls 100000 -faults 120 -seed $(SEED)
 
 lint: ## Run golangci-lint and go vet, and check that the libraries compile for Windows
 	golangci-lint run

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/proxytest"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -72,12 +73,18 @@ func (m *member) freeze(lasts time.Duration) {
 	m.process.Signal(syscall.SIGCONT)
 }
 
+// cutOff first holds back the broker's answers, so that some writes land unknown to their writer.
 func (m *member) cutOff(lasts time.Duration) {
-	m.proxy.deaf.Store(true)
+	all := func(change func(*proxytest.Proxy)) {
+		for _, proxy := range m.proxies {
+			change(proxy)
+		}
+	}
+	all((*proxytest.Proxy).Deafen)
 	m.fleet.sleep(2 * usualCall)
-	m.proxy.cut()
+	all((*proxytest.Proxy).Cut)
 	m.fleet.sleep(lasts)
-	m.proxy.mend()
+	all((*proxytest.Proxy).Heal)
 }
 
 // killLeader returns once all replicas have caught up, since a pool outlives the loss of only one node at a time.

@@ -6,8 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
+	"github.com/toolpool-dev/toolpool/internal/proxytest"
 	"github.com/toolpool-dev/toolpool/internal/testproc"
 )
 
@@ -16,7 +18,9 @@ type member struct {
 	fleet   *fleet
 	role    string
 	logFile string
-	proxy   *proxy
+	// proxies are its only way to the nodes.
+	proxies []*proxytest.Proxy
+	natsURL string
 
 	// busy is held by the fault that has the member, and guards process and id.
 	busy    sync.Mutex
@@ -29,11 +33,13 @@ type member struct {
 }
 
 func (f *fleet) newMember(role string, n int) *member {
-	var nodes []string
+	m := &member{fleet: f, role: role, logFile: filepath.Join(f.logs, fmt.Sprint(role, n, ".log"))}
+	var urls []string
 	for _, node := range f.nodes {
-		nodes = append(nodes, node.Address)
+		proxy := proxytest.Start(f.t, node.URL)
+		m.proxies, urls = append(m.proxies, proxy), append(urls, proxy.URL)
 	}
-	m := &member{fleet: f, role: role, logFile: filepath.Join(f.logs, fmt.Sprint(role, n, ".log")), proxy: newProxy(f.t, nodes)}
+	m.natsURL = strings.Join(urls, ",")
 	m.start()
 	return m
 }
@@ -46,7 +52,7 @@ func (m *member) start() {
 		f.t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := testproc.Command(m.role, m.proxy.url, f.redis.URL)
+	cmd := testproc.Command(m.role, m.natsURL, f.redis.URL)
 	reports, output := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.Env = output, log, append(cmd.Env, "GORACE=halt_on_error=1")
 	input, err := cmd.StdinPipe()

@@ -1,0 +1,152 @@
+package chaos
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// story builds the record of one call, a second to a step.
+type story struct {
+	History
+	others  map[protocol.Key]*History
+	strikes []Strike
+	now     time.Time
+	try     int
+}
+
+const storyKey protocol.Key = "b0.0.0"
+
+func (s *story) step() time.Time {
+	s.now = s.now.Add(time.Second)
+	return s.now
+}
+
+func (s *story) log(e protocol.Event) *story {
+	e.Time, e.Try = s.step(), s.try
+	s.Events = append(s.Events, e)
+	return s
+}
+
+func (s *story) start() *story {
+	s.try++
+	return s.log(protocol.Event{Type: protocol.EventStarted, Worker: "w"})
+}
+
+func (s *story) run() *story {
+	s.Ledger = append(s.Ledger, Execution{Key: storyKey, Tool: s.Call.Name, Args: string(s.Call.Args), Try: s.try, Worker: "w", Stamp: "stamp"})
+	return s
+}
+
+func (s *story) decline() *story {
+	s.run().Ledger[len(s.Ledger)-1].Declined = true
+	return s
+}
+
+func (s *story) fail() *story { return s.log(protocol.Event{Type: protocol.EventFailed}) }
+
+func (s *story) strike(kind Kind, worker string) *story {
+	s.strikes = append(s.strikes, Strike{Kind: kind, Worker: worker, From: s.step(), Until: s.step()})
+	return s
+}
+
+func (s *story) lose() *story { return s.start().run().strike(FreezeWorker, "w").fail() }
+
+func (s *story) cancel() *story {
+	s.Cancelled = s.step()
+	return s
+}
+
+func (s *story) finish(result protocol.Result) *story {
+	result = result.For(protocol.Call{Key: storyKey, ID: "call_0", Name: s.Call.Name})
+	s.Seen = append(s.Seen, result)
+	return s.log(protocol.Event{Type: protocol.EventFinished, Result: &result})
+}
+
+func (s *story) succeed() *story {
+	return s.finish(protocol.Result{Status: protocol.StatusOK, Content: "stamp"})
+}
+
+func (s *story) end(kind protocol.Kind) *story {
+	return s.finish(protocol.Result{Status: protocol.StatusError, Error: &protocol.Error{Kind: kind}})
+}
+
+// borrow answers with what another call, for the given item, put in the ledger.
+func (s *story) borrow(item int) *story {
+	other := newStory(s.Call.Name, item).start().run()
+	other.Ledger[0].Key = "b0.0.1"
+	s.others["b0.0.1"] = &other.History
+	return s.finish(protocol.Result{Status: protocol.StatusOK, Content: "stamp", Cached: true})
+}
+
+func newStory(tool string, item int) *story {
+	return &story{History: History{Call: input{Item: item}.call("call_0", tool)}, others: map[protocol.Key]*History{}}
+}
+
+func TestCheck(t *testing.T) {
+	const cancelled, unknown, unavailable = protocol.KindCancelled, protocol.KindOutcomeUnknown, protocol.KindUnavailable
+	for _, test := range []struct {
+		name, tool string
+		tell       func(*story)
+		want       Rule
+	}{
+		{"success", Pay, func(s *story) { s.start().run().succeed() }, ""},
+		{"retry after no effect", Pay, func(s *story) { s.start().decline().fail().start().run().succeed() }, ""},
+		{"takeover", Put, func(s *story) { s.lose().start().run().succeed() }, ""},
+		{"cache hit", CachedRead, func(s *story) { s.borrow(0) }, ""},
+		{"cancel in the queue", Pay, func(s *story) { s.cancel().end(cancelled) }, ""},
+		{"cancel during a read", Read, func(s *story) { s.start().run().cancel().end(cancelled) }, ""},
+		{"cancel during a side effect", Pay, func(s *story) { s.start().run().cancel().end(unknown) }, ""},
+		{"worker lost during a side effect", Pay, func(s *story) { s.lose().end(unknown) }, ""},
+		{"tries used up by faults", Read, func(s *story) { s.lose().lose().lose().end(unavailable) }, ""},
+
+		{"doubled execution", Pay, func(s *story) { s.lose().start().run().succeed() }, RepeatedEffect},
+		{"one try run twice", Read, func(s *story) { s.start().run().run().succeed() }, Unadmitted},
+		{"execution with no try", Read, func(s *story) { s.run().succeed() }, Unadmitted},
+		{"result never stored", Pay, func(s *story) { s.start().run().succeed().Events = s.Events[:1] }, NoResult},
+		{"result never delivered", Pay, func(s *story) { s.start().run().succeed().Seen = nil }, NoResult},
+		{"result stored twice", Pay, func(s *story) { s.start().run().succeed().succeed() }, TwoResults},
+		{"caller saw another result", Pay, func(s *story) { s.start().run().succeed().Seen[0].Content = "other" }, TwoResults},
+		{"cancel saw another result", Pay, func(s *story) { s.start().run().succeed().CancelSaw = []protocol.Result{{}} }, TwoResults},
+		{"result under another id", Pay, func(s *story) { s.start().run().succeed().Call.ID = "call_1" }, Misdelivered},
+		{"try after the result", Read, func(s *story) { s.cancel().end(cancelled).start() }, AfterResult},
+		{"false success", Pay, func(s *story) { s.start().succeed() }, FalseSuccess},
+		{"success of a declined try", Pay, func(s *story) { s.start().decline().succeed() }, FalseSuccess},
+		{"cache hit for other arguments", CachedRead, func(s *story) { s.borrow(1) }, FalseSuccess},
+		{"cache hit for a side effect", Pay, func(s *story) { s.borrow(0) }, FalseSuccess},
+		{"ran, yet cancelled", Pay, func(s *story) { s.start().run().cancel().end(cancelled) }, HiddenEffect},
+		{"unknown for no reason", Pay, func(s *story) { s.start().run().end(unknown) }, UnexplainedUnknown},
+		{"unknown with no try", Pay, func(s *story) { s.cancel().end(unknown) }, UnexplainedUnknown},
+		{"unknown for a read", Read, func(s *story) { s.lose().end(unknown) }, UnexplainedUnknown},
+		{"unknown, fault elsewhere", Pay, func(s *story) { s.start().strike(KillWorker, "x").end(unknown) }, UnexplainedUnknown},
+		{"unknown, broker killed", Pay, func(s *story) { s.start().strike(KillLeader, "").end(unknown) }, UnexplainedUnknown},
+		{"unknown, fault before", Pay, func(s *story) { s.strike(CutWorker, "w").start().end(unknown) }, UnexplainedUnknown},
+		{"unknown, fault after", Pay, func(s *story) { s.start().end(unknown).strike(CutWorker, "w") }, UnexplainedUnknown},
+		{"unknown, cancel after", Pay, func(s *story) { s.start().end(unknown).cancel() }, UnexplainedUnknown},
+		{"cancelled unasked", Read, func(s *story) { s.end(cancelled) }, UnexplainedError},
+		{"error with tries left", Read, func(s *story) { s.lose().end(unavailable) }, UnexplainedError},
+		{"last try lost to no fault", Read, func(s *story) { s.lose().lose().start().fail().end(unavailable) }, UnexplainedError},
+		{"slow tool taken over", Read, func(s *story) { s.start().run().fail().start().run().succeed() }, UnexplainedRetry},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			s := newStory(test.tool, 0)
+			test.tell(s)
+			s.others[storyKey] = &s.History
+			var got, want []Rule
+			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes}) {
+				if v.Key == storyKey {
+					got = append(got, v.Rule)
+				}
+			}
+			if test.want != "" {
+				want = append(want, test.want)
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("broken rules (-want +got):\n%s", diff)
+			}
+		})
+	}
+}
