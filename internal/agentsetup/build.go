@@ -1,0 +1,68 @@
+package agentsetup
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/toolpool-dev/toolpool/internal/modelname"
+	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/model"
+)
+
+// Build opens the models, without contacting them. It returns the agent's config, and what to store
+// with its runs as agent.Options.Setup. That holds no secret: a base URL with one is an error.
+func (s Setup) Build() (agent.Config, json.RawMessage, error) {
+	if s.Model == "" {
+		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:gpt-4.1-mini, or set agent.model in toolpool.yaml")
+	}
+	endpoints := append([]Endpoint{s.Endpoint}, s.Fallback...)
+	models := make([]model.Model, len(endpoints))
+	for i, endpoint := range endpoints {
+		var err error
+		endpoints[i] = endpoint.pinned()
+		if models[i], err = modelname.Open(endpoints[i].Model, endpoints[i].BaseURL); err != nil {
+			return agent.Config{}, nil, err
+		}
+	}
+	s.Endpoint, s.Fallback = endpoints[0], endpoints[1:]
+	config := agent.Config{
+		Model: models[0], System: s.System, Middleware: s.middleware(models[1:]),
+		MaxTurns: s.MaxTurns, MaxOutputTokens: s.MaxOutputTokens, ToolChoice: toolChoice(s.ToolChoice),
+		Output: s.OutputSchema, ReturnDirect: s.ReturnDirect, Prices: map[string]agent.Price{},
+		MaxResultBytes: s.MaxResultBytes, MaxTurnBytes: s.MaxTurnBytes, MaxCallsPerTurn: s.MaxCallsPerTurn,
+	}
+	for name, p := range s.Prices {
+		config.Prices[name] = agent.Price(p)
+	}
+	setup, err := json.Marshal(stored{&s})
+	return config, setup, err
+}
+
+// middleware is outermost first. Retry is inside fallback, so that each model gets its tries.
+func (s Setup) middleware(fallbacks []model.Model) (list []agent.Middleware) {
+	if len(s.Allow)+len(s.Deny) > 0 {
+		list = append(list, agent.AllowTools(s.Allow, s.Deny))
+	}
+	if s.Limits != (limits{}) {
+		list = append(list, agent.Limit(agent.Limits{ModelCalls: s.Limits.ModelCalls, ToolCalls: s.Limits.ToolCalls, Tokens: s.Limits.Tokens}))
+	}
+	if s.ClearToolResults != (clearing{}) {
+		list = append(list, agent.ClearToolResults(agent.Clearing(s.ClearToolResults)))
+	}
+	if len(fallbacks) > 0 {
+		list = append(list, agent.ModelFallback(fallbacks...))
+	}
+	return append(list, agent.ModelRetry(agent.Retry{Attempts: s.Retry.Attempts, Delay: s.Retry.Delay}))
+}
+
+func toolChoice(word string) model.ToolChoice {
+	switch word {
+	case "auto":
+		return model.ChooseAuto
+	case "none":
+		return model.ChooseNone
+	case "required":
+		return model.ChooseAny
+	}
+	return model.ToolChoice(word)
+}
