@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os/user"
+	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -59,6 +60,9 @@ Examples:
 func (c *approveCommand) Run(ctx context.Context, p *cli.Process) (err error) {
 	var approval pool.Approval
 	if c.Args != nil {
+		if strings.TrimSpace(*c.Args) == "" {
+			return cli.Usagef("--args is empty: leave it out to keep the call's arguments, or write '{}' for none")
+		}
 		if approval.Args, err = parseArgs(*c.Args); err != nil {
 			return err
 		}

@@ -23,6 +23,8 @@ type progress struct {
 	mu          sync.Mutex
 	total, done int // total is 0 when it is not known
 	flying      map[protocol.Key]*flight
+	model       string // the one that is being waited for, if any
+	asked       time.Time
 }
 
 type flight struct {
@@ -55,9 +57,19 @@ func (p *progress) update(u protocol.Update) {
 	}
 }
 
+// await shows that a model is being waited for, or with "" that none is.
+func (p *progress) await(model string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.model, p.asked = model, time.Now()
+}
+
 func (p *progress) lines() (lines []string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.model != "" {
+		lines = append(lines, fmt.Sprintf("… %s %s", p.model, terminal.Elapsed(time.Since(p.asked))))
+	}
 	earliestFirst := func(a, b *flight) int { return a.since.Compare(b.since) }
 	for _, f := range slices.SortedFunc(maps.Values(p.flying), earliestFirst)[:min(len(p.flying), maxListed)] {
 		lines = append(lines, fmt.Sprintf("… %s %s: %s", f.Name, terminal.Elapsed(time.Since(f.since)), describe(f.Update)))

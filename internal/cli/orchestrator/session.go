@@ -20,28 +20,30 @@ const quietDrain = 250 * time.Millisecond
 // session is a command's open pool, with whatever runs in this process to serve it.
 type session struct {
 	*cli.Process
+	conn    *nats.Conn
 	pool    *pool.Pool
 	closers []func()
 }
 
 // open opens the pool for a command that runs no tools.
 func open(ctx context.Context, p *cli.Process) (*session, error) {
-	return openServing(ctx, p, &config.Config{})
+	return openAfter(ctx, p, func(*session) error { return nil })
 }
 
-// openServing opens the pool for a command that runs tools. On the embedded broker, a worker in
-// this process serves those of file until the session is closed.
+// openServing opens the pool for a command that runs the tools of file.
 func openServing(ctx context.Context, p *cli.Process, file *config.Config) (*session, error) {
+	return openAfter(ctx, p, func(s *session) error { return s.serve(ctx, file) })
+}
+
+// openAfter connects, prepares and then opens the pool. A worker must start in between, or the
+// pool's janitor could end the calls that have been waiting for it.
+func openAfter(ctx context.Context, p *cli.Process, prepare func(*session) error) (*session, error) {
 	conn, disconnect, err := p.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Process: p, closers: []func(){disconnect}}
-	// The worker comes first, or the pool's janitor could end the calls that have been waiting for it.
-	if p.Embedded() && len(file.Tools) > 0 {
-		err = s.startWorker(ctx, conn, file)
-	}
-	if err == nil {
+	s := &session{Process: p, conn: conn, closers: []func(){disconnect}}
+	if err = prepare(s); err == nil {
 		s.pool, err = pool.Open(ctx, conn, pool.Config{Name: p.Pool, Log: p.Log})
 	}
 	if err != nil {
@@ -52,8 +54,12 @@ func openServing(ctx context.Context, p *cli.Process, file *config.Config) (*ses
 	return s, nil
 }
 
-func (s *session) startWorker(ctx context.Context, conn *nats.Conn, file *config.Config) error {
-	worker, err := s.NewWorker(conn, file, cli.WorkerOptions{Quiet: true})
+// serve runs a worker in this process until the session is closed, if the broker is embedded.
+func (s *session) serve(ctx context.Context, file *config.Config) error {
+	if !s.Embedded() || !file.HasTools() {
+		return nil
+	}
+	worker, err := s.NewWorker(s.conn, file, cli.WorkerOptions{Quiet: true})
 	if err != nil {
 		return err
 	}
@@ -117,7 +123,7 @@ func (s *session) declare(ctx context.Context, file *config.Config) error {
 		return err
 	}
 	catalog := stored.Known()
-	for _, tool := range file.Tools {
+	for _, tool := range file.AllTools(ctx, s.Log) {
 		spec := tool.Spec()
 		_, known := catalog.Tools[spec.Name]
 		if roster.Serving(spec.Name) > 0 || !known && slices.Contains(catalog.Removed, spec.Name) {

@@ -1,0 +1,110 @@
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/toolpool-dev/toolpool/internal/agentsetup"
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+type resumeCommand struct {
+	ID string `arg:"" name:"run" help:"The run's id."`
+	agentFlags
+}
+
+func (*resumeCommand) Help() string {
+	return `No stored model turn and no call is repeated. The run keeps the settings that it began with, and flags override them for this command. A finished run prints its answer again.
+
+Examples:
+
+	orchestrator resume r8k2
+	orchestrator resume r8k2 --model anthropic:claude-sonnet-4-5 --max-turns 50`
+}
+
+func (c *resumeCommand) Validate() error { return protocol.CheckName("run id", c.ID) }
+
+func (c *resumeCommand) Run(ctx context.Context, p *cli.Process) error {
+	var config *agent.Config
+	s, err := openAfter(ctx, p, func(s *session) (err error) {
+		config, err = c.prepare(ctx, s)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	return s.follow(ctx, func(ctx context.Context, onEvent func(agent.Event)) (agent.Result, error) {
+		if config == nil {
+			return c.recall(ctx, s, onEvent)
+		}
+		runner, err := agent.New(s.pool, *config)
+		if err != nil {
+			return agent.Result{}, cli.Usage(err)
+		}
+		return runner.Resume(ctx, c.ID, agent.Options{WaitForApproval: c.WaitForApproval, OnEvent: onEvent})
+	})
+}
+
+// prepare builds the run's agent again, and serves its tools. It returns nil for a run that has
+// ended or is missing, which needs neither.
+func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config, error) {
+	head, err := c.unfinished(ctx, s)
+	if head == nil {
+		return nil, err
+	}
+	setup, err := c.over(agentsetup.FromRun(head.Setup, head.Model))
+	if err != nil {
+		return nil, err
+	}
+	config, _, err := setup.Build()
+	if err != nil {
+		return nil, cli.Usage(err)
+	}
+	flags := s.Flags
+	if _, err := os.Stat(setup.ConfigPath); err == nil && flags.Config == "" && s.Embedded() {
+		flags.Config = setup.ConfigPath // its tools are that file's
+	}
+	file, err := flags.LoadConfig()
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(file.Allow, setup.Allow) || !slices.Equal(file.Deny, setup.Deny) { // today's rules hold too
+		config.Middleware = slices.Insert(config.Middleware, 0, agent.AllowTools(file.Allow, file.Deny))
+	}
+	return &config, s.serve(ctx, file)
+}
+
+func (c *resumeCommand) unfinished(ctx context.Context, s *session) (*store.Run, error) {
+	stored, err := store.Open(ctx, s.conn, s.Pool, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer stored.Close()
+	head, err := stored.Run(ctx, c.ID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if last, err := stored.LastStep(ctx, c.ID); err != nil || last.Ended() {
+		return nil, err
+	}
+	return head, nil
+}
+
+// recall reports a run that has ended.
+func (c *resumeCommand) recall(ctx context.Context, s *session, onEvent func(agent.Event)) (agent.Result, error) {
+	result, err := agent.Read(ctx, s.pool, c.ID)
+	if err != nil {
+		return result, err
+	}
+	onEvent(agent.Event{Type: agent.EventDone, Run: c.ID, Outcome: &result.Outcome})
+	return result, nil
+}

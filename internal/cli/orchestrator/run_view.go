@@ -1,0 +1,124 @@
+package orchestrator
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// runView shows a run to a person. A terminal gets the model's text as it arrives. Any other stdout
+// gets the answer alone, since text that has been streamed may yet turn out not to be it.
+type runView struct {
+	screen *terminal.Screen
+	stored *store.Store
+	live   *progress // nil without a terminal
+
+	asking   bool            // a model has been asked, and its turn is not stored
+	streamed strings.Builder // the text of the latest turn, if it was shown
+	reported map[protocol.Key]bool
+}
+
+func newRunView(screen *terminal.Screen, stored *store.Store) *runView {
+	v := &runView{screen: screen, stored: stored, reported: map[protocol.Key]bool{}}
+	if screen.CanRedraw() {
+		v.live = newProgress(screen, 0)
+	}
+	return v
+}
+
+func (v *runView) close() {
+	if v.live != nil {
+		v.live.stop()
+	}
+}
+
+func (v *runView) show(event agent.Event) error {
+	switch event.Type {
+	case agent.EventStart:
+		v.screen.Notef("Run %s", event.Run)
+	case agent.EventModel:
+		if v.asking {
+			v.screen.Notef("↻ That request failed. Asking %s.", event.Model)
+		}
+		v.asking = true
+		v.streamed.Reset()
+		v.await(event.Model)
+	case agent.EventText:
+		if v.screen.OutIsTerminal {
+			v.await("")
+			v.streamed.WriteString(event.Text)
+			return v.screen.Print(event.Text)
+		}
+	case agent.EventMessage:
+		v.showMessage(event.Message)
+	case agent.EventCall:
+		v.showUpdate(*event.Call)
+	case agent.EventDone:
+		v.close()
+		if event.Outcome.Status == protocol.RunOK && event.Outcome.Answer != v.streamed.String() {
+			if err := v.screen.Println(""); err != nil {
+				return err
+			}
+			return v.screen.Println(event.Outcome.Answer)
+		}
+	}
+	return nil
+}
+
+func (v *runView) await(model string) {
+	if v.live != nil {
+		v.live.await(model)
+	}
+}
+
+func (v *runView) showMessage(message *protocol.Message) {
+	if message.Result != nil && !v.reported[message.Result.Key] { // it never reached the pool
+		v.showResult(message.Result)
+	}
+	if message.Role != protocol.RoleAssistant {
+		return
+	}
+	v.asking = false
+	v.await("")
+	clear(v.reported)
+	if len(message.Calls) > 0 && message.Content != "" && v.streamed.Len() == 0 {
+		v.screen.Notef("%s", message.Content)
+	}
+	for _, call := range message.Calls {
+		v.screen.Notef("→ %s", terminal.Line(call.Name+" "+string(call.Args), argsWidth))
+	}
+}
+
+func (v *runView) showUpdate(u protocol.Update) {
+	if v.live != nil {
+		v.live.update(u)
+	} else if u.Warning != "" {
+		v.screen.Notef("Warning: %s", u.Warning)
+	}
+	switch {
+	case u.Result != nil:
+		v.reported[u.Key] = true
+		v.showResult(u.Result)
+	case u.Error != nil && v.stored.Known().Tools[u.Name].Retries(u.Try, u.Error): // a last try's error comes as the result
+		v.screen.Notef("↻ %s: %s", u.Name, describe(u))
+	case u.State == protocol.StateHeld:
+		v.screen.Notef("? %s: %s", u.Name, describe(u))
+	}
+}
+
+func (v *runView) showResult(r *protocol.Result) {
+	mark, how := "✓", terminal.Milliseconds(r.RanMS)
+	switch {
+	case r.Status == protocol.StatusError:
+		mark = "✗"
+	case r.Cached:
+		how = "cached"
+	case r.Attempts > 1:
+		how += ", try " + strconv.Itoa(r.Attempts)
+	}
+	v.screen.Notef("%s %s (%s): %s", mark, terminal.Line(r.Name, reasonWidth), how, terminal.Line(r.Content, reasonWidth))
+}
