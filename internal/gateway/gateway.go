@@ -40,8 +40,6 @@ type Config struct {
 	Hosts []string
 	// Agent is what POST /v1/runs starts. Without a model, that route is refused.
 	Agent agentsetup.Setup
-	// Ready, if set, can hold back /readyz.
-	Ready func() error
 	// Patience is how long a client may take to send a request, or to take more of an answer. It defaults to 30 s.
 	Patience time.Duration
 	// Grace is how long a shutdown lets requests wait for their calls. It defaults to 10 s.

@@ -39,6 +39,8 @@ func (g *Gateway) routes() []route {
 		{"GET /v1/runs/{id}/events", g.raw(g.followRun)},
 		{"POST /v1/runs/{id}/cancel", g.json(g.cancelRun)},
 		{"POST /v1/runs/{id}/resume", g.raw(g.resumeRun)},
+
+		{"POST /mcp", g.raw(g.serveMCP)},
 	}
 }
 

@@ -1,0 +1,99 @@
+package orchestrator
+
+import (
+	"context"
+	"net"
+	"os"
+
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/agentsetup"
+	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/gateway"
+	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
+)
+
+const tokenVariable = "TOOLPOOL_TOKEN" //nolint:gosec // it is a name
+
+type serveCommand struct {
+	Listen     string   `placeholder:"ADDR" default:"127.0.0.1:8080" help:"The HOST:PORT for HTTP. Default: 127.0.0.1:8080."`
+	AllowHost  []string `placeholder:"NAME" help:"A name that clients use for this server, as through a proxy. Repeatable."`
+	NATSListen string   `placeholder:"ADDR" name:"nats-listen" help:"Let workers on other machines join the embedded broker at HOST:PORT."`
+	NoWorker   bool     `help:"Run no tools in this process."`
+	Model      string   `placeholder:"PROVIDER:NAME" help:"The model for runs that clients start. Default: that of toolpool.yaml."`
+	BaseURL    string   `placeholder:"URL" help:"The address of a compatible server."`
+}
+
+func (*serveCommand) Help() string {
+	return `Clients send a token: TOOLPOOL_TOKEN, or else the one kept in the data folder as http-token. SIGTERM or Ctrl-C stops the server, and its runs go on with the next.
+
+Examples:
+
+	orchestrator serve
+	orchestrator serve --listen 0.0.0.0:8080 --nats-listen 0.0.0.0:4222 --no-worker`
+}
+
+func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
+	if p.LogLevel == "" {
+		p.Log = p.Log.Level(zerolog.InfoLevel)
+	}
+	file, err := p.LoadConfig()
+	if err != nil {
+		return err
+	}
+	settings, banner, err := c.settings(p, file)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", c.Listen)
+	if err != nil {
+		return cli.Usagef("--listen takes a free HOST:PORT, such as 127.0.0.1:8081: %w", err)
+	}
+	defer listener.Close()
+	if c.NATSListen != "" {
+		broker, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Listen: c.NATSListen})
+		if err != nil {
+			return cli.Usagef("--nats-listen: %w", err)
+		}
+		defer broker.Close()
+		banner.WorkerCommand = workerCommand(broker, c.NATSListen, p.Pool)
+	}
+	if c.NoWorker {
+		file = &config.Config{}
+	}
+	s, err := openServing(ctx, p, file)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	settings.Pool = s.pool
+	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
+		return err
+	}
+	return gateway.Serve(ctx, listener, settings)
+}
+
+// settings finds the mistakes that need no broker.
+func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings gateway.Config, banner serveBanner, err error) {
+	if c.NATSListen != "" && !p.Embedded() {
+		return settings, banner, cli.Usagef("--nats-listen opens the embedded broker, but --nats or NATS_URL names another: let workers join that one")
+	}
+	settings = gateway.Config{
+		Hosts: c.AllowHost, Version: cli.Version(), Log: p.Log,
+		Agent: agentsetup.FromConfig(file).With(agentsetup.Overrides{Model: c.Model, BaseURL: c.BaseURL}),
+	}
+	if _, _, err := settings.Agent.Build(); err != nil && c.Model != "" {
+		return settings, banner, cli.Usage(err)
+	} else if err != nil && settings.Agent.Model != "" { // the tools are of use without it
+		p.Log.Warn().Err(err).Msg("the agent of the config file cannot run")
+	}
+	if given := os.Getenv(tokenVariable); given != "" {
+		if settings.Token, err = gateway.ParseToken(given); err != nil {
+			return settings, banner, cli.Usagef("%s: %w", tokenVariable, err)
+		}
+	} else if settings.Token, banner.TokenFile, err = gateway.KeptToken(p.DataDir); err != nil {
+		return settings, banner, cli.Usagef("cannot keep a token in the data folder (%w): mend that, or set %s", err, tokenVariable)
+	}
+	return settings, banner, nil
+}
