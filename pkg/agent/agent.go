@@ -44,9 +44,6 @@ type Config struct {
 	MaxCallsPerTurn int
 }
 
-// Price is the cost of a million tokens. CachedInput defaults to Input.
-type Price struct{ Input, CachedInput, Output float64 }
-
 // Agent starts and resumes runs. It is safe for concurrent use.
 type Agent struct {
 	pool       *pool.Pool

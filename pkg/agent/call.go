@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -12,7 +13,10 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-var errHeld = errors.New("the call awaits approval")
+var (
+	errHeld      = errors.New("the call awaits approval")
+	errAbandoned = protocol.Errorf(protocol.KindCancelled, "its run has gone on without it")
+)
 
 // call is one of a turn's calls, on its way through the wrappers.
 type call struct {
@@ -22,7 +26,10 @@ type call struct {
 	asked   protocol.Call
 	resumed bool
 	// turn is the context of the whole turn, which no wrapper can end.
-	turn   context.Context
+	turn context.Context
+	// wanted ends when the outermost wrapper returns, and with it any submission that is still open.
+	wanted context.Context
+	open   sync.WaitGroup
 	result protocol.Result
 
 	mu          sync.Mutex
@@ -31,6 +38,7 @@ type call struct {
 	// stopped is why the call has no result yet. If that is errHeld, held is what awaits approval.
 	stopped error
 	held    *store.Call
+	notes   string
 }
 
 // answer leaves the call with a result, or stopped.
@@ -42,14 +50,20 @@ func (c *call) answer(ctx context.Context) {
 	if tool := c.local[c.asked.Name]; tool != nil {
 		req.Spec = tool.Spec()
 	}
+	wanted, abandon := context.WithCancelCause(c.inbox.attach(ctx))
+	c.wanted = wanted
 	var result protocol.Result
 	err := guard(func() (err error) {
-		result, err = c.chain()(c.inbox.attach(ctx), req)
+		result, err = c.chain()(wanted, req)
 		return err
 	})
+	c.mu.Lock() // so that no submission begins during the wait
+	abandon(errAbandoned)
+	c.mu.Unlock()
+	c.open.Wait()
 	c.result = c.complete(result, err)
-	if c.resumed && ctx.Err() == nil {
-		c.stop(c.endLeftovers(ctx))
+	if c.resumed && c.stopped == nil && ctx.Err() == nil {
+		_ = c.stop(c.endLeftovers())
 	}
 }
 
@@ -71,103 +85,22 @@ func (c *call) complete(result protocol.Result, err error) protocol.Result {
 		c.dispatcher.Log().Error().Str("key", string(c.asked.Key)).Str("detail", crash.Error()).Msg("panic")
 		err = errors.New("it crashed with an internal error")
 	}
+	if err == nil && !(isJSON(result.Value) && isJSON(result.Artifact)) {
+		err = protocol.Errorf(protocol.KindBadOutput, "a middleware gave it a value or an artifact that is not JSON")
+	}
 	key := cmp.Or(result.Key, c.asked.Key)
 	result = protocol.Complete(c.asked, result, err)
 	result.Key = key
 	return result
 }
 
-// run is the innermost handler. Each time it is called, it makes a call under the next key.
-func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error) {
-	c.mu.Lock()
-	stopped, ticket := c.stopped, c.ahead
-	c.submissions, c.ahead = c.submissions+1, nil
-	made := c.made(req.Call, c.submissions)
-	c.mu.Unlock()
-	if stopped != nil {
-		return protocol.Result{}, stopped
-	}
-	if tool := c.local[made.Name]; tool != nil {
-		return c.runLocal(ctx, tool, made), nil
-	}
-	result, err := c.await(ctx, ticket, made)
-	switch {
-	case err != nil:
-		return protocol.Result{}, c.stop(err)
-	case result.Error != nil && result.Error.Kind == protocol.KindUnknownTool:
-		return c.unknownTool(ctx, made), nil
-	}
-	return result, nil
-}
+func isJSON(raw json.RawMessage) bool { return len(raw) == 0 || json.Valid(raw) }
 
-func (c *call) made(asked protocol.ToolCall, n int) protocol.Call {
-	head := c.rec.head
-	return protocol.Call{Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args, Scope: head.Scope, Meta: head.Meta}
-}
-
-// sendAhead submits the call before run is reached.
-func (c *call) sendAhead(ctx context.Context) {
-	if c.local[c.asked.Name] == nil {
-		c.ahead, c.stopped = c.session.Submit(ctx, c.made(protocol.ToolCall{Name: c.asked.Name, Args: c.asked.Args}, 1))
-	}
-}
-
-func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol.Call) (result protocol.Result, err error) {
-	if ticket == nil {
-		if ticket, err = c.session.Submit(ctx, made); err != nil {
-			return result, err
-		}
-	}
-	// Even a fenced driver sees its call stored, so that a cancel can find it.
-	if _, err := ticket.Stored(c.outer); err != nil {
-		return result, err
-	}
-	err = ticket.Await(ctx)
-	if err != nil && ctx.Err() != nil && c.turn.Err() == nil { // a wrapper has stopped waiting
-		return c.end(c.turn, made.Key, protocol.Classify(context.Cause(ctx)))
-	}
-	if err == nil {
-		result, err = ticket.Result(ctx)
-	}
-	if err != nil || result.Status != protocol.StatusPending {
-		return result, err
-	}
-	held, err := c.store.Call(ctx, made.Key)
-	if err != nil {
-		return result, err
-	}
+// tell adds a line that the model reads before the result.
+func (c *call) tell(note string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.held = held
-	return result, errHeld
-}
-
-func (c *call) end(ctx context.Context, key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
-	stored, err := c.store.Call(ctx, key)
-	if err != nil {
-		return protocol.Result{}, err
-	}
-	last, _, err := c.store.End(ctx, stored, cause)
-	if err != nil {
-		return protocol.Result{}, err
-	}
-	return c.dispatcher.Result(ctx, stored, last)
-}
-
-// endLeftovers ends the call that an earlier driver submitted and the wrappers no longer want.
-// Otherwise it could be approved, and run, after the model was told that it had not.
-func (c *call) endLeftovers(ctx context.Context) error {
-	c.mu.Lock()
-	stopped, key := c.stopped, c.asked.Key.Repeat(c.submissions+1)
-	c.mu.Unlock()
-	if stopped != nil {
-		return nil
-	}
-	_, err := c.end(ctx, key, protocol.Errorf(protocol.KindCancelled, "its run has gone on without it"))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	}
-	return err
+	c.notes += "[" + note + "]\n"
 }
 
 // stop keeps the first reason, and returns it.

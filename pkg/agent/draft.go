@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/toolpool-dev/toolpool/internal/args"
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -174,7 +176,20 @@ func storable(calls []protocol.ToolCall, before []protocol.Message) []protocol.T
 		if taken[call.ID] || len(call.ID) > maxIDBytes {
 			call.ID = "call_" + protocol.NewID()
 		}
-		taken[call.ID], call.Args = true, protocol.ArgsFromText(string(call.Args))
+		taken[call.ID], call.Args = true, storableArgs(call.Args)
 	}
 	return calls
+}
+
+// storableArgs returns the object that a tool would get, so that a wrapper judges the same one. What
+// a pool would refuse becomes a string: nested deeply enough, it would make the run unreadable.
+func storableArgs(raw json.RawMessage) json.RawMessage {
+	object, err := args.Object(raw)
+	if err == nil {
+		return object
+	}
+	if raw = protocol.ArgsFromText(string(raw)); raw[0] != '"' {
+		raw, _ = json.Marshal(string(raw)) // a string always encodes
+	}
+	return raw
 }

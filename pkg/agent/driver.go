@@ -31,6 +31,7 @@ type driver struct {
 	mu      sync.Mutex // guards the fields below, and keeps events apart
 	usage   protocol.Usage
 	offered []protocol.ToolSpec
+	done    bool
 }
 
 func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, error) {
@@ -60,7 +61,7 @@ func (d *driver) loop(ctx context.Context) error {
 		if err := guard(func() error { return d.step(ctx, next) }); err != nil {
 			return err
 		}
-		if next.run.Turns > d.rec.turns {
+		if next.run.Turns > d.rec.turns || d.rec.next == ToTools {
 			idle = 0
 		}
 		if err := d.commit(ctx, &next.step); err != nil || next.step.Status != protocol.RunRunning {
@@ -84,13 +85,14 @@ func (d *driver) step(ctx context.Context, next *draft) error {
 }
 
 func (d *driver) commit(ctx context.Context, step *store.Step) error {
-	step.Usage = d.used()
+	step.Usage = withResults(d.used(), step.Messages)
 	d.storing.Lock()
 	err := d.rec.append(ctx, d.store, step)
 	d.storing.Unlock()
 	if err != nil {
 		return err
 	}
+	d.count(func(usage *protocol.Usage) { *usage = withResults(*usage, step.Messages) })
 	for i := range step.Messages {
 		d.emit(Event{Type: EventMessage, Message: &step.Messages[i]})
 	}
@@ -129,20 +131,11 @@ func (d *driver) emit(event Event) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		event.Run = d.rec.head.ID
-		d.opts.OnEvent(event)
+		if !d.done { // a model call that a wrapper abandoned may still speak
+			d.done = event.Type == EventDone
+			d.opts.OnEvent(event)
+		}
 	}
-}
-
-func (d *driver) used() protocol.Usage {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.usage
-}
-
-func (d *driver) count(add func(*protocol.Usage)) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	add(&d.usage)
 }
 
 // panicError is a panic in a user's code.

@@ -15,15 +15,23 @@ func (c *call) runLocal(ctx context.Context, tool *tools.Tool, made protocol.Cal
 	ctx, cancel := context.WithTimeout(ctx, tool.Spec().Timeout)
 	defer cancel()
 	made.Nonce = c.rec.head.Nonce
+	answered := make(chan protocol.Result, 1)
+	go func() {
+		var result protocol.Result
+		err := guard(func() (err error) {
+			result, err = tool.Invoke(tools.WithCall(ctx, tools.Call{Call: made}), made.Args)
+			return err
+		})
+		answered <- c.complete(result, err)
+	}()
 	var result protocol.Result
-	err := guard(func() (err error) {
-		result, err = tool.Invoke(tools.WithCall(ctx, tools.Call{Call: made}), made.Args)
-		return err
-	})
-	result.Key = made.Key
-	result = c.complete(result, err)
-	result.Attempts, result.RanMS = 1, protocol.Milliseconds(time.Since(began))
-	c.emit(Event{Type: EventCall, Call: &protocol.Update{Key: made.Key, ToolCallID: made.ID, Name: made.Name, Try: 1, Result: &result}})
+	select {
+	case result = <-answered:
+	case <-ctx.Done(): // the tool may ignore it
+		result = c.complete(result, context.Cause(ctx))
+	}
+	result.Key, result.Attempts, result.RanMS = made.Key, 1, protocol.Milliseconds(time.Since(began))
+	c.report(result)
 	return result
 }
 

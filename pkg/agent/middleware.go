@@ -25,7 +25,8 @@ type Middleware struct {
 	AfterModel    Hook
 	// WrapToolCall runs for each of a turn's calls concurrently, and may call next any number of
 	// times. An error of its own becomes the call's result. An error from next, as when the call
-	// awaits approval, leaves the call for a resume, whatever the wrapper returns.
+	// awaits approval, leaves the call for a resume, whatever the wrapper returns. A call is ended
+	// when the context given to next ends, or when the wrapper returns without waiting for it.
 	WrapToolCall func(ctx context.Context, req ToolRequest, next ToolHandler) (protocol.Result, error)
 	AfterAgent   Hook
 }
@@ -56,7 +57,8 @@ type ModelRequest struct {
 // ModelHandler asks the request's model for a turn.
 type ModelHandler func(ctx context.Context, req ModelRequest) (protocol.Message, error)
 
-// ToolRequest is one of the model's calls. A wrapper may change the Call's name and arguments.
+// ToolRequest is one of the model's calls. A wrapper may change the Call's name and arguments,
+// which are not yet coerced or checked against the tool's schema.
 type ToolRequest struct {
 	Call protocol.ToolCall
 	// Key is that of the call's first submission.

@@ -27,7 +27,9 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 		return err
 	}
 	in := &inbox{run: &req.Run}
-	message, err := d.modelChain()(in.attach(ctx), req)
+	wanted, abandon := context.WithCancel(in.attach(ctx))
+	defer abandon() // any request that a wrapper has left open
+	message, err := d.modelChain()(wanted, req)
 	if err != nil {
 		return err
 	}
@@ -110,9 +112,4 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		usage.Cost += d.config.Prices[name].of(message.Tokens)
 	})
 	return message, err
-}
-
-func (p Price) of(t protocol.Tokens) float64 {
-	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*cmp.Or(p.CachedInput, p.Input)
-	return (input + float64(t.Output)*p.Output) / 1e6
 }

@@ -124,7 +124,11 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 			return err
 		}
 	}
-	r.messages = append(r.messages, toolMessages(results, defaultResultBytes, defaultTurnBytes)...)
+	texts := make([]string, len(results))
+	for i, result := range results {
+		texts[i] = result.Content
+	}
+	r.messages = append(r.messages, toolMessages(results, texts, defaultResultBytes, defaultTurnBytes)...)
 	return nil
 }
 

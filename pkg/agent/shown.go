@@ -13,12 +13,12 @@ const (
 	defaultTurnBytes   = 256 << 10
 )
 
-// toolMessages turns a turn's results into what the model is shown. Short results stay whole,
+// toolMessages gives each of a turn's results what the model is shown of its text. Short texts stay whole,
 // and the long ones share what is left of the turn's bytes equally.
-func toolMessages(results []protocol.Result, resultBytes, turnBytes int) []protocol.Message {
+func toolMessages(results []protocol.Result, texts []string, resultBytes, turnBytes int) []protocol.Message {
 	sizes := make([]int, len(results))
-	for i, result := range results {
-		sizes[i] = min(len(result.Content), resultBytes)
+	for i, text := range texts {
+		sizes[i] = min(len(text), resultBytes)
 	}
 	slices.Sort(sizes)
 	limit := resultBytes
@@ -31,7 +31,7 @@ func toolMessages(results []protocol.Result, resultBytes, turnBytes int) []proto
 	}
 	messages := make([]protocol.Message, len(results))
 	for i := range results {
-		messages[i] = protocol.Message{Role: protocol.RoleTool, Content: cut(results[i].Content, limit), Result: &results[i]}
+		messages[i] = protocol.Message{Role: protocol.RoleTool, Content: cut(texts[i], limit), Result: &results[i]}
 	}
 	return messages
 }

@@ -78,6 +78,8 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 		return dispatch.Errorf(dispatch.ErrInvalid, "the prompt is empty")
 	case len(prompt) > limit:
 		return dispatch.Errorf(dispatch.ErrInvalid, "the prompt takes %d bytes, and the pool's limit is %d", len(prompt), limit)
+	case !isJSON(head.Setup):
+		return dispatch.Errorf(dispatch.ErrInvalid, "the run's Setup is not JSON")
 	case head.Thread != "":
 		if err := protocol.CheckName("thread name", head.Thread); err != nil {
 			return dispatch.Invalid(err)

@@ -28,44 +28,27 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	if err != nil {
 		return err
 	}
-	results := make([]protocol.Result, len(calls))
+	results, texts := make([]protocol.Result, len(calls)), make([]string, len(calls))
 	var held []*store.Call
 	for i, c := range calls {
-		if results[i] = c.result; c.stopped != nil {
+		if results[i], texts[i] = c.result, c.notes+c.result.Content; c.stopped != nil {
 			held = append(held, c.held)
 		}
 	}
 	if len(held) > 0 {
 		return d.pause(ctx, next, held)
 	}
-	next.append(toolMessages(results, d.config.MaxResultBytes, d.config.MaxTurnBytes)...)
+	next.append(toolMessages(results, texts, d.config.MaxResultBytes, d.config.MaxTurnBytes)...)
 	for _, c := range calls {
 		if err := next.obey(c.inbox.issued()...); err != nil {
 			return err
 		}
 	}
-	d.countResults(results)
 	if d.direct(results) != nil {
 		next.otherwise(ToEnd)
 	} else {
 		next.otherwise(ToModel)
 	}
-	return nil
-}
-
-// pause stops the run, unless a held call was decided while its siblings ran. Then the step is
-// made again, as on a resume.
-func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) error {
-	var waiting []protocol.Call
-	for _, c := range held {
-		last, err := d.store.Current(ctx, c)
-		if err != nil || last.Type != "" {
-			d.inherited = d.rec.turnStored
-			return err
-		}
-		waiting = append(waiting, c.Call)
-	}
-	next.step.Status, next.step.Held = protocol.RunPaused, waiting
 	return nil
 }
 
@@ -86,7 +69,7 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 			asked: protocol.Call{Key: protocol.NewKey(run.ID, turn.Number, i), ID: asked[i].ID, Name: asked[i].Name, Args: asked[i].Args},
 		}
 		if calls[i] = c; !wrapped { // nothing can hold a call up, so they can be queued in call order
-			c.sendAhead(ctx)
+			c.sendAhead()
 		}
 		running.Go(func() { c.answer(ctx) })
 	}
@@ -97,18 +80,4 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 		}
 	}
 	return calls, context.Cause(ctx) // a wrapper that saw ctx end has not given a true result
-}
-
-func (d *driver) countResults(results []protocol.Result) {
-	d.count(func(usage *protocol.Usage) {
-		usage.ToolCalls += len(results)
-		for _, result := range results {
-			if result.Status == protocol.StatusError {
-				usage.ToolErrors++
-			}
-			if result.Cached {
-				usage.CacheHits++
-			}
-		}
-	})
 }

@@ -1,0 +1,86 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/toolpool-dev/toolpool/internal/args"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const maxNoteBytes = 4 << 10
+
+// pause stops the run, unless a held call was decided while its siblings ran. Then the step is
+// made again, as on a resume.
+func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) error {
+	var waiting []protocol.Call
+	for _, c := range held {
+		last, err := d.store.Current(ctx, c)
+		if err != nil || last.Type != "" {
+			d.inherited = d.rec.turnStored
+			return err
+		}
+		waiting = append(waiting, c.Call)
+	}
+	next.step.Status, next.step.Held = protocol.RunPaused, waiting
+	return nil
+}
+
+// hold keeps the call that awaits approval, and returns errHeld.
+func (c *call) hold(key protocol.Key) error {
+	held, err := c.store.Call(c.turn, key)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = held
+	return errHeld
+}
+
+// tellOfApproval has the model read what an approver changed, or it would report what it asked
+// for as done.
+func (c *call) tellOfApproval(made protocol.Call) error {
+	spec := c.store.Known().Tools[made.Name]
+	if !spec.Approval {
+		return nil
+	}
+	stored, err := c.store.Call(c.turn, made.Key)
+	switch {
+	case errors.Is(err, store.ErrNotFound): // trimmed
+		return nil
+	case err != nil || !stored.Approved || stored.Asked == nil:
+		return err
+	}
+	asked := stored.Asked
+	if schema, err := args.Compile(spec.Parameters); err == nil {
+		if coerced, err := schema.Check(asked); err == nil {
+			asked = coerced
+		}
+	}
+	if changed := changedFields(asked, stored.Args); len(changed) > 0 {
+		text, _ := json.Marshal(changed) // the values were just decoded
+		c.tell("the approver changed these arguments: " + cut(string(text), maxNoteBytes))
+	}
+	return nil
+}
+
+// changedFields returns the fields of one object that differ from another's. One that is gone is null.
+func changedFields(before, after json.RawMessage) map[string]json.RawMessage {
+	var old, changed map[string]json.RawMessage
+	if json.Unmarshal(before, &old) != nil || json.Unmarshal(after, &changed) != nil {
+		return nil
+	}
+	for name, was := range old {
+		now, kept := changed[name]
+		if !kept {
+			changed[name] = nil
+		} else if bytes.Equal(was, now) {
+			delete(changed, name)
+		}
+	}
+	return changed
+}

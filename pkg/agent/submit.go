@@ -1,0 +1,119 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// run is the innermost handler. Each time it is called, it makes a call under the next key.
+func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error) {
+	c.mu.Lock()
+	stopped, late, ticket := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wanted)), c.ahead
+	made := c.made(req.Call, c.submissions+1)
+	if stopped == nil && (late == nil || ticket != nil) {
+		c.submissions, c.ahead = c.submissions+1, nil
+		c.open.Add(1)
+		defer c.open.Done()
+	}
+	c.mu.Unlock()
+	switch {
+	case stopped != nil:
+		return protocol.Result{}, stopped
+	case late != nil && ticket == nil: // nobody would wait for it, so it must not start
+		return protocol.Failure(made, late, 0), nil
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(c.wanted, func() { cancel(context.Cause(c.wanted)) })()
+	if tool := c.local[made.Name]; tool != nil {
+		return c.runLocal(ctx, tool, made), nil
+	}
+	result, err := c.await(ctx, ticket, made)
+	switch {
+	case err != nil:
+		return protocol.Result{}, c.stop(err)
+	case result.Error != nil && result.Error.Kind == protocol.KindUnknownTool:
+		return c.unknownTool(ctx, made), nil
+	}
+	return result, nil
+}
+
+func (c *call) made(asked protocol.ToolCall, n int) protocol.Call {
+	head := c.rec.head
+	return protocol.Call{Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args, Scope: head.Scope, Meta: head.Meta}
+}
+
+// sendAhead submits the call before run is reached.
+func (c *call) sendAhead() {
+	if c.local[c.asked.Name] == nil {
+		c.ahead, c.stopped = c.session.Submit(c.turn, c.made(protocol.ToolCall{Name: c.asked.Name, Args: c.asked.Args}, 1))
+	}
+}
+
+// await gives a wrapper's ctx only to the wait, so that its timeout ends the call and not the run.
+func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol.Call) (result protocol.Result, err error) {
+	if ticket == nil {
+		if ticket, err = c.session.Submit(c.turn, made); err != nil {
+			return result, err
+		}
+	}
+	// Even a fenced driver sees its call stored, so that a cancel can find it.
+	if _, err := ticket.Stored(c.outer); err != nil {
+		return result, err
+	}
+	switch err = ticket.Await(ctx); {
+	case err == nil:
+		result, err = ticket.Result(c.turn)
+	case ctx.Err() != nil && c.turn.Err() == nil:
+		if result, err = c.end(made.Key, protocol.Classify(context.Cause(ctx))); err == nil {
+			c.report(result)
+		}
+	}
+	switch {
+	case err != nil:
+		return result, err
+	case result.Status == protocol.StatusPending:
+		return result, c.hold(made.Key)
+	}
+	return result, c.tellOfApproval(made)
+}
+
+func (c *call) end(key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
+	stored, err := c.store.Call(c.turn, key)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	last, _, err := c.store.End(c.turn, stored, cause)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	return c.dispatcher.Result(c.turn, stored, last)
+}
+
+// report announces a result that the session does not.
+func (c *call) report(result protocol.Result) {
+	c.emit(Event{Type: EventCall, Call: &protocol.Update{
+		Key: result.Key, ToolCallID: result.ToolCallID, Name: result.Name, Try: result.Attempts, Result: &result,
+	}})
+}
+
+// endLeftovers ends the calls that an earlier driver submitted and the wrappers no longer want.
+// Otherwise one could be approved, and run, after the model was told that it had not.
+func (c *call) endLeftovers() error {
+	for n := c.submissions + 1; ; n++ {
+		result, err := c.end(c.asked.Key.Repeat(n), errAbandoned)
+		switch {
+		case errors.Is(err, store.ErrNotFound):
+			return nil
+		case err != nil:
+			return err
+		case result.Attempts > 0:
+			c.tell("this call was made before the run was resumed, and may have taken effect")
+		}
+	}
+}

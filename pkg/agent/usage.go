@@ -1,0 +1,44 @@
+package agent
+
+import (
+	"cmp"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Price is the cost of a million tokens. CachedInput defaults to Input.
+type Price struct{ Input, CachedInput, Output float64 }
+
+func (p Price) of(t protocol.Tokens) float64 {
+	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*cmp.Or(p.CachedInput, p.Input)
+	return (input + float64(t.Output)*p.Output) / 1e6
+}
+
+func (d *driver) used() protocol.Usage {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.usage
+}
+
+func (d *driver) count(add func(*protocol.Usage)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	add(&d.usage)
+}
+
+// withResults counts the results among messages. They count only once stored, as a step that fails is made again.
+func withResults(usage protocol.Usage, messages []protocol.Message) protocol.Usage {
+	for _, message := range messages {
+		if message.Role != protocol.RoleTool {
+			continue
+		}
+		usage.ToolCalls++
+		if message.Result.Status == protocol.StatusError {
+			usage.ToolErrors++
+		}
+		if message.Result.Cached {
+			usage.CacheHits++
+		}
+	}
+	return usage
+}
