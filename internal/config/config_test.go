@@ -13,10 +13,14 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	mcptest.Main()
+	goleak.VerifyTestMain(m)
+}
 
 // write puts a file in a new working folder.
 func write(t *testing.T, name, text string) {

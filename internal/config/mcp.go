@@ -58,6 +58,10 @@ func (c *Config) readServer(e entry) {
 	if !clean {
 		return
 	}
+	if len(args) > 0 && len(server.Command) == 0 {
+		e.key.fail("args go with a command, and it has none")
+		return
+	}
 	server.Command = append(server.Command, args...)
 	server.Options = []tools.Option{tools.Configure(shared.apply), tools.Configure(cacheIfReadOnly)}
 	server.ToolOptions = map[string][]tools.Option{}

@@ -51,6 +51,20 @@ func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
 		{"tools:\n  t: {command: [wc, {{path}}]}", "f:2: tools.t.command: expected text, but found keys and values (text that holds {{name}}"},
 		{"builtins: [calculater]", `f:1: builtins: unknown built-in tool "calculater": did you mean "calculator"?`},
 		{"builtins: [calculator]\ntools: {calculator: {description: T., command: [ls]}}", "f:2: tools.calculator: a tool named calculator is already declared on line 1"},
+		{tool + "htp: {}", `f:5: tools.t: unknown key "htp": did you mean "http"?`},
+		{tool + "http: {url: 'https://a.example'}", "f:4: tools.t.command: a tool has either a command or an http block"},
+		{"tools:\n  t: {description: T., http: {method: GET}}", `f:2: tools.t.http: it needs the key "url"`},
+		{"tools:\n  t: {description: T., http: {url: 'https://{{host}}/'}}", "f:2: tools.t: the URL can hold a placeholder only after"},
+		{"builtins: {fetch: {allow_networks: [intranet]}}", "f:1: builtins.fetch.allow_networks: expected an IP address"},
+		{"mcp_servers: {}", `f:1: unknown key "mcp_servers": did you mean "mcpServers"?`},
+		{"mcpServers: {s: {}}", "f:1: mcpServers.s: it needs either a command or a url"},
+		{"mcpServers: {s: {url: 'https://a.example', args: [x]}}", "f:1: mcpServers.s: args go with a command"},
+		{"mcpServers: {s: {command: npx -y x}}", "f:1: mcpServers.s.command: no shell splits a command"},
+		{"mcpServers: {s: {type: sse, url: 'https://a.example'}}", "f:1: mcpServers.s.type: the older SSE transport"},
+		{"mcpServers: {s: {command: x, cache: 1m, tools: {t: {cache: 1m}}}}", "f:1: mcpServers.s.tools.t: only a read-only tool can be cached"},
+		{"mcpServers: {s: {command: x, tools: {t: {aproval: true}}}}", `f:1: mcpServers.s.tools.t: unknown key "aproval"`},
+		{"allow: ['*[a-]']", "f:1: allow: expected a tool's name"},
+		{"deny: ['a*[b']", "f:1: deny: expected a tool's name"},
 		{"allow: []", "f:1: allow: is empty"},
 		{"deny: a, b", "f:1: deny: expected a tool's name"},
 		{"deny: ['a[']", "f:1: deny: expected a tool's name"},
@@ -84,6 +98,7 @@ func TestErrorsHoldNoExpandedValue(t *testing.T) {
 	for _, text := range []string{
 		tool + "timeout: ${KEY}", tool + "effect: ${KEY}", tool + "invalidates: ${KEY}", tool + "retry: {on: '${KEY}'}",
 		tool + "parameters: {pattern: '${KEY}'}", tool + "parameters: {$ref: '${KEY}'}", tool + "parameters: {$ref: '#/${KEY}'}",
+		"tools: {t: {description: T., http: {url: '${KEY}'}}}", "mcpServers: {s: {url: '${KEY}'}}", "mcpServers: {s: {command: x, prefix: '${KEY}'}}",
 		"builtins: ${KEY}", "deny: ${KEY}", "agent: ${KEY}", "agent: {model: '${KEY}'}",
 	} {
 		if got := mistake(t, text); strings.Contains(got, "hunter2") {
