@@ -74,6 +74,8 @@ func (r *request) worthResending(ctx context.Context, err error) bool {
 	switch {
 	case refused(err, codeAccountOff), refused(err, codeJetStreamOff):
 		return s.Known() != nil
+	case refused(err, codeNoResources) && strings.HasPrefix(r.msg.Subject, "$JS.API.CONSUMER."):
+		return true // too few of the stream's nodes have been heard from yet
 	case refused(err, codeNoStream) && !strings.HasSuffix(r.msg.Subject, s.name(config)):
 		_, _ = s.Catalog(ctx) // makes the pool again, if the broker really has lost it
 		return true

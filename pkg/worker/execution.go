@@ -78,8 +78,9 @@ func (x *execution) execute(again bool) error {
 	}
 	// Otherwise the first write is the check. A call that was cancelled should not use up a rate.
 	var err error
-	if again || x.call.Approved || x.spec.Rate.Count > 0 {
+	if again || x.call.Approved || x.spec.Rate.Count > 0 || x.inHistory.Load() {
 		err = x.takeOver()
+		x.inHistory.Store(x.last != nil && x.last.Finished())
 	}
 	if err == nil && !x.last.Finished() {
 		err = x.answer()
@@ -87,6 +88,7 @@ func (x *execution) execute(again bool) error {
 	if !errors.Is(err, store.ErrLost) {
 		return err
 	}
+	x.inHistory.Store(true)
 	return x.yield()
 }
 

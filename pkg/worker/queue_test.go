@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
+	"github.com/toolpool-dev/toolpool/pkg/worker"
 )
 
 func TestSlowWorkOnALiveWorkerRunsOnce(t *testing.T) {
@@ -115,5 +118,24 @@ func TestACallOfANewerFormatIsHandedBackAndJunkIsDropped(t *testing.T) {
 	pay.WantRuns(t, 1)
 	if _, err := f.Cancel(f.Ctx, "new.0.0"); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v, want advice to upgrade", err)
+	}
+}
+
+func TestARunOfFinishedCallsStaysOutOfTheChain(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	pay := pooltest.NewProbe("pay", nil, tools.Concurrency(1))
+	f.Register(pay.Tool)
+	f.Queue(pool.Options{Run: "r"}, pooltest.Calls("pay", 20)...)
+	must(f.CancelRun(f.Ctx, "r"))
+	var seen atomic.Int64
+	count := step(func(ctx context.Context, req middleware.Request, next middleware.Handler) (protocol.Result, error) {
+		seen.Add(1)
+		return next(ctx, req)
+	})
+	f.Start(worker.Config{Tools: []*tools.Tool{pay.Tool}, Chain: count.chain})
+	pooltest.Want(t, f.Do("pay", `{}`), "ok")
+	if n := seen.Load(); n > 2 {
+		t.Errorf("the chain saw %d calls, want the first cancelled one and the new one", n)
 	}
 }

@@ -25,6 +25,9 @@ type station struct {
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
+	// inHistory says that the last call had its result already. Such calls come in long runs, as from a
+	// new consumer, so the next one's log is read before the chain sees it.
+	inHistory atomic.Bool
 	stuck     atomic.Int64 // slots held by nothing but a try that will not stop
 	sharers   atomic.Int64 // workers that share the tool's rate
 }

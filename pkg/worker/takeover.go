@@ -35,7 +35,7 @@ func (x *execution) takeOver() (err error) {
 // closeLostTry records the started try as failed, if its worker is gone.
 func (x *execution) closeLostTry() error {
 	try := x.last
-	gone, err := x.gone(try.Worker)
+	gone, err := x.gone(try)
 	if err != nil {
 		return err
 	}
@@ -52,13 +52,14 @@ func (x *execution) closeLostTry() error {
 }
 
 // gone is true of this worker too: a try that it still ran would have kept this delivery out.
-func (x *execution) gone(worker string) (bool, error) {
-	if worker == x.worker.identity.ID {
+func (x *execution) gone(try *store.Event) (bool, error) {
+	if try.Worker == x.worker.identity.ID {
 		return true, nil
 	}
-	if !x.worker.peers.absent(worker, x.lease(), x.store.Reconnected()) {
+	// The try is itself a sign of life: a worker back from a freeze claims calls before its next heartbeat.
+	if x.store.Now().Sub(try.Time) < x.lease() || !x.worker.peers.absent(try.Worker, x.lease(), x.store.Reconnected()) {
 		return false, nil
 	}
-	heard, err := x.store.Heard(x.worker.life, worker) // it may have started since the last heartbeat
+	heard, err := x.store.Heard(x.worker.life, try.Worker) // it may have started since the last heartbeat
 	return !heard, err
 }

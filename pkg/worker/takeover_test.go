@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -147,4 +148,20 @@ func TestAShorterLeaseCostsNoRunningCall(t *testing.T) {
 	time.Sleep(3 * time.Second)
 	pay.Release()
 	pooltest.WantAll(t, results(), "ok")
+}
+
+func TestATryIsASignOfLifeForALease(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	f.Serve(pooltest.NewProbe("pay", nil).Tool)
+	f.Must(f.PauseTool(f.Ctx, "pay"))
+	results := f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("pay", `{}`))
+	time.Sleep(2 * pooltest.Lease) // in which the worker sees nothing of the one that has just thawed
+	claim := protocol.Event{Type: protocol.EventStarted, Try: 1, Worker: "thawed", Effect: protocol.SideEffects}
+	must(f.Store().Append(f.Ctx, must(f.Store().Call(f.Ctx, "r.0.0")), &store.Event{}, claim))
+	f.Must(f.ResumeTool(f.Ctx, "pay"))
+	pooltest.WantAll(t, results(), "outcome_unknown")
+	if events := f.Events("r.0.0"); events[1].Time.Sub(events[0].Time) < pooltest.Lease {
+		t.Errorf("the try was taken over after only %s", events[1].Time.Sub(events[0].Time))
+	}
 }
