@@ -101,7 +101,8 @@ func (t *Timeline) draw(b Bar) string {
 	return strings.Repeat(" ", from) + strings.Repeat("░", running-from) + strings.Repeat("█", to-running) + strings.Repeat(" ", columns-to)
 }
 
-// straggles reports whether b took a tenth of the whole, and over twice as long as is usual in its turn.
+// straggles reports whether b held up its turn: it took over twice the usual time there, over half
+// of the longest, and a tenth of the whole.
 func (t *Timeline) straggles(b Bar, bars []Bar) bool {
 	var turn []time.Duration
 	for _, other := range bars {
@@ -110,5 +111,5 @@ func (t *Timeline) straggles(b Bar, bars []Bar) bool {
 		}
 	}
 	slices.Sort(turn)
-	return b.took() > 2*turn[(len(turn)-1)/2] && b.took() >= t.end.Sub(t.start)/10
+	return b.took() > 2*turn[(len(turn)-1)/2] && b.took() > turn[len(turn)-1]/2 && b.took() >= t.end.Sub(t.start)/10
 }

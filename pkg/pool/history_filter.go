@@ -29,6 +29,8 @@ type Filter struct {
 	// Before keeps the calls that are older than this one. With NewestFirst, the last key of a
 	// page gives the next page.
 	Before protocol.Key
+
+	noReplays bool
 }
 
 // Validate reports, as ErrInvalid, a field that is wrong or that no call could match.
@@ -91,7 +93,7 @@ func (f Filter) status() protocol.Status {
 
 // wants is the part of the filter that a call decides alone.
 func (f Filter) wants(c *store.Call) bool {
-	return (len(f.Keys) == 0 || slices.Contains(f.Keys, c.Key)) &&
+	return (!f.noReplays || c.ReplayOf == "") && (len(f.Keys) == 0 || slices.Contains(f.Keys, c.Key)) &&
 		(f.Run == "" || f.Run == c.Key.Run()) && (f.Tool == "" || f.Tool == c.Name) &&
 		!c.Submitted.Before(f.Since) && (f.Until.IsZero() || c.Submitted.Before(f.Until))
 }

@@ -36,9 +36,13 @@ type Replayed struct {
 
 // Replay runs the calls that match f again, past the cache, as one new batch. Each keeps its own
 // scope and meta, and links to its original. Every match is yielded in order, the skipped too.
-// Calls stored after it began are never picked. An error ends it.
+// An error ends it.
+//
+// Calls stored after it began are never picked. Earlier replays are picked only by key, by run or
+// as failures, so that one check never becomes the baseline of the next.
 func (p *Pool) Replay(ctx context.Context, f Filter, opts ReplayOptions) iter.Seq2[Replayed, error] {
 	mode := replayMode{named: len(f.Keys) > 0, recovery: f.status() == protocol.StatusError}
+	f.noReplays = !mode.named && !mode.recovery && f.Run == ""
 	return p.replay(ctx, opts, mode, func(ctx context.Context, yield func(candidate, error) bool) {
 		for e, err := range p.search(ctx, f, true) {
 			var c candidate

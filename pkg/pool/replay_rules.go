@@ -4,47 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Skip is why a replay left a call alone.
-type Skip string
-
-// The reasons to skip a call. Naming it by key overrides the last four.
-const (
-	SkipPending     Skip = "pending"
-	SkipWrites      Skip = "writes"
-	SkipMissingTool Skip = "missing_tool"
-	SkipNeverATool  Skip = "never_a_tool"
-	SkipNeedsKey    Skip = "needs_key"
-	SkipRecovered   Skip = "recovered"
-	SkipUnsettled   Skip = "unsettled"
-	SkipDuplicate   Skip = "duplicate"
-)
-
-// Reason explains s to a person.
-func (s Skip) Reason() string {
-	switch s {
-	case SkipPending:
-		return "there is no result"
-	case SkipWrites:
-		return "only read-only tools are replayed by default"
-	case SkipMissingTool:
-		return "the tool is missing: no live worker serves it"
-	case SkipNeverATool:
-		return "the tool was unknown then, and still is"
-	case SkipNeedsKey:
-		return "a call that was denied or cancelled, or may have taken effect, is replayed only when named by key"
-	case SkipRecovered:
-		return "the call was already replayed with success"
-	case SkipUnsettled:
-		return "an earlier replay is pending, or may have taken effect"
-	case SkipDuplicate:
-		return "a call and its earlier replays are replayed only once"
-	}
-	return string(s)
-}
+const workerGrace, workerPoll = 3 * time.Second, 100 * time.Millisecond
 
 // replayMode says how a replay's calls were picked.
 type replayMode struct {
@@ -58,35 +23,62 @@ type replayRules struct {
 	from   *Pool
 	opts   ReplayOptions
 	served map[string]bool
+	waited time.Duration
 	chains *chains
 }
 
 func (p *Pool) replayRules(ctx context.Context, opts ReplayOptions, mode replayMode) (*replayRules, error) {
 	rules := &replayRules{replayMode: mode, from: p, opts: opts, served: map[string]bool{}}
-	specs, err := opts.To.Specs(ctx)
-	if err != nil {
+	if err := rules.readServed(ctx); err != nil {
 		return nil, err
 	}
-	if opts.DryRun {
-		specs = slices.Collect(maps.Values(opts.To.stored().Known().Tools))
+	_, err := p.stored().Catalog(ctx)
+	if err == nil {
+		rules.chains, err = newChains(ctx, p, opts.To)
+	}
+	return rules, err
+}
+
+func (r *replayRules) readServed(ctx context.Context) error {
+	specs, err := r.opts.To.Specs(ctx)
+	if r.opts.DryRun {
+		specs = slices.Collect(maps.Values(r.opts.To.stored().Known().Tools))
 	}
 	for _, spec := range specs {
-		rules.served[spec.Name] = true
+		r.served[spec.Name] = true
 	}
-	if _, err := p.stored().Catalog(ctx); err != nil {
-		return nil, err
+	return err
+}
+
+// awaitWorker spends what is left of the replay's grace on a worker that is starting, or whose heartbeat is late.
+func (r *replayRules) awaitWorker(ctx context.Context, tool string) error {
+	for ; !r.served[tool] && r.waited < workerGrace && !r.opts.DryRun; r.waited += workerPoll {
+		select {
+		case <-time.After(workerPoll):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		if err := r.readServed(ctx); err != nil {
+			return err
+		}
 	}
-	rules.chains, err = newChains(ctx, p, opts.To)
-	return rules, err
+	return nil
 }
 
 // skip decides on each candidate, in order.
 func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error) {
-	effect, kind := r.effect(c.Name), kindOf(c.Result)
-	switch {
-	case c.Status != protocol.StatusOK && c.Status != protocol.StatusError:
+	if c.Status != protocol.StatusOK && c.Status != protocol.StatusError {
 		return SkipPending, nil
-	case effect != protocol.ReadOnly && !r.opts.AllowWrites:
+	}
+	kind := kindOf(c.Result)
+	if kind != protocol.KindUnknownTool && r.allowed(c.Name) {
+		if err := r.awaitWorker(ctx, c.Name); err != nil {
+			return "", err
+		}
+	}
+	effect := r.effect(c.Name)
+	switch {
+	case !r.allowed(c.Name):
 		return SkipWrites, nil
 	case !r.served[c.Name] && kind == protocol.KindUnknownTool:
 		return SkipNeverATool, nil
@@ -116,6 +108,10 @@ func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error)
 		return SkipDuplicate, nil
 	}
 	return "", nil
+}
+
+func (r *replayRules) allowed(tool string) bool {
+	return r.opts.AllowWrites || r.effect(tool) == protocol.ReadOnly
 }
 
 // effect is the stricter of what the two pools say. It is ReadOnly for a tool that neither knows,

@@ -31,7 +31,7 @@ func (b *replayBar) count(ctx context.Context, p *pool.Pool, filter pool.Filter)
 	counting.Go(func() {
 		defer begin()
 		var total int64
-		for _, err := range p.History(ctx, filter) {
+		for _, err := range p.Replay(ctx, filter, pool.ReplayOptions{DryRun: true}) {
 			if begin(); err != nil {
 				return // the replay meets it too
 			}
