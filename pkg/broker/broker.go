@@ -18,7 +18,8 @@ import (
 // Connect connects to one of the comma-separated servers in url, or in NATS_URL if url is empty.
 //
 // Credentials and TLS come from the URL or from the NATS CLI's variables: NATS_USER, NATS_PASSWORD,
-// NATS_TOKEN, NATS_CREDS, NATS_NKEY, NATS_CERT, NATS_KEY and NATS_CA. The options are applied last.
+// NATS_TOKEN, NATS_CREDS, NATS_NKEY, NATS_CERT, NATS_KEY and NATS_CA.
+// NATS_INBOX_PREFIX names the subjects for replies. The options are applied last.
 //
 // Each server is tried once, and one older than 2.11 or without JetStream is an error. From then on
 // the connection reconnects for ever, whatever becomes of ctx. While it is down, a publish fails at

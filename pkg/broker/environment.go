@@ -17,6 +17,7 @@ func environment() []nats.Option {
 		from("NATS_NKEY", nkey),
 		from("NATS_CA", func(path string) nats.Option { return nats.RootCAs(path) }),
 		clientCertificate,
+		inboxPrefix,
 	}
 }
 
@@ -46,6 +47,16 @@ func login(o *nats.Options) error {
 		return errors.New("NATS_PASSWORD is set without NATS_USER")
 	default:
 		o.User, o.Password, o.Token = user, password, token
+	}
+	return nil
+}
+
+// inboxPrefix lets a server keep one user from hearing the replies to another.
+func inboxPrefix(o *nats.Options) error {
+	if prefix := os.Getenv("NATS_INBOX_PREFIX"); prefix != "" {
+		if err := nats.CustomInboxPrefix(prefix)(o); err != nil {
+			return fmt.Errorf("NATS_INBOX_PREFIX: %w", err)
+		}
 	}
 	return nil
 }

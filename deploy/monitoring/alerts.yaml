@@ -1,0 +1,47 @@
+# docs/monitoring.md says what each alert means, and what to do.
+groups:
+  - name: toolpool
+    rules:
+      - alert: ToolHasNoWorker
+        expr: max by (pool, tool) (toolpool_backlog) > 0 and max by (pool, tool) (toolpool_tool_workers) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Calls to {{ $labels.tool }} wait, and no worker serves it."}
+      - alert: BacklogIsOld
+        expr: max by (pool, tool) (toolpool_backlog_oldest_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A call to {{ $labels.tool }} has waited {{ $value | humanizeDuration }}."}
+      - alert: ToolIsFailing
+        expr: >-
+          sum by (pool, tool) (rate(toolpool_calls_total{outcome=~"failed|timeout|unavailable|rate_limited|bad_output"}[5m]))
+          / sum by (pool, tool) (rate(toolpool_calls_total[5m])) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.tool }} fail."}
+      - alert: OutcomeUnknown
+        expr: sum by (pool, tool) (increase(toolpool_calls_total{outcome="outcome_unknown"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A call to {{ $labels.tool }} may or may not have taken effect."}
+      - alert: SlotsAreStuck
+        expr: toolpool_slots_stuck > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.tool }} ignores cancellation on {{ $labels.instance }}."}
+      - alert: NotReady
+        expr: toolpool_ready == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot take calls."}
+      - alert: PoolIsNearlyFull
+        expr: max by (pool) (toolpool_pool_pressure) > 0.85
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Pool {{ $labels.pool }} will soon refuse new calls."}
+      - alert: ModelIsFailing
+        expr: >-
+          sum by (pool, model) (rate(toolpool_model_calls_total{outcome!="ok"}[5m]))
+          / sum by (pool, model) (rate(toolpool_model_calls_total[5m])) > 0.25
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.model }} fail."}

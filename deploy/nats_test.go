@@ -1,0 +1,93 @@
+package deploy_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/internal/natsproc"
+	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/pkg/broker"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+	"github.com/toolpool-dev/toolpool/pkg/worker"
+)
+
+func TestMain(m *testing.M) {
+	natsproc.Main()
+	os.Exit(m.Run())
+}
+
+func TestTheClusterRunsCallsAndLimitsWorkers(t *testing.T) {
+	t.Setenv("ORCHESTRATOR_PASSWORD", `"12e4ab"`)
+	t.Setenv("WORKER_PASSWORD", `"34kb"`)
+	t.Setenv("ROUTE_PASSWORD", `"56"`)
+	t.Setenv("ROUTES", "[]") // natsproc gives each node its routes
+	nodes := natsproc.Cluster(t, "-c", "nats/cluster.conf")
+	connect := func(opts ...nats.Option) *nats.Conn {
+		conn, err := broker.Connect(t.Context(), nodes.URL, opts...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	if _, err := broker.Connect(t.Context(), nodes.URL); !errors.Is(err, nats.ErrAuthorization) {
+		t.Fatalf("connecting with no login gave %v", err)
+	}
+
+	p, err := pool.Open(t.Context(), connect(nats.UserInfo("orchestrator", "12e4ab")), pool.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	if err := p.Configure(t.Context(), protocol.Settings{Replicas: 3}); err != nil {
+		t.Fatal(err)
+	}
+
+	t.Setenv("NATS_INBOX_PREFIX", "_WORKER")
+	refusals := make(chan error, 100)
+	conn := connect(nats.UserInfo("worker", "34kb"), nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { refusals <- err }))
+	echo := tools.New("echo", "Repeat a text.", func(ctx context.Context, in struct{ Text string }) (string, error) {
+		tools.Report(ctx, protocol.Progress{Message: "repeating"})
+		return in.Text, nil
+	})
+	w := pooltest.Start(t, conn, worker.Config{Tools: []*tools.Tool{echo}})
+	large := strings.Repeat("x", 300<<10)
+	result, err := p.Call(t.Context(), pooltest.ToolCall("echo", `{"Text":"`+large+`"}`), pool.Options{})
+	if err != nil || result.Content != large {
+		t.Fatalf("the call gave %.200q, %v", result.Content, err)
+	}
+	if err := errors.Join(w.Stop(), conn.Flush(), conn.LastError()); err != nil {
+		t.Fatalf("the worker was refused something that it needs: %v", err)
+	}
+
+	refused := func(subject string, err error) {
+		t.Helper()
+		if err := errors.Join(err, conn.Flush()); err != nil {
+			t.Fatal(err)
+		}
+		if last := conn.LastError(); last == nil || !strings.Contains(last.Error(), `"`+subject+`"`) {
+			t.Fatalf("a worker may use %s", subject)
+		}
+		if err := <-refusals; !errors.Is(err, nats.ErrPermissionViolation) {
+			t.Fatalf("%s gave %v", subject, err)
+		}
+	}
+	for _, subject := range []string{
+		"toolpool.default.call.ready.echo.r.0.0", "toolpool.default.run.r.log", "toolpool.default.settings",
+		"$JS.API.STREAM.MSG.GET.TOOLPOOL_default_RUNS", "$JS.API.CONSUMER.CREATE.TOOLPOOL_default_RUNS.reader",
+		"$JS.API.STREAM.PURGE.TOOLPOOL_default_EVENTS", "$JS.API.STREAM.DELETE.TOOLPOOL_default_CALLS",
+	} {
+		refused(subject, conn.Publish(subject, nil))
+	}
+	for _, subject := range []string{"_INBOX.>", "toolpool.default.run.>", "toolpool.default.liverun.*"} {
+		_, err := conn.SubscribeSync(subject)
+		refused(subject, err)
+	}
+}
