@@ -36,13 +36,9 @@ type Search struct {
 
 // History yields each call once, settled. A message that is no call is passed over.
 func (s *Store) History(ctx context.Context, q Search) iter.Seq2[*Entry, error] {
-	scan := s.forward
-	if q.Backward {
-		scan = s.backward
-	}
-	messages := scan(ctx, calls, s.filter(q.Selection), q.Span)
+	messages := s.selected(ctx, q.Selection, q.Span, q.Backward)
 	if q.Lane == "" && q.Tool != "" && q.Tool != "_" {
-		messages = merge(messages, scan(ctx, calls, s.filter(Selection{Lane: Refused, Run: q.Run}), q.Span), q.Backward)
+		messages = merge(messages, s.selected(ctx, Selection{Lane: Refused, Run: q.Run}, q.Span, q.Backward), q.Backward)
 	}
 	return entries(messages, func(msg message) (*Entry, error) {
 		c, err := s.decodeCall(msg)
@@ -54,6 +50,26 @@ func (s *Store) History(ctx context.Context, q Search) iter.Seq2[*Entry, error] 
 		}
 		return s.entry(ctx, c, c.Seq, q.Origins)
 	})
+}
+
+// selected stops at the last match, which the broker finds in its index. A search past it would
+// read the rest of the stream.
+func (s *Store) selected(ctx context.Context, sel Selection, span Span, backward bool) iter.Seq2[message, error] {
+	return func(yield func(message, error) bool) {
+		filter, scan := s.filter(sel), s.forward
+		if backward {
+			scan = s.backward
+		}
+		if sel != (Selection{}) && span.To > span.From+readAhead {
+			last, err := s.get(ctx, calls, query{Last: filter})
+			if unless(err, ErrNotFound) != nil {
+				yield(message{}, err)
+				return
+			}
+			span.To = min(span.To, last.Seq+1)
+		}
+		scan(ctx, calls, filter, span)(yield)
+	}
 }
 
 func (q Search) wants(c *Call) bool {

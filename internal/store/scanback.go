@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // backSpan is the widest span of sequences that is read forwards, and then reversed.
@@ -54,37 +55,54 @@ func (s *Store) backward(ctx context.Context, from stream, filter string, whole 
 	}
 }
 
-// forward yields a span's messages that match filter, in order. Where they lie close together it
-// asks for many at once, each as the first match from a sequence of its own.
+// forward yields a span's messages that match filter, in order. A search reads the stream as far as
+// the next match, so only one is made at a time. Where matches lie close together, the sequences
+// after one are read directly, many at once.
 func (s *Store) forward(ctx context.Context, from stream, filter string, span Span) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
-		for next, width := max(span.From, 1), uint64(1); next < span.To; {
-			window := Span{next, min(next+width, span.To)}
-			found := make([]message, window.To-window.From)
-			err := together(len(found), func(i int) (err error) {
-				found[i], err = s.get(ctx, from, query{Next: filter, Seq: window.From + uint64(i)})
-				if errors.Is(err, ErrNotFound) {
-					found[i].Seq, err = span.To, nil
-				}
-				return err
-			})
+		for next, width := max(span.From, 1), uint64(0); next < span.To; {
+			head, err := s.get(ctx, from, query{Next: filter, Seq: next})
+			if errors.Is(err, ErrNotFound) || head.Seq >= span.To || !yield(head, err) || err != nil {
+				return
+			}
+			if head.Seq-next < 2 {
+				width = max(width, 1)
+			}
+			next = min(head.Seq+1+width, span.To)
+			found, err := s.matchesIn(ctx, from, filter, Span{head.Seq + 1, next})
 			if err != nil {
 				yield(message{}, err)
 				return
 			}
-			width = 0
 			for _, msg := range found {
-				if msg.Seq < next {
-					continue
-				}
-				if msg.Seq >= span.To || !yield(msg, nil) {
+				if !yield(msg, nil) {
 					return
 				}
-				if next = msg.Seq + 1; msg.Seq < window.To {
-					width += 2
-				}
 			}
-			width = min(max(width, 1), readAhead)
+			width = min(3*uint64(len(found)), readAhead)
 		}
 	}
+}
+
+// matchesIn reads all of a short span at once, and returns the messages that match filter.
+func (s *Store) matchesIn(ctx context.Context, from stream, filter string, span Span) ([]message, error) {
+	found := make([]message, span.To-span.From)
+	err := together(len(found), func(i int) (err error) {
+		found[i], err = s.get(ctx, from, query{Seq: span.From + uint64(i)})
+		return unless(err, ErrNotFound)
+	})
+	return slices.DeleteFunc(found, func(msg message) bool { return !subjectMatches(filter, msg.Subject) }), err
+}
+
+func subjectMatches(filter, subject string) bool {
+	for want := range strings.SplitSeq(filter, ".") {
+		if subject == "" || want == ">" {
+			return subject != ""
+		}
+		var token string
+		if token, subject, _ = strings.Cut(subject, "."); want != "*" && want != token {
+			return false
+		}
+	}
+	return subject == ""
 }

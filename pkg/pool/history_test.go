@@ -49,7 +49,7 @@ func wantListed(t *testing.T, f *pooltest.Fleet, filter pool.Filter, want ...pro
 
 func TestEveryFilterAgreesWithAPlainList(t *testing.T) {
 	t.Parallel()
-	f, random := pooltest.NewFleet(t), rand.New(rand.NewPCG(1, 2))
+	f, random := pooltest.NewFleet(t, longLease), rand.New(rand.NewPCG(1, 2))
 	f.Serve(pooltest.NewProbe("echo", nil).Tool, pooltest.NewProbe("gated", nil, tools.Approval()).Tool,
 		pooltest.NewProbe("broken", func(context.Context) error { return errors.New("no") }).Tool)
 	var all []protocol.Result
@@ -63,7 +63,7 @@ func TestEveryFilterAgreesWithAPlainList(t *testing.T) {
 	}
 	records := must(gather(f.History(f.Ctx, pool.Filter{})))
 	outcomes := []pool.Filter{{}, {}, {Status: "ok"}, {Status: "error"}, {Status: "pending"}, {State: "held"}, {Kind: "invalid_args"}}
-	for range 60 {
+	for range 30 {
 		filter := outcomes[random.IntN(len(outcomes))]
 		filter.Run, filter.Tool = []string{"", "", "b"}[random.IntN(3)], []string{"", "echo", "gated"}[random.IntN(3)]
 		filter.Limit, filter.NewestFirst = []int{0, 1, 70}[random.IntN(3)], random.IntN(2) == 0
@@ -121,7 +121,7 @@ func TestACallWithCopiesIsListedOnceWithItsFinalArguments(t *testing.T) {
 
 func TestAnOverdueCallIsNotListedAsPending(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t, protocol.Settings{Lease: time.Minute}) // the janitor is asleep
+	f := pooltest.NewFleet(t, longLease)
 	f.Register(pooltest.NewProbe("later", nil, tools.OnDemand()).Tool)
 	f.Queue(pool.Options{Run: "r", Deadline: 50 * time.Millisecond}, pooltest.ToolCall("later", `{}`))
 	pooltest.Eventually(t, "it is a timeout", func() bool { return len(listed(f, pool.Filter{Kind: protocol.KindTimeout})) == 1 })

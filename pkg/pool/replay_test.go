@@ -19,8 +19,10 @@ import (
 )
 
 var (
-	failures = pool.Filter{Status: protocol.StatusError}
-	writes   = pool.ReplayOptions{AllowWrites: true}
+	// longLease keeps a worker live, and the janitor asleep, on a busy machine.
+	longLease = protocol.Settings{Lease: time.Minute}
+	failures  = pool.Filter{Status: protocol.StatusError}
+	writes    = pool.ReplayOptions{AllowWrites: true}
 )
 
 func byKey(keys ...protocol.Key) pool.Filter { return pool.Filter{Keys: keys} }
@@ -59,7 +61,7 @@ func failing(name string, opts ...tools.Option) (*pooltest.Probe, func(protocol.
 
 func TestAReplayKeepsEachCallsOwnLabelsAndGoesPastTheCache(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	whoami := tools.New("whoami", "Say who asks.", func(ctx context.Context, _ struct{}) (string, error) {
 		return fmt.Sprint(tools.CallFrom(ctx).Scope, tools.CallFrom(ctx).Meta), nil
 	}, tools.ReadOnly(), tools.Cache(time.Hour))
@@ -93,7 +95,7 @@ func TestRecoveryRunsAChainOnceUntilItSucceeds(t *testing.T) {
 	for name, opts := range map[string][]tools.Option{"side effects": nil, "read-only": {tools.ReadOnly()}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := pooltest.NewFleet(t)
+			f := pooltest.NewFleet(t, longLease)
 			refund, fail := failing("refund", opts...)
 			f.Serve(refund.Tool)
 			original := f.Do("refund", `{}`).Key
@@ -111,7 +113,7 @@ func TestRecoveryRunsAChainOnceUntilItSucceeds(t *testing.T) {
 
 func TestWhatMayHaveActedIsReplayedOnlyByKey(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	refund, fail := failing("refund")
 	f.Serve(refund.Tool)
 	var keys []protocol.Key
@@ -135,7 +137,7 @@ func TestWhatMayHaveActedIsReplayedOnlyByKey(t *testing.T) {
 
 func TestAReplayNeedsAFreshApproval(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	refund, _ := failing("refund", tools.Approval())
 	f.Serve(refund.Tool)
 	results := f.Queue(pool.Options{Run: "r", WaitForApproval: true}, pooltest.ToolCall("refund", `{}`))
@@ -149,8 +151,8 @@ func TestAReplayNeedsAFreshApproval(t *testing.T) {
 
 func TestARunIDUsedAgainStartsANewChain(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
-	refund, fail := failing("refund")
+	f := pooltest.NewFleet(t) // a delete waits for a lease
+	refund, fail := failing("refund", tools.OnDemand())
 	f.Serve(refund.Tool)
 	for range 2 {
 		fail(protocol.KindFailed)
@@ -163,10 +165,10 @@ func TestARunIDUsedAgainStartsANewChain(t *testing.T) {
 
 func TestAnotherPoolAndRecordsKeepTheRules(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	refund, fail := failing("refund")
 	f.Serve(refund.Tool, pooltest.NewProbe("dropped", nil, tools.ReadOnly()).Tool)
-	relabelled := pooltest.NewProbe("refund", nil, tools.ReadOnly())
+	relabelled := pooltest.NewProbe("refund", nil, tools.ReadOnly(), tools.OnDemand())
 	f.Start(worker.Config{Pool: "staging", Tools: []*tools.Tool{relabelled.Tool}})
 	staging := must(pool.Open(f.Ctx, f.Broker.Connect(t), pool.Config{Name: "staging"}))
 	defer staging.Close()
@@ -190,7 +192,7 @@ func TestAnotherPoolAndRecordsKeepTheRules(t *testing.T) {
 
 func TestAReplayWaitsForAWorkerThatIsStarting(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	echo := pooltest.NewProbe("echo", nil, tools.ReadOnly())
 	all, err := gather(f.ReplayRecords(f.Ctx, func(yield func(pool.Record, error) bool) {
 		f.Serve(echo.Tool) // after the replay has looked for workers
@@ -201,7 +203,7 @@ func TestAReplayWaitsForAWorkerThatIsStarting(t *testing.T) {
 
 func TestAReplayKeepsToItsWindowAndCanBeLeft(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := pooltest.NewFleet(t, longLease)
 	f.Serve(pooltest.NewProbe("echo", nil, tools.ReadOnly()).Tool)
 	must(f.CallAll(f.Ctx, pooltest.Calls("echo", 100), pool.Options{Run: "r"}))
 	for range f.Replay(f.Ctx, pool.Filter{}, pool.ReplayOptions{Window: 4}) {
