@@ -128,7 +128,7 @@ func TestCallsGoOnWhenTheClientLeaves(t *testing.T) {
 	fleet, wait := pooltest.NewFleet(t), pooltest.Blocker("wait")
 	fleet.Serve(wait.Tool)
 	s := serve(t, fleet, gateway.Config{})
-	body := string(must(json.Marshal(pooltest.Calls("wait", 200))))
+	body := string(must(json.Marshal(pooltest.Calls("wait", 100))))
 	ctx, leave := context.WithCancel(s.ctx)
 	left := make(chan error)
 	go func() {
@@ -139,7 +139,8 @@ func TestCallsGoOnWhenTheClientLeaves(t *testing.T) {
 	leave()
 	<-left
 	wait.Release()
-	s.await("GET /v1/calls?status=ok&limit=1000", "calls.#", "200")
+	wait.AwaitRuns(t, 100)
+	s.await("GET /v1/calls?status=ok&limit=100", "calls.#", "100")
 }
 
 func TestHistoryComesInPages(t *testing.T) {

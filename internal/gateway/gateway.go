@@ -18,6 +18,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/metrics"
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
@@ -43,7 +44,9 @@ type Config struct {
 	// Patience is how long a client may take to send a request, or to take more of an answer. It defaults to 30 s.
 	Patience time.Duration
 	// Grace is how long a shutdown lets requests wait for their calls. It defaults to 10 s.
-	Grace   time.Duration
+	Grace time.Duration
+	// Metrics may hold those of a worker in the same process. The gateway adds its own.
+	Metrics *metrics.Registry
 	Version string
 	Log     zerolog.Logger
 }
@@ -68,8 +71,12 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	defer stop()
 	stopped, cutShort := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutShort(errStopping)
+	if config.Metrics == nil {
+		config.Metrics = metrics.New(config.Pool.Name())
+	}
+	config.Metrics.Pool(config.Pool)
 	g := &Gateway{config: config, pool: config.Pool, store: (*dispatch.Dispatcher)(config.Pool).Store(), stopping: ctx, stopped: stopped}
-	g.runner = &runner{ctx: ctx, pool: config.Pool, log: config.Log}
+	g.runner = &runner{ctx: ctx, pool: config.Pool, log: config.Log, counted: config.Metrics.Models()}
 	defer g.runner.wait()
 	var adopting sync.WaitGroup
 	defer adopting.Wait()

@@ -28,6 +28,8 @@ type mcpRequest struct {
 	opts pool.Options
 	// session and id, as JSON, tell this request from any other. Newer protocols have no session.
 	session, id string
+	// hangUp ends the response with no answer.
+	hangUp func()
 }
 
 func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) error {
@@ -40,7 +42,9 @@ func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	m := &mcpRequest{Gateway: g, opts: opts, session: r.Header.Get(sessionHeader), id: gjson.GetBytes(body, "id").Raw}
+	ctx, hangUp := context.WithCancel(r.Context())
+	defer hangUp()
+	m := &mcpRequest{Gateway: g, opts: opts, hangUp: hangUp, session: r.Header.Get(sessionHeader), id: gjson.GetBytes(body, "id").Raw}
 	switch gjson.GetBytes(body, "method").Str {
 	case "initialize":
 		w.Header().Set(sessionHeader, protocol.NewID())
@@ -51,7 +55,7 @@ func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) error {
 	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 		Stateless: true, PropagateRequestCancellation: true,
 		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, // the gateway has seen to both
-	}).ServeHTTP(w, r)
+	}).ServeHTTP(w, r.WithContext(ctx))
 	return nil
 }
 

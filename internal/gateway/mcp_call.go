@@ -70,5 +70,8 @@ func (m *mcpRequest) onCancellation(cancel func()) (stop func(), err error) {
 	if m.session == "" {
 		return func() {}, nil
 	}
-	return m.store.Watch(store.Watch{Run: m.channel(m.id)}, func(protocol.Key, *store.News) { cancel() })
+	return m.store.Watch(store.Watch{Run: m.channel(m.id)}, func(protocol.Key, *store.News) {
+		m.hangUp() // a cancelled request is not to be answered
+		cancel()
+	})
 }

@@ -285,6 +285,13 @@ paths:
       security: []
       responses:
         "200": {description: It does., content: {text/plain: {}}}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: The server's and the pool's metrics, for Prometheus.
+      responses:
+        "200": {description: The metrics., content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
   /readyz:
     get:
       operationId: ready

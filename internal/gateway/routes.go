@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"net/http"
 	"strings"
+
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 )
 
 // route is a pattern of http.ServeMux, with what answers it.
@@ -18,6 +20,7 @@ func (g *Gateway) routes() []route {
 	return []route{
 		{"GET /healthz", http.HandlerFunc(healthy)},
 		{"GET /readyz", g.raw(g.ready)},
+		{"GET /metrics", g.config.Metrics},
 		{"GET " + signInPath, g.raw(g.signIn)},
 		{"GET /openapi.yaml", http.HandlerFunc(describe)},
 
@@ -65,7 +68,7 @@ func (g *Gateway) handler() http.Handler {
 			return &http.MaxBytesError{Limit: g.maxBody()}
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, g.maxBody())
-		mux.ServeHTTP(w, r)
+		mux.ServeHTTP(w, tracing.ContinueRequest(r))
 		return nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
@@ -26,6 +27,8 @@ type runner struct {
 	ctx  context.Context
 	pool *pool.Pool
 	log  zerolog.Logger
+	// counted makes a model report to the metrics.
+	counted func(model.Model) model.Model
 
 	mu      sync.Mutex // keeps a new run from joining the group once wait has begun
 	driving sync.WaitGroup
@@ -36,7 +39,7 @@ func (r *runner) start(setup agentsetup.Setup, prompt string, opts agent.Options
 	if setup.Model == "" {
 		return "", refuse(http.StatusNotImplemented, "this server has no agent: start it with --model, or set agent.model in its toolpool.yaml")
 	}
-	config, stored, err := setup.Build()
+	config, stored, err := setup.Build(r.counted)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +51,7 @@ func (r *runner) start(setup agentsetup.Setup, prompt string, opts agent.Options
 
 // resume returns once the run is taken up, by an agent like the one that began it.
 func (r *runner) resume(run *store.Run) error {
-	config, _, err := agentsetup.FromRun(run.Setup, run.Model).Build()
+	config, _, err := agentsetup.FromRun(run.Setup, run.Model).Build(r.counted)
 	if err != nil {
 		return refuse(http.StatusConflict, "this server cannot build the agent of run %s: %v", run.ID, err)
 	}
