@@ -69,7 +69,7 @@ func NewServer(die func()) *mcp.Server {
 		return text(strings.Join(os.Environ(), "\n"))
 	})
 	add("huge", func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult {
-		return text(strings.Repeat("x", 49<<20))
+		return text(strings.Repeat("x", 300<<10))
 	})
 	add("grow", func(context.Context, *mcp.CallToolRequest) *mcp.CallToolResult {
 		add("grown", sayName)

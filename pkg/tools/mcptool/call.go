@@ -6,6 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -21,6 +22,9 @@ func (m *mount) call(ctx context.Context, name string, repeatable bool, args jso
 	defer context.AfterFunc(m.life, cancel)()
 
 	params := &mcp.CallToolParams{Name: name, Arguments: protocol.ArgsFromText(string(args)), Meta: describe(tools.CallFrom(ctx))}
+	for field, value := range tracing.Context(ctx) {
+		params.Meta[field] = value
+	}
 	token := protocol.NewID()
 	params.SetProgressToken(token)
 	m.reporters.Store(token, ctx)

@@ -12,6 +12,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
+	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"
 )
 
 func TestDigitsSurvive(t *testing.T) {
@@ -119,6 +120,8 @@ func TestAnAnswerTooLargeCostsNoOtherCall(t *testing.T) {
 			m.Error(err)
 		}
 	}
-	test(mount(t, overStdio("on")))
-	test(mount(t, overHTTP(t, nil)))
+	for _, server := range []mcptool.Server{overStdio("on"), overHTTP(t, nil)} {
+		server.MaxMessageBytes = 100 << 10
+		test(mount(t, server))
+	}
 }

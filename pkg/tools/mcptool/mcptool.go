@@ -21,9 +21,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// maxMessageBytes bounds a message from a server. It leaves room for the largest result, which
-// servers send twice: as text and as structured content.
-const maxMessageBytes = 3 * protocol.DefaultMaxBodyBytes
+// defaultMaxMessage leaves room for the largest result, which servers send twice: as text and as
+// structured content.
+const defaultMaxMessage = 3 * protocol.DefaultMaxBodyBytes
 
 // Server says how to reach an MCP server, by either Command or URL, and how to offer its tools.
 type Server struct {
@@ -46,6 +46,8 @@ type Server struct {
 	Secrets []string
 	// StartTimeout bounds the handshake and the first listing. It defaults to a minute.
 	StartTimeout time.Duration
+	// MaxMessageBytes bounds one message from the server. It defaults to 48 MiB.
+	MaxMessageBytes int
 	// TrustHints lets readOnlyHint and idempotentHint set a tool's effect. Without it, a tool has
 	// side effects unless an option says otherwise.
 	TrustHints bool
@@ -67,6 +69,8 @@ func (s Server) Validate() error {
 		return errors.New("env goes with a command: give a url its secrets in headers")
 	case s.Prefix != "" && protocol.CheckName("prefix", s.Prefix) != nil:
 		return protocol.CheckName("prefix", s.Prefix)
+	case s.MaxMessageBytes != 0 && s.MaxMessageBytes < 1<<10:
+		return errors.New("the limit on a message must be at least 1 KiB")
 	case s.StartTimeout < 0:
 		return errors.New("the start timeout cannot be negative")
 	}
@@ -99,8 +103,9 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	}
 	s.Log = s.Log.With().Str("server", s.Name).Logger()
 	s.StartTimeout = cmp.Or(s.StartTimeout, time.Minute)
+	s.MaxMessageBytes = cmp.Or(s.MaxMessageBytes, defaultMaxMessage)
 	m := &mount{Server: s, life: ctx, offer: offer, hide: secrets.Hider(s.Secrets), recheck: make(chan struct{}, 1)}
-	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), s.Headers, m.hide}
+	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), s.Headers, m.hide, s.MaxMessageBytes}
 	defer m.remote.shared.CloseIdleConnections()
 	m.run()
 	return nil

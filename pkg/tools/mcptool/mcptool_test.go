@@ -117,5 +117,7 @@ func handler(t *testing.T, server *mcp.Server, options *mcp.StreamableHTTPOption
 func eachTransport(t *testing.T, test func(*mounted)) {
 	t.Run("stdio", func(t *testing.T) { test(mount(t, overStdio("on"))) })
 	t.Run("sessions", func(t *testing.T) { test(mount(t, overHTTP(t, nil))) })
-	t.Run("stateless", func(t *testing.T) { test(mount(t, overHTTP(t, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true}))) })
+	t.Run("stateless", func(t *testing.T) {
+		test(mount(t, overHTTP(t, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})))
+	})
 }

@@ -20,6 +20,7 @@ type remote struct {
 	shared, single *http.Transport
 	headers        map[string]string
 	hide           func(string) string
+	limit          int
 }
 
 func (m *mount) dial(ctx context.Context) (mcp.Connection, error) {
@@ -30,7 +31,7 @@ func (m *mount) dial(ctx context.Context) (mcp.Connection, error) {
 		return protocol.Errorf(protocol.KindFailed, "this redirect is not followed: give the server's final URL")
 	}}
 	// The limit is slack, so that ours is met first.
-	transport := &mcp.StreamableClientTransport{Endpoint: m.URL, HTTPClient: client, MaxEventSize: 2 * maxMessageBytes}
+	transport := &mcp.StreamableClientTransport{Endpoint: m.URL, HTTPClient: client, MaxEventSize: 2 * m.MaxMessageBytes}
 	return transport.Connect(ctx)
 }
 
@@ -74,10 +75,10 @@ func (r *remote) follow(x *exchange, response *http.Response) error {
 	case status == http.StatusTemporaryRedirect, status == http.StatusPermanentRedirect:
 		return nil
 	case status/100 == 2 && httpcall.MediaType(response, nil) == "text/event-stream":
-		response.Body = &eventTap{ReadCloser: response.Body, exchange: x}
+		response.Body = &eventTap{ReadCloser: response.Body, exchange: x, limit: r.limit}
 		return nil
 	}
-	body, err := httpcall.ReadBody(response, maxMessageBytes)
+	body, err := httpcall.ReadBody(response, r.limit)
 	response.Body.Close()
 	if err != nil {
 		return err
@@ -108,20 +109,20 @@ func lostSession(response *http.Response) bool {
 type eventTap struct {
 	io.ReadCloser
 	exchange   *exchange
+	limit      int
 	line, data []byte
 }
 
 func (t *eventTap) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
 	for piece := range bytes.Lines(p[:n]) {
-		if t.line = append(t.line, piece...); piece[len(piece)-1] == '\n' {
+		if t.line = append(t.line, piece...); len(t.line)+len(t.data) > t.limit {
+			t.exchange.abort(httpcall.TooLarge(t.limit))
+			return 0, context.Canceled
+		}
+		if piece[len(piece)-1] == '\n' {
 			t.endLine()
 		}
-	}
-	if len(t.line)+len(t.data) > maxMessageBytes {
-		t.exchange.abort(httpcall.TooLarge(maxMessageBytes))
-		t.line, t.data = nil, nil
-		return 0, context.Canceled
 	}
 	if err == io.EOF { // it ends the last line, and the last event
 		t.endLine()

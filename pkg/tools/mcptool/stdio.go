@@ -26,6 +26,7 @@ type process struct {
 	stdin   *os.File
 	writing chan struct{}
 	stdout  *bufio.Reader
+	limit   int
 	log     *lineLog
 	// pending holds the exchange of each unanswered request, by its id.
 	pending sync.Map
@@ -40,7 +41,10 @@ func (m *mount) launch() (*process, error) {
 		return nil, err
 	}
 	stdout, serverStdout := io.Pipe()
-	p := &process{stdin: stdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10), log: &lineLog{log: m.Log, hide: m.hide}}
+	p := &process{
+		stdin: stdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
+		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide},
+	}
 
 	ctx, kill := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(ctx, m.Command[0], m.Command[1:]...)
@@ -125,13 +129,13 @@ func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
 
 func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 	for {
-		line, whole, err := readLine(p.stdout, maxMessageBytes)
+		line, whole, err := readLine(p.stdout, p.limit)
 		if err != nil {
 			return nil, err
 		}
 		if !whole {
 			if x, ok := p.pending.Load(idAtEdge(line)); ok {
-				x.(*exchange).abort(httpcall.TooLarge(maxMessageBytes))
+				x.(*exchange).abort(httpcall.TooLarge(p.limit))
 			}
 			continue
 		}
