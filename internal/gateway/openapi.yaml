@@ -271,6 +271,21 @@ paths:
       responses:
         "303": {description: On to the console.}
         default: {$ref: "#/components/responses/Error"}
+  /:
+    get:
+      operationId: console
+      summary: The console.
+      responses:
+        "200": {description: Its page., content: {text/html: {}}}
+        default: {$ref: "#/components/responses/Error"}
+  /console/{file}:
+    parameters: [{name: file, in: path, required: true, schema: {type: string}}]
+    get:
+      operationId: consoleFile
+      summary: A script, style sheet or image of the console.
+      responses:
+        "200": {description: The file., content: {"*/*": {}}}
+        default: {$ref: "#/components/responses/Error"}
   /openapi.yaml:
     get:
       operationId: describe

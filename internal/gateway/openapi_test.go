@@ -40,6 +40,9 @@ var described = sync.OnceValue(func() *description {
 		panic(err)
 	}
 	for path, item := range d.json.Get("paths").ForEach {
+		if path.Str == "/" {
+			path.Str = "/{$}" // to a ServeMux, "/" is every path
+		}
 		for method, operation := range item.ForEach {
 			if pattern := strings.ToUpper(method.Str) + " " + path.Str; method.Str != "parameters" {
 				d.operations[pattern] = operation

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/console"
 	"github.com/toolpool-dev/toolpool/internal/tracing"
 )
 
@@ -44,6 +45,9 @@ func (g *Gateway) routes() []route {
 		{"POST /v1/runs/{id}/resume", g.raw(g.resumeRun)},
 
 		{"POST /mcp", g.raw(g.serveMCP)},
+
+		{"GET /{$}", g.raw(serveConsole)},
+		{"GET /console/{file}", g.raw(serveConsole)},
 	}
 }
 
@@ -88,6 +92,13 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return refuse(http.StatusMethodNotAllowed, "%.80q takes %s, not %.20s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
+}
+
+func serveConsole(w http.ResponseWriter, r *http.Request) error {
+	if !console.Serve(w, r) {
+		return refuse(http.StatusNotFound, "the console has no file %.80q: it begins at /", r.PathValue("file"))
+	}
+	return nil
 }
 
 //go:embed openapi.yaml

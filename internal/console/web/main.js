@@ -1,0 +1,92 @@
+// A page has load(route, signal, previous), which asks the API, and view(data, route, redraw).
+// The open page is loaded again and again; previous is what its last load gave.
+import { get } from './api.js';
+import { draw, h } from './dom.js';
+import { exact } from './json.js';
+import { onKey, showKeys } from './keys.js';
+import { pageSize } from './listing.js';
+import * as approvals from './page-approvals.js';
+import * as call from './page-call.js';
+import * as calls from './page-calls.js';
+import * as overview from './page-overview.js';
+import * as run from './page-run.js';
+import * as runs from './page-runs.js';
+import { empty } from './parts.js';
+import { poll } from './poll.js';
+
+const sections = [
+  { name: '', title: 'Overview', list: overview },
+  { name: 'runs', title: 'Runs', list: runs, item: run },
+  { name: 'calls', title: 'Calls', list: calls, item: call },
+  { name: 'approvals', title: 'Approvals', list: approvals },
+];
+const sidebarInterval = 3000;
+
+const main = document.getElementById('page');
+const sidebar = { pool: '', held: '', live: true };
+let open = {};
+
+function readRoute() {
+  const [, name, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)/);
+  const section = sections.find((each) => each.name === name) ?? sections[0];
+  const route = { section: section.name, id, query: Object.fromEntries(new URLSearchParams(query)) };
+  return { section, route, page: (id && section.item) || section.list };
+}
+
+// navigate keeps a page's elements when only its filters change, so that the form keeps the focus.
+function navigate() {
+  open.leave?.abort();
+  const { section, route, page } = readRoute();
+  const place = `${route.section}/${route.id}`;
+  const stays = place === open.place;
+  const here = { section, place, leave: new AbortController(), data: stays ? open.data : undefined };
+  const { signal } = here.leave;
+  const redraw = () => signal.aborted || draw(main,
+    here.error && h('p.problem', { role: 'alert' }, here.error.message),
+    here.data ? h('div.page', { key: place }, page.view(here.data, route, redraw)) : !here.error && h('p.loading', 'Loading…'));
+  if (!stays || route.query.before !== open.before) scrollTo(0, 0);
+  if (!stays) main.focus({ preventScroll: true });
+  open = Object.assign(here, { before: route.query.before });
+  document.title = `${route.id || section.title} · toolpool`;
+  redraw();
+  drawSidebar();
+  poll(async () => {
+    try {
+      here.data = await page.load(route, signal, here.data);
+      here.error = null;
+    } catch (error) {
+      here.error = error;
+    }
+    redraw();
+  }, signal);
+}
+
+function drawSidebar() {
+  draw(document.getElementById('sidebar'),
+    h('a.brand', { href: '#/' }, h('img', { src: '/console/icon.svg', alt: '' }), h('span', 'toolpool', h('small', sidebar.pool))),
+    h('nav', { 'aria-label': 'Sections' }, sections.map((section, i) =>
+      h('a', { href: `#/${section.name}`, 'aria-current': section === open.section && 'page', 'aria-keyshortcuts': i + 1 },
+        section.title, section.list === approvals && sidebar.held && h('span.count', sidebar.held)))),
+    h('footer',
+      h('span.badge', { class: sidebar.live ? 'good' : 'bad' }, sidebar.live ? 'live' : 'offline'),
+      h('button', { onclick: showKeys }, 'Keys ', h('kbd', '?'))));
+}
+
+async function loadSidebar() {
+  try {
+    const [pool, held] = await Promise.all([get('pool'), get('calls', { state: 'held', limit: pageSize })]);
+    Object.assign(sidebar, { pool: `pool ${pool.name}`, held: held.before ? `${pageSize}+` : held.calls.length || '', live: true });
+  } catch {
+    sidebar.live = false; // the page says why
+  }
+  drawSidebar();
+}
+
+if (exact) {
+  addEventListener('hashchange', navigate);
+  addEventListener('keydown', onKey);
+  navigate();
+  poll(loadSidebar, undefined, sidebarInterval);
+} else {
+  draw(main, empty('This browser is too old', 'It would round large numbers in arguments and results, as it lacks JSON.rawJSON. Update it.'));
+}

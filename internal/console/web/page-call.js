@@ -1,0 +1,62 @@
+import { callButtons } from './actions.js';
+import { get, now, path } from './api.js';
+import { h } from './dom.js';
+import { duration, moment, number, words } from './format.js';
+import { badge, callLink, card, facts, header, jsonBlock, meta, outcome, runLink, runOf, textBlock, tile, tone } from './parts.js';
+import { legend, spans, track } from './spans.js';
+
+export const load = (route, signal) => get(path('calls', route.id), {}, signal);
+
+const on = (worker) => worker && `on ${worker}`;
+const why = (error) => error && `${words(error.kind)}: ${error.message}`;
+
+// Each gives an event's tone, title and detail.
+const tellers = {
+  submitted: () => ['calm', 'Submitted'],
+  approved: (event) => ['good', 'Approved', `by ${event.by}`],
+  started: (event) => ['busy', `Try ${event.try} started`, on(event.worker)],
+  failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
+  finished: (_, call) => [tone(outcome(call)), 'Finished', why(call.error) ?? outcome(call)],
+  late: (event) => ['warn', 'An answer came too late', event.result?.content],
+};
+
+function story(call) {
+  return h('ol.story', [{ type: 'submitted', time: call.submitted }, ...call.events].map((event) => {
+    const [kind, title, detail] = tellers[event.type](event, call);
+    return h('li', { class: kind }, h('div', h('strong', title), h('small', detail)),
+      event.time && h('time', { title: moment(event.time) }, `+${duration(Date.parse(event.time) - Date.parse(call.submitted))}`));
+  }));
+}
+
+const part = ({ media_type: type, name, data }) => (/^image\/(png|jpeg|gif|webp)$/.test(type)
+  ? h('img.part', { src: `data:${type};base64,${data}`, alt: name ?? 'An image in the result' })
+  : h('p.note', `${name ?? 'A file'} (${type})`));
+
+function result(call) {
+  if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`));
+  return [
+    card('Result', [textBlock(call.content), call.parts?.map(part)], h('span.note', 'As the model reads it')),
+    call.error?.detail && card('Error detail', textBlock(call.error.detail)),
+    'value' in call && card('Value', jsonBlock(call.value)),
+    'artifact' in call && card('Artifact', jsonBlock(call.artifact)),
+  ];
+}
+
+export function view(call) {
+  const done = call.status !== 'pending';
+  const [start, end] = [Date.parse(call.submitted), done ? Date.parse(call.finished) : now()];
+  return [
+    header([call.name, badge(outcome(call))], ['Call ', h('span.mono', call.key), ' of run ', runLink(runOf(call.key))], callButtons(call)),
+    h('div.tiles',
+      tile(done ? 'Took' : 'So far', duration(end - start)), tile('Queued', done ? duration(call.queued_ms) : '–'),
+      tile('Ran', done ? duration(call.ran_ms) : '–'), tile('Tries', number(call.attempts)), tile('Cache', call.cache ?? '–')),
+    h('div.columns',
+      h('div.page', card('Arguments', jsonBlock(call.args)), 'asked' in call && card('Arguments as asked', jsonBlock(call.asked)), result(call)),
+      h('div.page',
+        card('Life', [h('div.whole', track(spans(call, call.events), start, end), legend()), story(call)]),
+        card('Details', facts([
+          ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
+          ['tool_call_id', call.tool_call_id], ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],
+        ])))),
+  ];
+}

@@ -1,0 +1,42 @@
+import { get } from './api.js';
+import { clip, duration } from './format.js';
+import { print } from './json.js';
+import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
+import { badge, callLink, card, empty, header, outcome, table, toolLink, when } from './parts.js';
+
+const kinds = ['invalid_args', 'unknown_tool', 'denied', 'not_found', 'timeout', 'rate_limited', 'unavailable',
+  'bad_output', 'failed', 'cancelled', 'outcome_unknown'];
+
+// load takes a refused filter for an empty list, so that the form stays there to mend it.
+export const load = (route, signal) => get('calls', { ...route.query, order: 'newest', limit: pageSize }, signal).catch((error) => {
+  if (error.status !== 400 && error.status !== 404) throw error;
+  return { calls: [], refusal: error.message };
+});
+
+const time = (call, ms) => (call.status === 'pending' ? '–' : duration(ms));
+
+const columns = [
+  ['Call', (call) => callLink(call.key)],
+  ['Tool', (call) => toolLink(call.name)],
+  ['Status', (call) => badge(outcome(call))],
+  ['Arguments', (call) => clip(print(call.args), 200), 'wide mono quiet'],
+  ['Tries', (call) => call.attempts || '–', 'number'],
+  ['Queued', (call) => time(call, call.queued_ms), 'number'],
+  ['Ran', (call) => time(call, call.ran_ms), 'number'],
+  ['Submitted', (call) => when(call.submitted), 'number quiet'],
+];
+
+const nothing = (route, refusal) => (filtered(route)
+  ? empty('No call matches', refusal ?? 'Clear the filters to see every call.')
+  : empty('No calls yet', 'Every tool call shows here, whether an agent or a program made it. See how to make one:', 'orchestrator call --help'));
+
+export const view = ({ calls, before, refusal }, route) => [
+  header('Calls', 'Every tool call, the newest first.'),
+  filters(route, field(route, 'tool', 'Tool'), field(route, 'run', 'Run'), field(route, 'key', 'Call'),
+    choice(route, 'status', 'Status', ['ok', 'error', 'pending']),
+    choice(route, 'state', 'Pending as', ['queued', 'running', 'retrying', 'held']),
+    choice(route, 'kind', 'Error', kinds),
+    choice(route, 'since', 'Within', ['5m', '1h', '24h'])),
+  card('', calls.length ? table(columns, calls, (call) => call.key) : nothing(route, refusal)),
+  pager(route, before),
+];

@@ -1,0 +1,74 @@
+import { get } from './api.js';
+import { h } from './dom.js';
+import { count, duration, number, sum, words } from './format.js';
+import { badge, card, empty, header, meter, table, tile, toolLink, when } from './parts.js';
+
+const sample = 200;
+
+export async function load(_, signal) {
+  const answers = await Promise.all(['pool', 'tools', 'workers'].map((route) => get(route, {}, signal))
+    .concat(get('calls', { limit: sample }, signal)));
+  const [pool, { tools }, { workers }, { calls }] = answers;
+  const recent = Map.groupBy(calls.filter((call) => call.status !== 'pending'), (call) => call.name);
+  return { pool, workers, tools: tools.map((tool) => ({ ...tool, recent: recent.get(tool.name) ?? [] })) };
+}
+
+function health(tool) {
+  if (tool.paused) return 'paused';
+  if (!tool.workers) return tool.on_demand ? 'on_demand' : 'no_worker';
+  return tool.backlog > 0 && tool.running >= tool.slots ? 'all_busy' : 'ready';
+}
+
+function runTime(tool, share) {
+  const times = tool.recent.filter((call) => call.attempts && !call.cached).map((call) => call.ran_ms).sort((a, b) => a - b);
+  return times.length ? duration(times[Math.ceil(share * times.length) - 1]) : '–';
+}
+
+function errors({ recent }) {
+  const failed = recent.filter((call) => call.error).length;
+  return failed ? h('span.ink.bad', `${failed} of ${recent.length}`) : '–';
+}
+
+const toolColumns = [
+  ['Tool', (tool) => [toolLink(tool.name), h('small', { title: tool.description }, tool.description)], 'wide'],
+  ['State', (tool) => badge(health(tool))],
+  ['Effect', (tool) => words(tool.effect), 'quiet'],
+  ['Workers', (tool) => number(tool.workers), 'number'],
+  ['Slots in use', (tool) => meter(tool.running ?? 0, tool.slots ?? 0)],
+  ['Backlog', (tool) => number(tool.backlog), 'number'],
+  ['Oldest wait', (tool) => (tool.oldest_wait_ms ? h('span.ink.warn', duration(tool.oldest_wait_ms)) : '–'), 'number'],
+  ['Median', (tool) => runTime(tool, 0.5), 'number'],
+  ['Slowest', (tool) => runTime(tool, 1), 'number'],
+  ['Errors', errors, 'number'],
+];
+
+const slots = (worker, which) => sum(Object.values(worker.tools), (tool) => tool[which]);
+
+const workerColumns = [
+  ['Worker', (worker) => worker.id, 'mono'],
+  ['State', (worker) => badge(worker.draining ? 'draining' : slots(worker, 'stuck') ? 'stuck' : 'ready')],
+  ['Host', (worker) => `${worker.host}, pid ${worker.pid}`, 'quiet'],
+  ['Tools', (worker) => Object.keys(worker.tools).join(', '), 'wide quiet'],
+  ['Slots in use', (worker) => meter(slots(worker, 'busy'), slots(worker, 'total'))],
+  ['Started', (worker) => when(worker.started), 'number quiet'],
+];
+
+export function view({ pool, tools, workers }) {
+  const backlog = sum(tools, (tool) => tool.backlog);
+  const oldest = tools.reduce((a, b) => (b.oldest_wait_ms > (a?.oldest_wait_ms ?? 0) ? b : a), null);
+  const short = tools.filter((tool) => tool.backlog && ['no_worker', 'all_busy'].includes(health(tool)));
+  return [
+    header('Overview', 'What the pool is doing now.'),
+    h('div.tiles',
+      tile('Workers', number(workers.length), `serving ${count(tools.filter((tool) => tool.workers).length, 'tool')}`),
+      tile('Running', number(sum(tools, (tool) => tool.running)), `of ${count(sum(tools, (tool) => tool.slots), 'slot')}`),
+      tile('Backlog', number(backlog), short.length ? `add workers for ${short.map((tool) => tool.name).join(', ')}` : 'calls that wait for a slot', short.length > 0 && 'warn'),
+      tile('Oldest wait', oldest ? duration(oldest.oldest_wait_ms) : '–', oldest ? `for ${oldest.name}` : 'nothing waits'),
+      tile('Calls kept', number(pool.calls), `${(pool.bytes / 2 ** 20).toFixed(1)} MiB stored`)),
+    card('Tools', tools.length ? table(toolColumns, tools, (tool) => tool.name)
+      : empty('No tools yet', 'A worker brings its tools with it. Write a toolpool.yaml to describe some.', 'orchestrator init'),
+    tools.length > 0 && h('span.note', `Run times and errors are of the latest ${sample} calls`)),
+    card('Workers', workers.length ? table(workerColumns, workers, (worker) => worker.id)
+      : empty('No workers', 'Calls wait in their queues until one starts. Run this beside a toolpool.yaml.', 'toolworker')),
+  ];
+}

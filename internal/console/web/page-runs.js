@@ -1,0 +1,29 @@
+import { get } from './api.js';
+import { clip, duration, number } from './format.js';
+import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
+import { badge, card, empty, header, runLink, table, when } from './parts.js';
+
+export const load = (route, signal) => get('runs', { ...route.query, limit: pageSize }, signal);
+
+const columns = [
+  ['Run', (run) => runLink(run.run)],
+  ['Status', (run) => badge(run.status)],
+  ['Prompt', (run) => clip(run.prompt ?? '', 200), 'wide'],
+  ['Model', (run) => clip(run.model ?? '', 32), 'quiet'],
+  ['Calls', (run) => number(run.usage.tool_calls), 'number'],
+  ['Tokens', (run) => number(run.usage.tokens.input + run.usage.tokens.output), 'number'],
+  ['Took', (run) => (run.status === 'running' ? '–' : duration(Date.parse(run.updated) - Date.parse(run.started))), 'number'],
+  ['Started', (run) => when(run.started), 'number quiet'],
+];
+
+const nothing = (route) => (filtered(route)
+  ? empty('No run matches', 'Clear the filters to see every run.')
+  : empty('No runs yet', 'A run is an agent at work on one prompt. Start one, and watch it here.', 'orchestrator run "What is 15 times 8?"'));
+
+export const view = ({ runs, before }, route) => [
+  header('Runs', 'Agent runs, the newest first.'),
+  filters(route, field(route, 'thread', 'Thread'),
+    choice(route, 'status', 'Status', ['running', 'paused', 'interrupted', 'ok', 'error', 'cancelled'])),
+  card('', runs.length ? table(columns, runs, (run) => run.run) : nothing(route)),
+  pager(route, before),
+];

@@ -1,0 +1,70 @@
+// The small pieces that pages share.
+import { path, search } from './api.js';
+import { h } from './dom.js';
+import { ago, clip, moment, number, words } from './format.js';
+import { print } from './json.js';
+
+const longestBlock = 100000;
+
+const tones = {
+  ok: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
+  retrying: 'warn', held: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
+};
+
+export const tone = (word) => tones[word] ?? 'bad';
+
+export const badge = (word) => h('span.badge', { class: tone(word) }, words(word));
+
+// outcome is a call in a word.
+export const outcome = (call) => call.error?.kind ?? call.state ?? (call.cached ? 'cached' : call.status);
+
+export const runOf = (key) => key.split('.')[0];
+
+export const callHref = (key) => `#/${path('calls', key)}`;
+
+export const callLink = (key) => h('a.mono', { href: callHref(key) }, key);
+
+export const runLink = (id) => h('a.mono', { href: `#/${path('runs', id)}` }, id);
+
+export const toolLink = (tool) => h('a.name', { href: `#/calls${search({ tool })}` }, tool);
+
+export const when = (time) => time && h('time', { datetime: time, title: moment(time) }, ago(time));
+
+export const header = (title, note, ...buttons) =>
+  h('header.top', h('div', h('h1', title), h('p', note)), h('div.buttons', buttons));
+
+export const button = (label, onclick, kind) => h('button', { type: 'button', key: label, class: kind, onclick }, label);
+
+export const card = (title, body, aside) => h('section.card', title && h('header', h('h2', title), aside), body);
+
+export const empty = (title, advice, command) => h('div.empty', h('h3', title), h('p', advice), command && h('code', command));
+
+export const tile = (label, value, note, kind) =>
+  h('div.tile', { class: kind }, h('span', label), h('strong', value), h('small', note));
+
+// facts lists those pairs of a name and a value that have a value.
+export const facts = (pairs) =>
+  h('dl.facts', pairs.map(([name, value]) => Boolean(value) && h('div', h('dt', name), h('dd', value))));
+
+export const meta = (item) => Object.entries(item.meta ?? {}).map(([name, value]) => `${name}=${value}`).join(', ');
+
+export const meter = (used, total) => h('span.meter',
+  h('span', h('i', { style: { width: `${Math.min(100, (100 * used) / (total || 1))}%` } })), `${number(used)} / ${number(total)}`);
+
+// table takes columns as [title, cell of a row, class].
+export const table = (columns, rows, key) => h('div.scroll', h('table',
+  h('thead', h('tr', columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)))),
+  h('tbody', rows.map((row) => h('tr', { key: key(row) }, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row))))))));
+
+const note = (text) => text.length > longestBlock && h('p.note', `The first ${number(longestBlock)} of ${number(text.length)} characters.`);
+
+export const textBlock = (text) => [h('pre', { tabindex: 0 }, clip(text, longestBlock)), note(text)];
+
+// jsonBlock colours a value, unless it is long.
+export function jsonBlock(value) {
+  const text = print(value, 2);
+  if (text.length > longestBlock / 10) return textBlock(text);
+  const pieces = text.split(/("(?:[^"\\]|\\.)*":?|[-\w.+]+)/);
+  const kind = (piece) => (piece.endsWith(':') ? 'field' : piece.startsWith('"') ? 'string' : 'literal');
+  return h('pre', { tabindex: 0 }, pieces.map((piece, i) => (i % 2 ? h('span', { class: kind(piece) }, piece) : piece)));
+}
