@@ -15,11 +15,18 @@ func Main() int {
 }
 
 type commands struct {
-	Init initCommand `cmd:"" group:"Work:" help:"Write a starter toolpool.yaml."`
-	Call callCommand `cmd:"" group:"Work:" help:"Run one call, or a file of them, with no model."`
+	Init   initCommand   `cmd:"" group:"Work:" help:"Write a starter toolpool.yaml."`
+	Run    runCommand    `cmd:"" group:"Work:" help:"Run an agent on a prompt."`
+	Resume resumeCommand `cmd:"" group:"Work:" help:"Go on with a run that was paused, interrupted or failed."`
+	Call   callCommand   `cmd:"" group:"Work:" help:"Run one call, or a file of them, with no model."`
+	Replay replayCommand `cmd:"" group:"Work:" help:"Run recorded calls again, and compare the answers."`
+	Serve  serveCommand  `cmd:"" group:"Work:" help:"Serve the pool over HTTP and MCP."`
 
 	Tools   toolsCommand   `cmd:"" group:"Look:" help:"List the tools and their queues, or pause, resume or remove one."`
 	Workers workersCommand `cmd:"" group:"Look:" help:"List the live workers."`
+	Runs    runsCommand    `cmd:"" group:"Look:" help:"List the agent's runs."`
+	Calls   callsCommand   `cmd:"" group:"Look:" help:"List, export or follow the history of calls."`
+	Show    showCommand    `cmd:"" group:"Look:" help:"Show a run's transcript and timeline, or one call's whole life."`
 
 	Approve approveCommand `cmd:"" group:"Steer:" help:"Let a held call run."`
 	Reject  rejectCommand  `cmd:"" group:"Steer:" help:"Deny a held call."`
