@@ -11,7 +11,8 @@ import (
 
 // Build opens the models, without contacting them. It returns the agent's config, and what to store
 // with its runs as agent.Options.Setup. That holds no secret: a base URL with one is an error.
-func (s Setup) Build() (agent.Config, json.RawMessage, error) {
+// Each model is passed through the wrappers.
+func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, json.RawMessage, error) {
 	if s.Model == "" {
 		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:gpt-4.1-mini, or set agent.model in toolpool.yaml")
 	}
@@ -22,6 +23,9 @@ func (s Setup) Build() (agent.Config, json.RawMessage, error) {
 		endpoints[i] = endpoint.pinned()
 		if models[i], err = modelname.Open(endpoints[i].Model, endpoints[i].BaseURL); err != nil {
 			return agent.Config{}, nil, err
+		}
+		for _, wrap := range wrappers {
+			models[i] = wrap(models[i])
 		}
 	}
 	s.Endpoint, s.Fallback = endpoints[0], endpoints[1:]

@@ -15,7 +15,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/metrics"
 	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/tracing/export"
 )
 
 // version is set by the linker.
@@ -44,6 +46,8 @@ type Process struct {
 	Flags
 	Screen *terminal.Screen
 	Log    zerolog.Logger
+	// Metrics is set by a command that serves them, before it makes a worker.
+	Metrics *metrics.Registry
 	// impatient is closed at the second signal.
 	impatient <-chan struct{}
 }
@@ -87,6 +91,11 @@ func (p *Process) run(ctx context.Context, program Program, args []string) error
 	if p.Log, err = newLog(p.Screen, p.LogLevel, program.LogLevel); err != nil {
 		return err
 	}
+	stopTracing, err := export.Start(ctx, program.Name, Version(), p.Log)
+	if err != nil {
+		return Usage(err)
+	}
+	defer stopTracing()
 	err = command.Run()
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return context.Cause(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/metrics"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/worker"
@@ -25,9 +26,10 @@ type WorkerOptions struct {
 // Worker serves the tools of a config file. Every program builds and runs its worker through it.
 type Worker struct {
 	succession
-	file  *config.Config
-	log   zerolog.Logger
-	redis *cache.Redis // nil without --redis
+	file   *config.Config
+	log    zerolog.Logger
+	redis  *cache.Redis    // nil without --redis
+	counts *metrics.Worker // nil without metrics
 }
 
 // NewWorker returns a worker whose Run must be called.
@@ -45,6 +47,10 @@ func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOpt
 		}
 		settings.Cache = w.redis
 	}
+	if p.Metrics != nil {
+		w.counts = p.Metrics.Worker(w.Info)
+		settings.OnResult = w.counts.Count
+	}
 	w.succession = succession{conn: conn, settings: settings, impatient: p.impatient, started: make(chan struct{})}
 	return w, nil
 }
@@ -60,6 +66,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	sets := make(chan []*tools.Tool, 1)
 	servers.Go(func() {
 		w.file.RunServers(serving, w.log, func(set []*tools.Tool) {
+			w.expect(set)
 			select {
 			case <-sets: // only the newest counts
 			default:
@@ -68,6 +75,15 @@ func (w *Worker) Run(ctx context.Context) error {
 		})
 	})
 	return w.serve(ctx, sets)
+}
+
+func (w *Worker) expect(set []*tools.Tool) {
+	if w.counts == nil {
+		return
+	}
+	for _, tool := range set {
+		w.counts.Expect(tool.Spec().Name)
+	}
 }
 
 // Start runs the worker in the background, and returns once it is pulling calls. ctx bounds only

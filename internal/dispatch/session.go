@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -93,7 +94,14 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 		return nil, fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
 			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
 	}
+	queue := c.Name
+	if c.Lane == store.Refused {
+		queue = string(store.Refused)
+	}
+	ctx, t.span = tracing.Send(ctx, queue, c.Call)
+	c.Trace = tracing.Context(ctx)
 	if t.submission, err = s.store.Submit(ctx, c, s.turn.Fresh); err != nil {
+		t.span.EndWith(err)
 		return nil, err
 	}
 	s.submitted.Add(int64(t.submission.Bytes))

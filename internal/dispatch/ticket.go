@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -23,6 +24,7 @@ type Ticket struct {
 	label      protocol.Update
 	call       *store.Call
 	submission store.Submission
+	span       tracing.Span
 
 	stored, attached bool
 	last             *store.Event
@@ -59,6 +61,15 @@ func (t *Ticket) adopt(holder *store.Call) error {
 
 // Await returns when the call has its result, or is pending and not to be waited for.
 func (t *Ticket) Await(ctx context.Context) error {
+	if err := t.await(ctx); err != nil {
+		t.span.EndWith(err)
+		return err
+	}
+	t.span.EndCall(t.last.Result)
+	return nil
+}
+
+func (t *Ticket) await(ctx context.Context) error {
 	s := t.session
 	s.waiting.Add(1)
 	defer s.waiting.Add(-1)

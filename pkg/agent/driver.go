@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -39,7 +41,9 @@ func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, e
 	d.emit(Event{Type: EventStart})
 	var err error
 	if !rec.last.Ended() {
+		ctx, span := tracing.Run(ctx, a.pool.Name(), rec.head.ID, cmp.Or(rec.head.Thread, rec.head.ID))
 		err = d.settle(ctx, d.watched(ctx, d.loop))
+		span.EndWith(err)
 	}
 	result := rec.result()
 	switch {

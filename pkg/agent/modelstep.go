@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -100,7 +101,9 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		}
 	}
 	began := time.Now()
+	ctx, span := tracing.Chat(ctx, name)
 	message, err := req.Model.Generate(ctx, req.Request)
+	span.EndChat(message.Tokens, err)
 	message.Model = cmp.Or(message.Model, name)
 	d.count(func(usage *protocol.Usage) {
 		d.offered = req.Tools

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -23,7 +24,9 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 		turn.OnUpdate = func(update protocol.Update) { d.emit(Event{Type: EventCall, Call: &update}) }
 	}
 	began := time.Now()
+	ctx, span := tracing.Turn(ctx, turn.Number)
 	calls, err := d.makeCalls(ctx, &run, turn)
+	span.EndWith(err)
 	d.count(func(usage *protocol.Usage) { usage.ToolMS += protocol.Milliseconds(time.Since(began)) })
 	if err != nil {
 		return err

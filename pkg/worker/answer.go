@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -21,7 +22,9 @@ func (x *execution) answer() error {
 	} else if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(context.WithValue(x.ctx, executionKey{}, x), left, store.Overdue(x.call))
+	ctx, span := tracing.Process(tracing.Continue(x.ctx, x.call.Trace), x.worker.identity.ID, x.call.Call)
+	defer func() { span.EndCall(x.last.Result) }()
+	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, executionKey{}, x), left, store.Overdue(x.call))
 	defer cancel()
 	result := x.runChain(ctx)
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
@@ -29,6 +30,8 @@ type Config struct {
 	// DrainTimeout is how long tries may go on once the worker is stopping.
 	// It defaults to the longest tool timeout.
 	DrainTimeout time.Duration
+	// OnResult hears of each result that this worker has stored, from many goroutines at once.
+	OnResult func(protocol.Result)
 	// Log is silent by default.
 	Log zerolog.Logger
 }

@@ -122,7 +122,9 @@ func (x *execution) write(event protocol.Event) error {
 	}
 	switch {
 	case err == nil:
-		x.last = next
+		if x.last = next; next.Finished() && x.worker.config.OnResult != nil {
+			x.worker.config.OnResult(*next.Result)
+		}
 	case !errors.Is(err, store.ErrNotJSON):
 		x.halted = err
 		x.interrupt(errEnded)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -57,7 +58,9 @@ func (x *execution) pass(ctx context.Context, call protocol.Call) outcome {
 	if err := x.start(); err != nil {
 		return outcome{err: errEnded}
 	}
+	ctx, span := tracing.Try(ctx, call, x.last.Try)
 	o := x.try(ctx, call)
+	span.EndTry(o.result, o.err)
 	if o.err != nil {
 		o.err = x.recordFailure(*o.err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/gateway"
+	"github.com/toolpool-dev/toolpool/internal/metrics"
 	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
 
@@ -62,12 +63,13 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	if c.NoWorker {
 		file = &config.Config{}
 	}
+	p.Metrics = metrics.New(p.Pool)
 	s, err := openServing(ctx, p, file)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	settings.Pool = s.pool
+	settings.Pool, settings.Metrics = s.pool, p.Metrics
 	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
 		return err
 	}

@@ -28,6 +28,11 @@ func (f *folder) serve(args ...string) served {
 
 func (s served) ask(method, path, body string) gjson.Result {
 	s.t.Helper()
+	return gjson.Parse(s.text(method, path, body))
+}
+
+func (s served) text(method, path, body string) string {
+	s.t.Helper()
 	req, err := http.NewRequestWithContext(s.t.Context(), method, s.banner.Get("url").Str+path, strings.NewReader(body))
 	if err != nil {
 		s.t.Fatal(err)
@@ -40,7 +45,7 @@ func (s served) ask(method, path, body string) gjson.Result {
 	}
 	defer response.Body.Close()
 	text, _ := io.ReadAll(response.Body)
-	return gjson.ParseBytes(text)
+	return string(text)
 }
 
 func TestServeGoesOnWithItsRunsAfterAKill(t *testing.T) {

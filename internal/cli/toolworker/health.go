@@ -10,8 +10,8 @@ import (
 	"github.com/rs/zerolog"
 )
 
-// serveHealth answers /healthz while the process lives, and /readyz while it can take calls.
-func serveHealth(listener net.Listener, ready func() error, log zerolog.Logger) (stop func()) {
+// serveHealth answers /healthz while the process lives, /readyz while it can take calls, and /metrics.
+func serveHealth(listener net.Listener, ready func() error, metrics http.Handler, log zerolog.Logger) (stop func()) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
@@ -21,6 +21,7 @@ func serveHealth(listener net.Listener, ready func() error, log zerolog.Logger) 
 		}
 		fmt.Fprintln(w, "ok")
 	})
+	routes.Handle("GET /metrics", metrics)
 	server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second}
 	log.Info().Stringer("address", listener.Addr()).Msg("listening")
 	go func() {

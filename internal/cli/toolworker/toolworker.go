@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/internal/metrics"
 )
 
 // Main runs the program, and returns its exit status.
@@ -20,7 +21,7 @@ func Main() int {
 }
 
 type command struct {
-	Listen       string          `placeholder:"ADDR" help:"Answer /healthz and /readyz at HOST:PORT."`
+	Listen       string          `placeholder:"ADDR" help:"Answer /healthz, /readyz and /metrics at HOST:PORT."`
 	DrainTimeout *duration.Value `placeholder:"DURATION" help:"How long running tools get to finish once it is told to stop. Default: the longest tool timeout."`
 	cli.Flags
 }
@@ -48,6 +49,7 @@ func (c *command) Run(ctx context.Context, p *cli.Process) error {
 			return cli.Usagef("--listen takes a free HOST:PORT, such as 127.0.0.1:9090: %w", err)
 		}
 		defer listener.Close()
+		p.Metrics = metrics.New(p.Pool)
 	}
 	conn, disconnect, err := p.Connect(ctx)
 	if err != nil {
@@ -63,7 +65,8 @@ func (c *command) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	if listener != nil {
-		defer serveHealth(listener, worker.Ready, p.Log)()
+		p.Metrics.Readiness(func() bool { return worker.Ready() == nil })
+		defer serveHealth(listener, worker.Ready, p.Metrics, p.Log)()
 	}
 	return worker.Run(ctx)
 }

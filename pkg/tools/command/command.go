@@ -15,9 +15,11 @@ import (
 	"maps"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/placeholder"
 	"github.com/toolpool-dev/toolpool/internal/subprocess"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -123,5 +125,8 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Stdin = r.dir, &stdin
 	cmd.Env = slices.Concat(subprocess.Environment(), env, describeCall(try.Call, try.Attempt))
+	for name, value := range tracing.Context(ctx) {
+		cmd.Env = append(cmd.Env, strings.ToUpper(name)+"="+value)
+	}
 	return cmd, nil
 }

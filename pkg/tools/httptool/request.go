@@ -16,6 +16,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/httpcall"
 	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -78,6 +79,9 @@ func (r *request) fill(ctx context.Context, args json.RawMessage) (*http.Request
 		return nil, err
 	}
 	header := http.Header{"User-Agent": {httpcall.UserAgent}, "Idempotency-Key": {call.IdempotencyKey()}}
+	for name, value := range tracing.Context(ctx) {
+		header.Set(name, value)
+	}
 	for name, template := range r.headers {
 		if value, err := template.Expand(values, inHeader); err == nil {
 			header.Set(name, value)
