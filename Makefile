@@ -7,10 +7,10 @@ PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test chaos lint dist clean
+.PHONY: help build demo test test-python chaos lint dist clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-8s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build orchestrator and toolworker into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
@@ -20,6 +20,16 @@ demo: build ## Run a whole agent, with no key and no server
 
 test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
 	go test $(TESTFLAGS) ./...
+
+test-python: python/.venv/installed ## Test, lint and type-check the Python package
+	cd python && .venv/bin/pytest -q
+	python/.venv/bin/ruff check --config python/pyproject.toml .
+	cd python && .venv/bin/ruff format --check . && .venv/bin/mypy
+
+python/.venv/installed: python/pyproject.toml
+	python3 -m venv --clear python/.venv
+	python/.venv/bin/pip install -q --disable-pip-version-check --no-compile -e './python[langchain,dev]'
+	touch $@
 
 chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= picks them)
 	@mkdir -p bin/chaos

@@ -1,0 +1,67 @@
+"""What the pool answers with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+Status = Literal["ok", "error", "pending"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Record:
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        """Read the API's form, ignoring the fields that a newer pool adds."""
+        return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec(_Record):
+    """A tool that the pool knows, with the state of its queue."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    effect: Literal["read_only", "idempotent", "side_effects"]
+    approval: bool = False
+    on_demand: bool = False
+    workers: int = 0
+    backlog: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(_Record):
+    """A call's answer or, while `status` is "pending", its `state`."""
+
+    key: str
+    tool_call_id: str
+    name: str
+    status: Status
+    state: Literal["queued", "running", "retrying", "held"] | None = None
+    content: str = ""
+    """Text for a model."""
+    value: Any = None
+    """Structured output."""
+    parts: list[dict[str, str]] = field(default_factory=list)
+    """Images and files, each with a `media_type` and base64 `data`."""
+    artifact: Any = None
+    """What a model must not see."""
+    error: dict[str, Any] | None = None
+    """The `kind` and `message` of a failure."""
+    attempts: int = 0
+    cached: bool = False
+    worker: str | None = None
+    queued_ms: float = 0
+    ran_ms: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Result):
+    """A call in the history: its result, and what was asked."""
+
+    args: Any = None
+    scope: str | None = None
+    meta: dict[str, str] = field(default_factory=dict)
+    replay_of: str | None = None
+    submitted: str | None = None
+    finished: str | None = None

@@ -1,0 +1,1 @@
+"""Python functions as an MCP server, for a worker to mount."""

@@ -1,0 +1,13 @@
+builtins: []
+mcpServers:
+  served:
+    command: python
+    args: [-m, toolpool, serve, served, ../example/shop.py]
+    prefix: ""
+    start_timeout: 3m
+    timeout: 3m
+    concurrency: 128
+    retry: {attempts: 2, delay: 1ms}
+    tools:
+      fail: {effect: read_only}
+      refund: {approval: true}
