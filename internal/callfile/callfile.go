@@ -25,6 +25,8 @@ type Entry struct {
 	Line int
 	// Recorded is the finished result, with its key, that a line of `calls --json` holds.
 	Recorded *protocol.Result
+	// ReplayOf is the key of the call that such a line repeats.
+	ReplayOf protocol.Key
 }
 
 // Read yields the calls in r as it reaches them. An error starts with "line N: " and ends the

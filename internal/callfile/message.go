@@ -47,7 +47,7 @@ func (f *finder) visit(value gjson.Result, outer Entry, depth int) error {
 		if err != nil {
 			return err
 		}
-		entry.Line = f.line
+		entry.Line, entry.ReplayOf = f.line, protocol.Key(o.get("replay_of").Str)
 		if entry.Recorded, err = recordedIn(o, value.Raw); err != nil {
 			return err
 		}

@@ -34,6 +34,9 @@ type Config struct {
 	// Allow and Deny are patterns of tool names, as for path.Match.
 	Allow, Deny []string
 	Agent       Agent
+
+	// Keep is set by Only.
+	Keep func(*tools.Tool) bool
 }
 
 // Load reads the file at path. An empty path means DefaultPath if that exists, and otherwise

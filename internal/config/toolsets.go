@@ -45,7 +45,7 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 			waited = nil
 		}
 		if waited == nil {
-			if set := c.merge(listed, log); len(set) > 0 || len(listed) == len(c.Servers) {
+			if set := c.narrowed(c.merge(listed, log)); len(set) > 0 || len(listed) == len(c.Servers) {
 				offer(set)
 			}
 		}
@@ -63,6 +63,18 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 			}
 		}
 	}
+}
+
+// Only returns a config that offers just the tools that keep accepts, its servers' too.
+func (c *Config) Only(keep func(*tools.Tool) bool) *Config {
+	only := *c
+	only.Keep = keep
+	only.Tools = only.narrowed(c.Tools)
+	return &only
+}
+
+func (c *Config) narrowed(set []*tools.Tool) []*tools.Tool {
+	return slices.DeleteFunc(slices.Clone(set), func(t *tools.Tool) bool { return c.Keep != nil && !c.Keep(t) })
 }
 
 // AllTools runs the servers just long enough to learn their tools, which therefore cannot be called.

@@ -83,7 +83,7 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 // records yields a file's calls with their recorded results. One that has none has no status.
 func (in *callInput) records(yield func(pool.Record, error) bool) {
 	for entry, err := range in.entries {
-		record := pool.Record{Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta}
+		record := pool.Record{Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, ReplayOf: entry.ReplayOf}
 		if entry.Recorded != nil {
 			record.Result = *entry.Recorded
 		}

@@ -3,7 +3,6 @@ package orchestrator
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config"
@@ -55,7 +54,7 @@ func (c *replayCommand) openTarget(ctx context.Context, p *cli.Process) (*sessio
 	if err != nil {
 		return nil, err
 	}
-	s, err := openServing(ctx, p, c.runnable(file))
+	s, err := openServing(ctx, p, file.Only(c.mayRun))
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +65,6 @@ func (c *replayCommand) openTarget(ctx context.Context, p *cli.Process) (*sessio
 	return s, nil
 }
 
-func (c *replayCommand) runnable(file *config.Config) *config.Config {
-	served := *file
-	served.Tools = slices.DeleteFunc(slices.Clone(file.Tools), func(t *tools.Tool) bool {
-		return t.Spec().Effect != protocol.ReadOnly && !c.AllowWrites
-	})
-	return &served
+func (c *replayCommand) mayRun(t *tools.Tool) bool {
+	return c.AllowWrites || t.Spec().Effect == protocol.ReadOnly
 }
