@@ -75,6 +75,7 @@ async function replay(call) {
   };
   const { tools } = await get('tools');
   if (tools.find((tool) => tool.name === call.name)?.effect === 'read_only') return send(false);
+  if (location.hash !== from) return;
   ask({
     title: `Run ${call.name} again?`,
     text: 'This tool is not read-only. A replay is a new call with the same arguments, so whatever it did may be done a second time.',

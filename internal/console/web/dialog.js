@@ -25,6 +25,7 @@ export function ask({ title, text, fields, yes, kind = 'primary' }, act) {
   show();
   dialog.ariaLabel = title;
   dialog.onclose = () => dialog.remove();
+  addEventListener('hashchange', () => dialog.close(), { once: true });
   dialog.showModal();
 }
 

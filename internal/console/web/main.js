@@ -39,11 +39,12 @@ function navigate() {
   const { section, route, page } = readRoute();
   const place = `${route.section}/${route.id}`;
   const stays = place === open.place;
-  const here = { section, place, leave: new AbortController(), data: stays ? open.data : undefined };
+  const here = { section, place, leave: new AbortController(), data: stays ? open.data : undefined, stale: true };
   const { signal } = here.leave;
   const redraw = () => signal.aborted || draw(main,
     here.error && h('p.problem', { role: 'alert' }, here.error.message),
-    here.data ? h('div.page', { key: place }, page.view(here.data, route, redraw)) : !here.error && h('p.loading', 'Loading…'));
+    here.data ? h('div.page', { key: place, 'aria-busy': String(here.stale) }, page.view(here.data, route, redraw))
+      : !here.error && h('p.loading', 'Loading…'));
   if (!stays || route.query.before !== open.before) scrollTo(0, 0);
   if (!stays) main.focus({ preventScroll: true });
   open = Object.assign(here, { before: route.query.before });
@@ -53,7 +54,7 @@ function navigate() {
   poll(async () => {
     try {
       here.data = await page.load(route, signal, here.data);
-      here.error = null;
+      Object.assign(here, { error: null, stale: false });
     } catch (error) {
       here.error = error;
     }

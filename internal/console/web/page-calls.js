@@ -1,4 +1,4 @@
-import { get } from './api.js';
+import { get, now } from './api.js';
 import { clip, duration } from './format.js';
 import { print } from './json.js';
 import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
@@ -21,7 +21,7 @@ const columns = [
   ['Status', (call) => badge(outcome(call))],
   ['Arguments', (call) => clip(print(call.args), 200), 'wide mono quiet'],
   ['Tries', (call) => call.attempts || '–', 'number'],
-  ['Queued', (call) => time(call, call.queued_ms), 'number'],
+  ['Queued', (call) => (call.state === 'queued' ? duration(now() - Date.parse(call.submitted)) : time(call, call.queued_ms)), 'number'],
   ['Ran', (call) => time(call, call.ran_ms), 'number'],
   ['Submitted', (call) => when(call.submitted), 'number quiet'],
 ];

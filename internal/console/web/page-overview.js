@@ -1,16 +1,30 @@
-import { get } from './api.js';
+import { get, now } from './api.js';
 import { h } from './dom.js';
 import { count, duration, number, sum, words } from './format.js';
 import { badge, card, empty, header, meter, table, tile, toolLink, when } from './parts.js';
 
-const sample = 200;
+const sample = 20;
+const sampleLife = 10000;
+const samplesAtOnce = 8;
+const longBacklog = 200;
 
-export async function load(_, signal) {
-  const answers = await Promise.all(['pool', 'tools', 'workers'].map((route) => get(route, {}, signal))
-    .concat(get('calls', { limit: sample }, signal)));
-  const [pool, { tools }, { workers }, { calls }] = answers;
-  const recent = Map.groupBy(calls.filter((call) => call.status !== 'pending'), (call) => call.name);
-  return { pool, workers, tools: tools.map((tool) => ({ ...tool, recent: recent.get(tool.name) ?? [] })) };
+// load samples each tool by itself, so that a busy one hides no other, and renews the oldest samples.
+export async function load(_, signal, previous) {
+  const [pool, { tools }, { workers }] = await Promise.all(['pool', 'tools', 'workers'].map((route) => get(route, {}, signal)));
+  const samples = previous?.samples ?? new Map();
+  const taken = (tool) => samples.get(tool.name)?.at ?? 0;
+  const due = tools.filter((tool) => Date.now() - taken(tool) > sampleLife).sort((a, b) => taken(a) - taken(b));
+  await Promise.all(due.slice(0, samplesAtOnce).map(async (tool) => {
+    samples.set(tool.name, { at: Date.now(), calls: await latestResults(tool, signal) });
+  }));
+  return { pool, workers, samples, tools: tools.map((tool) => ({ ...tool, recent: samples.get(tool.name)?.calls ?? [] })) };
+}
+
+// latestResults reads through a short backlog, and begins behind a long one.
+async function latestResults({ name, backlog, running = 0, oldest_wait_ms: waited = 0 }, signal) {
+  const until = backlog > longBacklog && new Date(now() - waited).toISOString();
+  const { calls } = await get('calls', { tool: name, until, limit: sample + Math.min(backlog + running, longBacklog) }, signal);
+  return calls.filter((call) => call.status !== 'pending').slice(-sample);
 }
 
 function health(tool) {
@@ -67,7 +81,7 @@ export function view({ pool, tools, workers }) {
       tile('Calls kept', number(pool.calls), `${(pool.bytes / 2 ** 20).toFixed(1)} MiB stored`)),
     card('Tools', tools.length ? table(toolColumns, tools, (tool) => tool.name)
       : empty('No tools yet', 'A worker brings its tools with it. Write a toolpool.yaml to describe some.', 'orchestrator init'),
-    tools.length > 0 && h('span.note', `Run times and errors are of the latest ${sample} calls`)),
+    tools.length > 0 && h('span.note', `Run times and errors are of each tool’s latest ${sample} calls`)),
     card('Workers', workers.length ? table(workerColumns, workers, (worker) => worker.id)
       : empty('No workers', 'Calls wait in their queues until one starts. Run this beside a toolpool.yaml.', 'toolworker')),
   ];

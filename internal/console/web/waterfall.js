@@ -19,6 +19,7 @@ const took = (call) => ended(call) - Date.parse(call.submitted);
 // Waterfall holds the calls of one run. It draws only the lanes in view, and asks only for what can have changed.
 export class Waterfall {
   calls = [];
+  #earlier;
   #lives = new Map();
   #top = 0;
   #slowestFirst = false;
@@ -27,20 +28,34 @@ export class Waterfall {
     this.run = run;
   }
 
-  // load reads back from the newest call to the oldest that was pending.
+  // load gets a long run a page at a time, so that its newest calls show at once.
   async load(signal) {
-    const pending = this.calls.findIndex((call) => call.status === 'pending');
-    const kept = this.calls.slice(0, pending < 0 ? -1 : pending);
-    const from = this.calls[kept.length]?.key;
+    if (this.#earlier || !this.calls.length) await this.#loadEarlier(signal);
+    else await this.#loadChanges(signal);
+    if (this.#earlier) refresh();
+    else await Promise.all(this.#shown().map((call) => this.#loadLife(call, signal)));
+  }
+
+  #page = (before, signal) => get('calls', { run: this.run, before, limit: before ? laterPages : firstPage }, signal);
+
+  async #loadEarlier(signal) {
+    const { calls, before } = await this.#page(this.#earlier, signal);
+    this.calls = calls.map(slim).concat(this.calls);
+    this.#earlier = before;
+  }
+
+  // #loadChanges reads back from the newest call to the oldest that was pending.
+  async #loadChanges(signal) {
+    const kept = this.calls.slice(0, this.calls.findIndex((call) => call.status === 'pending')); // or all but the last
+    const from = this.calls[kept.length].key;
     const fresh = [];
-    let page = {}, reached = -1;
+    let page, reached;
     do {
-      page = await get('calls', { run: this.run, before: page.before, limit: page.before ? laterPages : firstPage }, signal);
+      page = await this.#page(page?.before, signal);
       reached = page.calls.findIndex((call) => call.key === from);
       fresh.unshift(...page.calls.slice(Math.max(reached, 0)).map(slim));
     } while (reached < 0 && page.before);
     this.calls = reached < 0 ? fresh : kept.concat(fresh);
-    await Promise.all(this.#shown().map((call) => this.#loadLife(call, signal)));
   }
 
   // #loadLife gets the events of a call whose record does not tell when each try ran, or that it was held.
@@ -79,7 +94,7 @@ export class Waterfall {
       h('span.number', duration(took(call))),
       h('span', badge(outcome(call)), call.attempts > 1 && h('small', ` ${call.attempts} tries`)));
     return card('Waterfall', [
-      h('div.axis', h('span', count(this.calls.length, 'call')),
+      h('div.axis', h('span', count(this.calls.length, 'call'), this.#earlier && ', loading earlier ones…'),
         h('span.ticks', [0, 1, 2, 3, 4].map((i) => h('span', i ? duration(((end - start) * i) / 4) : '0')))),
       h('div.lanes', { onscroll, style: { maxHeight: `${lanesInView * laneHeight}px` } },
         h('div', { style: { height: `${this.calls.length * laneHeight}px` } }, this.#shown().map(lane))),
