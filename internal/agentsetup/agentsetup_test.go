@@ -77,7 +77,7 @@ func TestWholeBlockSurvivesStoring(t *testing.T) {
 	}
 	got.Model, got.Middleware = nil, nil
 	want := agent.Config{
-		System: "Be brief.", MaxTurns: 1, MaxOutputTokens: 2, ToolChoice: model.ChooseAny, Output: json.RawMessage(`{"type":"object"}`),
+		System: "Be brief.", MaxTurns: 1, MaxOutputTokens: 2, ToolChoice: model.ChooseRequired, Output: json.RawMessage(`{"type":"object"}`),
 		ReturnDirect: []string{"calculator"}, Prices: map[string]agent.Price{"openai:small": {Input: 10, CachedInput: 11, Output: 12}},
 		MaxResultBytes: 13, MaxTurnBytes: 14, MaxCallsPerTurn: 15,
 	}

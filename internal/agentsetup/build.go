@@ -66,7 +66,7 @@ func toolChoice(word string) model.ToolChoice {
 	case "none":
 		return model.ChooseNone
 	case "required":
-		return model.ChooseAny
+		return model.ChooseRequired
 	}
 	return model.ToolChoice(word)
 }

@@ -58,7 +58,7 @@ func (d *driver) request(ctx context.Context, run Run) (ModelRequest, error) {
 	specs, err := d.specs(ctx)
 	req := model.Request{
 		System: cmp.Or(d.config.System, d.rec.head.System), Messages: run.Messages, Tools: specs,
-		Output: d.config.Output, MaxTokens: d.config.MaxOutputTokens,
+		Output: d.config.Output, MaxOutputTokens: d.config.MaxOutputTokens,
 	}
 	if choice := d.config.ToolChoice; run.Turns == 0 || choice == model.ChooseNone {
 		req.ToolChoice = choice

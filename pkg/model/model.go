@@ -27,8 +27,8 @@ type Request struct {
 	ToolChoice ToolChoice
 	// Output, if set, is a JSON Schema that a final answer must fit.
 	Output json.RawMessage
-	// MaxTokens bounds the turn's length. Zero leaves it to the provider's package.
-	MaxTokens int
+	// MaxOutputTokens bounds the turn's length. Zero leaves it to the provider's package.
+	MaxOutputTokens int
 	// OnText, if set, receives the turn's text as it arrives.
 	OnText func(text string)
 }
@@ -38,7 +38,7 @@ type ToolChoice string
 
 // The choices that name no tool. They cannot collide with a tool's name.
 const (
-	ChooseAuto ToolChoice = ""
-	ChooseAny  ToolChoice = "(any)"
-	ChooseNone ToolChoice = "(none)"
+	ChooseAuto     ToolChoice = ""
+	ChooseRequired ToolChoice = "(any)"
+	ChooseNone     ToolChoice = "(none)"
 )

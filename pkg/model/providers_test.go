@@ -111,10 +111,10 @@ func TestACallCutOffBeforeItsArgumentsIsBroken(t *testing.T) {
 
 func TestSettingsReachTheServer(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
-		for _, choice := range []model.ToolChoice{model.ChooseAuto, model.ChooseAny, model.ChooseNone, "stock"} {
+		for _, choice := range []model.ToolChoice{model.ChooseAuto, model.ChooseRequired, model.ChooseNone, "stock"} {
 			server := modeltest.Start(t, provider, modeltest.Say("{}"))
 			req := after()
-			req.System, req.MaxTokens, req.ToolChoice = "Be brief.", 77, choice
+			req.System, req.MaxOutputTokens, req.ToolChoice = "Be brief.", 77, choice
 			req.Tools = []protocol.ToolSpec{{Name: "stock", Description: "Count."}}
 			req.Output = json.RawMessage(`{"type":"object","properties":{"total":{"type":"integer","minimum":0}}}`)
 			generate(t, open(t, provider, server.URL, settings{extra: map[string]any{"temperature": 0.5}}), req)

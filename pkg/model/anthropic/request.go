@@ -25,7 +25,7 @@ func (m *Model) request(req model.Request, history []provider.Message) object {
 	body := object{
 		"model":      m.endpoint.Model,
 		"messages":   messages(history),
-		"max_tokens": cmp.Or(req.MaxTokens, defaultMaxTokens),
+		"max_tokens": cmp.Or(req.MaxOutputTokens, defaultMaxTokens),
 		"stream":     true,
 	}
 	if strings.TrimSpace(req.System) != "" {
@@ -52,7 +52,7 @@ func tools(specs []protocol.ToolSpec) (out []object) {
 
 func toolChoice(choice model.ToolChoice) object {
 	switch choice {
-	case model.ChooseAny:
+	case model.ChooseRequired:
 		return object{"type": "any"}
 	case model.ChooseNone:
 		return object{"type": "none"}

@@ -27,13 +27,13 @@ func (m *Model) request(req model.Request, history []provider.Message) object {
 		// Strict mode is off, since it refuses any schema with an optional field.
 		body["response_format"] = object{"type": "json_schema", "json_schema": object{"name": "answer", "schema": req.Output}}
 	}
-	if req.MaxTokens > 0 {
+	if req.MaxOutputTokens > 0 {
 		// OpenAI's reasoning models refuse the older name, and Ollama ignores the newer.
 		field := "max_tokens"
 		if m.endpoint.Provider == "openai" {
 			field = "max_completion_tokens"
 		}
-		body[field] = req.MaxTokens
+		body[field] = req.MaxOutputTokens
 	}
 	return body
 }
@@ -48,7 +48,7 @@ func tools(specs []protocol.ToolSpec) (out []object) {
 
 func toolChoice(choice model.ToolChoice) any {
 	switch choice {
-	case model.ChooseAny:
+	case model.ChooseRequired:
 		return "required"
 	case model.ChooseNone:
 		return "none"

@@ -40,7 +40,7 @@ type Program struct {
 
 // New returns a tool that runs program for each call. If spec has no Parameters, the arguments
 // that placeholders name are required. The program need not exist until a call runs.
-func New(spec protocol.ToolSpec, program Program, options ...tools.Option) (*tools.Tool, error) {
+func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) (*tools.Tool, error) {
 	r, err := newRunner(program)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func New(spec protocol.ToolSpec, program Program, options ...tools.Option) (*too
 	if err != nil {
 		return nil, err
 	}
-	tool := tools.Raw(spec, r.invoke, options...)
+	tool := tools.Raw(spec, r.invoke, opts...)
 	if err := tool.Err(); err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ type query struct {
 
 // New returns the read-only tool "fetch", which takes the argument "url". It uses no proxy, as a
 // proxy would dial where the tool cannot check.
-func New(config Config, options ...tools.Option) *tools.Tool {
+func New(config Config, opts ...tools.Option) *tools.Tool {
 	allowed := slices.Clone(config.AllowNetworks)
 	dialer := &net.Dialer{Timeout: 30 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
 		return guard(address, allowed)
@@ -49,7 +49,7 @@ func New(config Config, options ...tools.Option) *tools.Tool {
 	transport := httpcall.NewTransport(true)
 	transport.Proxy, transport.DialContext = nil, dialer.DialContext
 	f := fetcher{&http.Client{Transport: transport, CheckRedirect: checkRedirect}, cmp.Or(max(config.MaxOutputBytes, 0), defaultMaxBytes)}
-	return tools.New("fetch", "Read a web page, or another file on the web, as text.", f.fetch, tools.ReadOnly()).With(options...)
+	return tools.New("fetch", "Read a web page, or another file on the web, as text.", f.fetch, tools.ReadOnly()).With(opts...)
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {

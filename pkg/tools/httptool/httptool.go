@@ -40,7 +40,7 @@ type Endpoint struct {
 // New returns a tool that sends one request for each try. If spec has no Parameters, the arguments
 // that placeholders name are required. The effect that spec and options give decides whether
 // connections are reused and redirects followed, so do not make it stricter afterwards.
-func New(spec protocol.ToolSpec, endpoint Endpoint, options ...tools.Option) (*tools.Tool, error) {
+func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) (*tools.Tool, error) {
 	if endpoint.MaxOutputBytes < 0 {
 		return nil, errors.New("the limit on a response cannot be negative")
 	}
@@ -52,7 +52,7 @@ func New(spec protocol.ToolSpec, endpoint Endpoint, options ...tools.Option) (*t
 		return nil, err
 	}
 	c := &caller{request: request, hide: secrets.Hider(endpoint.Secrets), maxOutput: cmp.Or(endpoint.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}
-	tool := tools.Raw(spec, c.invoke, options...)
+	tool := tools.Raw(spec, c.invoke, opts...)
 	if err := tool.Err(); err != nil {
 		return nil, err
 	}
