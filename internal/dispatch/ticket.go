@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// News can be missed, so a waiting call is also read this often, or more seldom when many wait.
+	// News can be missed, so a waiting call is also read this often, or more seldom when many
+	// wait or it has waited long: reads must not crowd out the work on a broker that is behind.
 	pollEvery   = 2 * time.Second
+	slowestPoll = 10 * time.Second
 	pollPerCall = 2 * time.Millisecond
 )
 
@@ -106,6 +108,7 @@ func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
 	s := t.session
 	settings := s.store.Settings()
 	wait := max(min(pollEvery, settings.Lease/2), time.Duration(s.waiting.Load())*pollPerCall)
+	wait = max(wait, min(s.store.Now().Sub(t.call.Queued)/2, slowestPoll))
 	wait = min(wait+rand.N(wait/2), t.call.Due().Sub(s.store.Now()))
 	if !t.unserved.IsZero() {
 		wait = min(wait, settings.WorkerWait-time.Since(t.unserved))

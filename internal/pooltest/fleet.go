@@ -21,7 +21,7 @@ import (
 )
 
 // Lease is a Fleet's, unless its settings give another.
-const Lease = 500 * time.Millisecond
+const Lease = time.Second
 
 // Fleet is a pool with a short lease on a broker of its own. Its own methods fail the test on an error.
 type Fleet struct {

@@ -77,7 +77,7 @@ func (p *Probe) WantRuns(t testing.TB, n int) {
 // Eventually returns once a condition holds, and fails the test if that takes a minute.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for start := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
+	for start := time.Now(); !holds(); time.Sleep(5*time.Millisecond + time.Since(start)/20) {
 		if time.Since(start) > time.Minute {
 			t.Fatalf("gave up waiting until %s", what)
 		}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Proxy listens on a free loopback port until the test ends.
@@ -17,6 +18,7 @@ type Proxy struct {
 	mu      sync.Mutex
 	changed *sync.Cond
 	state   state
+	delay   time.Duration
 	conns   []net.Conn
 }
 
@@ -71,7 +73,14 @@ func (p *Proxy) Deafen() { p.set(deaf) }
 // Cut closes every connection, dropping what was held back, and refuses new ones.
 func (p *Proxy) Cut() { p.set(cut) }
 
-// Heal ends the fault, and delivers what is held back.
+// Slow delays each of the server's answers from now on.
+func (p *Proxy) Slow(delay time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = delay
+}
+
+// Heal ends a freeze or a cut, and delivers what is held back.
 func (p *Proxy) Heal() { p.set(open) }
 
 func (p *Proxy) set(next state) {
@@ -114,7 +123,11 @@ func (p *Proxy) pipe(to, from net.Conn, fromServer bool) {
 		for p.state == frozen || p.state == deaf && fromServer {
 			p.changed.Wait()
 		}
+		delay := p.delay
 		p.mu.Unlock()
+		if fromServer {
+			time.Sleep(delay)
+		}
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
 			return
 		}

@@ -6,7 +6,11 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
 )
+
+// slowestBeat keeps a short lease from piling new requests on a broker that is behind.
+const slowestBeat = 5 * time.Second
 
 // tick waits for the next heartbeat, and reports false once the worker's life has ended.
 func (w *Worker) tick(early <-chan struct{}) bool {
@@ -50,16 +54,17 @@ func (w *Worker) heartbeat() error {
 
 func (w *Worker) beat(reconnected <-chan struct{}) error {
 	lease, began := w.store.Settings().Lease, time.Now()
-	ctx, cancel := context.WithTimeout(w.life, lease/2)
+	ctx, cancel := context.WithTimeout(w.life, max(lease, slowestBeat))
 	defer cancel()
-	if _, err := w.store.Catalog(ctx); err != nil {
-		return err
-	}
-	if err := w.store.Announce(ctx, w.Info()); err != nil {
-		return err
-	}
-	present, err := w.store.Present(ctx)
-	if err != nil {
+	// Side by side, so that a slow broker does not make a beat late.
+	var (
+		group   errgroup.Group
+		present []string
+	)
+	group.Go(func() error { return w.store.Announce(ctx, w.Info()) })
+	group.Go(func() (err error) { present, err = w.store.Present(ctx); return err })
+	group.Go(func() error { _, err := w.store.Catalog(ctx); return err })
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	w.peers.observe(present, began, lease, reconnected)

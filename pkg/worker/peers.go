@@ -1,47 +1,51 @@
 package worker
 
 import (
-	"maps"
+	"slices"
 	"sync"
 	"time"
 )
 
-// peers decides when another worker is gone: it has been absent for a whole lease while this one
-// could see the broker. After an outage everyone looks absent, so the count starts anew.
+// absences is how many heartbeats in a row must miss a worker. At four a lease, they span a whole one.
+const absences = 5
+
+// peers decides when another worker is gone. It counts only heartbeats that went through, so an
+// outage, after which everyone looks absent, counts for nothing, and a slow broker only delays the verdict.
 type peers struct {
 	mu          sync.Mutex
-	since, last time.Time // the span of unbroken observation
+	sightings   []sighting // the latest, oldest first
+	last        time.Time
 	lease       time.Duration
-	seen        map[string]time.Time
+	trustFrom   time.Time
 	reconnected <-chan struct{}
 }
 
-// observe records who was present in a read that began at the given time.
+// sighting is who was present in a read that began at the given time.
+type sighting struct {
+	began   time.Time
+	present []string
+}
+
 func (p *peers) observe(present []string, began time.Time, lease time.Duration, reconnected <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := time.Now()
-	if now.Sub(p.last) > lease*3/4 || reconnected != p.reconnected {
-		p.seen, p.reconnected = map[string]time.Time{}, reconnected
-		if now.After(p.since) {
-			p.since = now
-		}
-	}
 	if lease < p.lease { // the others keep their slower beat until they hear of the change
-		p.since = now.Add(p.lease / 4)
+		p.trustFrom = time.Now().Add(p.lease / 4)
 	}
-	p.last, p.lease = began, lease
-	for _, id := range present {
-		p.seen[id] = now
+	if reconnected != p.reconnected || lease != p.lease || began.Before(p.trustFrom) {
+		p.sightings = nil
 	}
-	maps.DeleteFunc(p.seen, func(_ string, at time.Time) bool { return now.Sub(at) > 2*lease })
+	p.last, p.lease, p.reconnected = time.Now(), lease, reconnected
+	p.sightings = append(p.sightings, sighting{began, present})
+	p.sightings = p.sightings[max(len(p.sightings)-absences, 0):]
 }
 
-func (p *peers) absent(id string, lease time.Duration, reconnected <-chan struct{}) bool {
+// absent reports whether a worker is missing from enough sightings, all later than its last sign of life.
+func (p *peers) absent(id string, alive time.Time, reconnected <-chan struct{}) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	unbroken := time.Since(p.last) < lease*3/4 && reconnected == p.reconnected && lease == p.lease
-	return unbroken && p.last.Sub(p.since) >= lease && p.last.Sub(p.seen[id]) >= lease
+	doubts := func(s sighting) bool { return s.began.Before(alive) || slices.Contains(s.present, id) }
+	return len(p.sightings) == absences && reconnected == p.reconnected && !slices.ContainsFunc(p.sightings, doubts)
 }
 
 // current reports whether a heartbeat went through within a lease, or the first is still under way.

@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"time"
+
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -57,7 +59,8 @@ func (x *execution) gone(try *store.Event) (bool, error) {
 		return true, nil
 	}
 	// The try is itself a sign of life: a worker back from a freeze claims calls before its next heartbeat.
-	if x.store.Now().Sub(try.Time) < x.lease() || !x.worker.peers.absent(try.Worker, x.lease(), x.store.Reconnected()) {
+	alive := time.Now().Add(try.Time.Sub(x.store.Now()))
+	if !x.worker.peers.absent(try.Worker, alive, x.store.Reconnected()) {
 		return false, nil
 	}
 	heard, err := x.store.Heard(x.worker.life, try.Worker) // it may have started since the last heartbeat

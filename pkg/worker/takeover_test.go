@@ -135,9 +135,9 @@ func TestAClaimWhoseReplyIsLostStillRuns(t *testing.T) {
 
 func TestAShorterLeaseCostsNoRunningCall(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t, protocol.Settings{Lease: 12 * time.Second})
+	f := pooltest.NewFleet(t, protocol.Settings{Lease: 20 * time.Second})
 	pay := pooltest.Blocker("pay", tools.Concurrency(1))
-	f.Serve(pay.Tool) // it hears of the change only at its next heartbeat, in 3 s
+	f.Serve(pay.Tool) // it hears of the change only at its next heartbeat, in 5 s
 	results := f.Queue(pool.Options{}, pooltest.ToolCall("pay", `{}`))
 	pay.AwaitRuns(t, 1)
 	conn, link := f.Proxied()
@@ -145,7 +145,7 @@ func TestAShorterLeaseCostsNoRunningCall(t *testing.T) {
 	f.Must(f.Configure(f.Ctx, protocol.Settings{Lease: pooltest.Lease}))
 	link.Cut() // the other worker hears of it as it reconnects
 	link.Heal()
-	time.Sleep(3 * time.Second)
+	time.Sleep(5 * time.Second)
 	pay.Release()
 	pooltest.WantAll(t, results(), "ok")
 }
@@ -164,4 +164,18 @@ func TestATryIsASignOfLifeForALease(t *testing.T) {
 	if events := f.Events("r.0.0"); events[1].Time.Sub(events[0].Time) < pooltest.Lease {
 		t.Errorf("the try was taken over after only %s", events[1].Time.Sub(events[0].Time))
 	}
+}
+
+func TestASlowBrokerOnlyDelaysATakeover(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	first := pooltest.Blocker("job", tools.ReadOnly())
+	doomed := f.Serve(first.Tool)
+	results := f.Background(pool.Options{}, pooltest.ToolCall("job", `{}`))
+	first.AwaitRuns(t, 1)
+	conn, link := f.Proxied()
+	pooltest.Start(t, conn, worker.Config{Tools: []*tools.Tool{pooltest.NewProbe("job", nil, tools.ReadOnly()).Tool}})
+	link.Slow(pooltest.Lease / 4)
+	doomed.Kill()
+	pooltest.WantAll(t, results(), "ok")
 }

@@ -26,7 +26,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait for leases, so more of them may run at once than there are cores.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m)
