@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // maxWrappers is deeper than any provider puts a call. Each level reads its text once more.
