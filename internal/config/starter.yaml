@@ -2,6 +2,9 @@
 #   orchestrator call calculator '{"expression": "15*8"}'
 #   orchestrator call word_count '{"path": "toolpool.yaml"}'
 
+# For hints in an editor, copy toolpool's docs/toolpool.schema.json to this folder, and drop one # here:
+## yaml-language-server: $schema=toolpool.schema.json
+
 builtins: [calculator, current_time]
 
 tools:
