@@ -7,7 +7,7 @@ PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-python chaos lint dist clean
+.PHONY: help build demo test test-python chaos bench lint dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -23,7 +23,7 @@ test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
 
 test-python: python/.venv/installed ## Test, lint and type-check the Python package
 	cd python && .venv/bin/pytest -q
-	python/.venv/bin/ruff check --config python/pyproject.toml .
+	cd python && .venv/bin/ruff check --config pyproject.toml ..
 	cd python && .venv/bin/ruff format --check . && .venv/bin/mypy
 
 python/.venv/installed: python/pyproject.toml
@@ -35,6 +35,9 @@ chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= pi
 	@mkdir -p bin/chaos
 	go test ./internal/chaos -v -count=1 -timeout 1h -run '^TestChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -calls 100000 -faults 120 -seed $(SEED)
+
+bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)
+	cd bench && go run . -only '$(ONLY)'
 
 lint: ## Run golangci-lint and go vet, and check that the libraries compile for Windows
 	golangci-lint run
