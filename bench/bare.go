@@ -16,7 +16,7 @@ func runBareWorker(ctx context.Context, args []string, ready func(string)) {
 	js := must(jetstream.New(must(nats.Connect(args[0]))))
 	calls := must(js.CreateStream(ctx, jetstream.StreamConfig{Name: "CALLS", Subjects: []string{"call.*"}}))
 	must(js.CreateStream(ctx, jetstream.StreamConfig{
-		Name: "RESULTS", Subjects: []string{"result.*"}, RePublish: &jetstream.RePublish{Source: "result.*", Destination: "live.*"},
+		Name: "RESULTS", Subjects: []string{"result.*"}, RePublish: &jetstream.RePublish{Source: "result.>", Destination: "live.>"},
 	}))
 	queue := must(calls.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "worker", MaxAckPending: -1}))
 	taken := make(chan jetstream.Msg, inFlight)

@@ -19,7 +19,7 @@ tools:
     command: [wc, -w, --, "{{path}}"] # no shell; the arguments also arrive as JSON on stdin
     effect: read_only # safe to run again; leave this out if the tool changes anything
     timeout: 30s
-    # cache: 5m
+    # cache: 5m # without Redis, only for as long as one process lives
     # approval: true
 
 # For `orchestrator run "PROMPT"`. Put OPENAI_API_KEY in the environment, or in .env.

@@ -135,7 +135,9 @@ func (s *Session) track(t *Ticket) {
 	defer s.mu.Unlock()
 	t.label = protocol.Update{Key: t.call.Key, ToolCallID: t.call.ID, Name: t.call.Name}
 	s.tickets[t.call.Key] = t
-	s.tell(t, func(u *protocol.Update) { u.State = new(store.Event).State(t.call) })
+	if t.call.Lane != store.Held { // it may turn out to be stored already, and decided
+		s.tell(t, func(u *protocol.Update) { u.State = protocol.StateQueued })
+	}
 }
 
 func (s *Session) hear(key protocol.Key, news *store.News) {

@@ -83,7 +83,7 @@ func (t *Ticket) await(ctx context.Context) error {
 	if t.last == nil {
 		t.last = &store.Event{}
 	}
-	for {
+	for first := true; ; first = false {
 		if heard := t.heard.Load(); heard != nil && heard.Nonce == t.call.Nonce {
 			t.last = heard
 		} else if stale {
@@ -93,7 +93,13 @@ func (t *Ticket) await(ctx context.Context) error {
 				return err
 			}
 		}
-		if t.last.Finished() || s.turn.Detach || !s.turn.WaitForApproval && t.last.State(t.call) == protocol.StateHeld {
+		held := t.last.State(t.call) == protocol.StateHeld
+		if held && first {
+			s.mu.Lock()
+			s.tellEvent(t, t.call, t.last)
+			s.mu.Unlock()
+		}
+		if t.last.Finished() || s.turn.Detach || held && !s.turn.WaitForApproval {
 			t.close()
 			return nil
 		}

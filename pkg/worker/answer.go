@@ -98,6 +98,11 @@ func (x *execution) stamp(result protocol.Result) *protocol.Result {
 	ran := time.Since(x.arrived)
 	result = result.For(x.call.Call)
 	result.State, result.Attempts, result.Worker = "", x.last.Try, x.worker.identity.ID
+	if earlier := x.inherited; earlier != nil { // the call left the queue when that worker took it
+		if ran = x.store.Now().Sub(earlier.Time); earlier.Try == x.last.Try {
+			result.Worker = earlier.Worker
+		}
+	}
 	result.QueuedMS, result.RanMS = protocol.Milliseconds(x.store.Now().Sub(x.call.Queued)-ran), protocol.Milliseconds(ran)
 	return &result
 }

@@ -18,6 +18,8 @@ type execution struct {
 	call     *store.Call
 	id       string
 	arrived  time.Time
+	// inherited is the last event of a try from before this delivery, if there was one.
+	inherited *store.Event
 
 	// ctx ends when the chain should stop, with the reason as its cause.
 	ctx       context.Context

@@ -13,6 +13,9 @@ func (x *execution) takeOver() (err error) {
 	if x.last, err = x.store.Current(x.worker.life, x.call); err != nil {
 		return err
 	}
+	if x.last.Try > 0 {
+		x.inherited = x.last
+	}
 	if x.last.Type == protocol.EventStarted {
 		if err := x.closeLostTry(); err != nil {
 			return err

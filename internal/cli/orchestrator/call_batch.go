@@ -51,6 +51,9 @@ func (b *batch) stream(ctx context.Context) error {
 		defer live.stop()
 		opts.OnUpdate = live.update
 	}
+	if opts.Detach && b.Embedded() { // having no worker is usual here, and explainQueued says so
+		opts.OnUpdate = func(protocol.Update) {}
+	}
 	for result, err := range b.pool.Stream(ctx, b.input.requests, opts) {
 		if err == nil {
 			err = b.print(result)

@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"os"
 	"slices"
 	"time"
 
@@ -32,7 +33,27 @@ func open(ctx context.Context, p *cli.Process) (*session, error) {
 
 // openServing opens the pool for a command that runs the tools of file.
 func openServing(ctx context.Context, p *cli.Process, file *config.Config) (*session, error) {
-	return openAfter(ctx, p, func(s *session) error { return s.serve(ctx, file) })
+	s, err := openAfter(ctx, p, func(s *session) error { return s.serve(ctx, file) })
+	if err == nil && p.Embedded() {
+		s.warnOfOlderWorkers(ctx, file.Path)
+	}
+	return s, err
+}
+
+// warnOfOlderWorkers says when an edit to the config file has not reached a process on this folder.
+func (s *session) warnOfOlderWorkers(ctx context.Context, path string) {
+	file, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	workers, _ := s.pool.Workers(ctx) // the command itself reports a broker that fails
+	host, _ := os.Hostname()
+	for _, worker := range workers {
+		if worker.Host == host && worker.PID != os.Getpid() && worker.Started.Before(file.ModTime()) {
+			s.Screen.Notef("Process %d started before %s last changed, and serves its tools as they were: restart it.", worker.PID, path)
+			return
+		}
+	}
 }
 
 // openAfter connects, prepares and then opens the pool. A worker must start in between, or the

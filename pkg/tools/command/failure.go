@@ -39,7 +39,7 @@ func startFailure(cmd *exec.Cmd, err error) error {
 	errno, isErrno := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return protocol.Errorf(protocol.KindFailed, "cannot start %q: no such program is on the worker's PATH", name)
+		return protocol.Errorf(protocol.KindFailed, "cannot start %q: no such program is on the worker's PATH (for a file in the tool's folder, write ./ before its name)", name)
 	case !isErrno:
 		return fmt.Errorf("cannot start %q: %w", name, err)
 	case errno == syscall.E2BIG:
@@ -48,5 +48,5 @@ func startFailure(cmd *exec.Cmd, err error) error {
 		return protocol.Errorf(protocol.KindUnavailable, "cannot start %q: %w", name, errno)
 	}
 	return protocol.Errorf(protocol.KindFailed,
-		"cannot start %q: %w (it must exist on the worker and be executable, and a script needs a #! line that ends in LF)", name, errno)
+		"cannot start %q: %w (it must exist on the worker and be executable, and a script needs a #! line that ends in LF, with no byte-order mark before it)", name, errno)
 }
