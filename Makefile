@@ -4,6 +4,8 @@ TESTFLAGS ?= -race
 SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
+# The libraries that touch the system. The rest are slow to compile: `make lint PORTABLE=./pkg/...` checks all.
+PORTABLE  ?= ./pkg/agent ./pkg/broker ./pkg/worker ./pkg/tools/...
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
@@ -41,8 +43,9 @@ bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks s
 
 lint: ## Run golangci-lint and go vet, and check that the libraries compile for Windows
 	golangci-lint run
+	cd bench && golangci-lint run
 	go vet ./...
-	GOOS=windows go vet ./pkg/...
+	GOFLAGS= GOOS=windows go build $(PORTABLE)
 
 dist: ## Build archives and checksums for Linux and macOS into dist/
 	rm -rf dist

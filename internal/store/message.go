@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -58,6 +59,15 @@ func (s *Store) scan(ctx context.Context, from stream, filter string, seq uint64
 type stored struct {
 	status
 	Seq uint64 `json:"seq"`
+}
+
+// scan reads the usual acknowledgement, {"stream":"S","seq":N}, of which each call has three.
+// It reports false for any other form.
+func (s *stored) scan(data []byte) bool {
+	_, digits, _ := bytes.Cut(data, []byte(`","seq":`))
+	seq, err := strconv.ParseUint(string(bytes.TrimSuffix(digits, []byte("}"))), 10, 64)
+	s.Seq = seq
+	return err == nil && bytes.HasPrefix(data, []byte(`{"stream":`))
 }
 
 // after returns a message that is stored only if last is still its subject's last sequence.

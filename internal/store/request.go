@@ -97,6 +97,9 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 		if len(msg.Data) == 0 { // no responders, as while a leader is elected
 			return errUnknown
 		}
+		if ack, ok := into.(*stored); ok && ack.scan(msg.Data) {
+			return nil
+		}
 		if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
 			return fmt.Errorf("the broker's answer makes no sense: %w", err)
 		}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/reuse"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -69,6 +70,7 @@ func (b *batch) submit(ctx context.Context, requests iter.Seq2[Request, error]) 
 	// Under a chosen id, calls go one by one until one is new, so that a batch which conflicts
 	// with the stored one runs nothing.
 	index, attaching := 0, !b.turn.Fresh
+	waiters := reuse.Until(ctx.Done())
 	for request, err := range requests {
 		at := &place{bytes: min(int64(len(request.Args)), windowBytes), done: make(chan struct{})}
 		if b.bytes.Acquire(ctx, at.bytes) != nil {
@@ -89,10 +91,10 @@ func (b *batch) submit(ctx context.Context, requests iter.Seq2[Request, error]) 
 			close(at.done)
 			return
 		}
-		go func() {
+		waiters.Go(func() {
 			defer close(at.done)
 			at.err = at.ticket.Await(ctx)
-		}()
+		})
 		index++
 	}
 }

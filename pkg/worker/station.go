@@ -51,7 +51,11 @@ func (s *station) register(ctx context.Context) error {
 
 func (s *station) pull(ctx context.Context, pulling func()) error {
 	puller := s.worker.store.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
-		s.worker.running.group.Go(func() { s.handle(d) })
+		s.worker.running.group.Add(1)
+		s.worker.handlers.Go(func() {
+			defer s.worker.running.group.Done()
+			s.handle(d)
+		})
 	})
 	s.puller.Store(puller)
 	return puller.Run(ctx, pulling, s.repair)

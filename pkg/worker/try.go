@@ -31,14 +31,15 @@ func (x *execution) try(ctx context.Context, call protocol.Call) outcome {
 	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: call, Attempt: x.last.Try}), x.reporter())
 
 	answered, abandoned := make(chan outcome), make(chan struct{})
-	go x.invoke(ctx, call, func(o outcome) {
+	done := func(o outcome) {
 		select {
 		case answered <- o:
 		case <-abandoned:
 			x.note(o)
 			x.unstick()
 		}
-	})
+	}
+	x.worker.tries.Go(func() { x.invoke(ctx, call, done) })
 	select {
 	case o := <-answered:
 		if cause := x.interrupted(ctx); cause != nil {

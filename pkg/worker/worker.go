@@ -20,6 +20,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/toolpool-dev/toolpool/internal/reuse"
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -40,9 +41,10 @@ type Worker struct {
 	// These are set by Run.
 	store *store.Store
 	// life outlasts Run's context, so that the results of a drain are stored.
-	life    context.Context
-	running running
-	peers   peers
+	life            context.Context
+	handlers, tries *reuse.Goroutines
+	running         running
+	peers           peers
 }
 
 // New checks the config and its tools. It does not touch the broker.
@@ -81,7 +83,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer w.store.Close()
 	life, endLife := context.WithCancel(w.log.WithContext(context.WithoutCancel(ctx)))
 	defer endLife()
-	w.life = life
+	w.life, w.handlers, w.tries = life, reuse.Until(life.Done()), reuse.Until(life.Done())
 
 	stopWatching, err := w.store.WatchStops(w.identity.ID, w.running.stop)
 	if err != nil {
