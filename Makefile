@@ -45,7 +45,7 @@ lint: ## Run golangci-lint and go vet, and check that the libraries compile for 
 	golangci-lint run
 	cd bench && golangci-lint run
 	go vet ./...
-	GOFLAGS= GOOS=windows go build $(PORTABLE)
+	GOFLAGS= GOOS=windows go build -gcflags='all=-N -l -dwarf=false' $(PORTABLE)
 
 dist: ## Build archives and checksums for Linux and macOS into dist/
 	rm -rf dist

@@ -132,7 +132,7 @@ func TestCallsGoOnWhenTheClientLeaves(t *testing.T) {
 	ctx, leave := context.WithCancel(s.ctx)
 	left := make(chan error)
 	go func() {
-		_, err := s.client.Do(s.request(ctx, "POST /v1/calls?id=b", body)) //nolint:bodyclose // there is no answer
+		_, err := s.client.Do(s.request(ctx, "POST /v1/calls?id=b", body))
 		left <- err
 	}()
 	wait.AwaitRuns(t, 1)

@@ -32,7 +32,7 @@ func TestALargeBodyIsRefused(t *testing.T) {
 		s.do(route, large).refused(413, "larger than 2048 bytes")
 		unannounced := s.request(s.ctx, route, large)
 		unannounced.ContentLength = -1
-		if status := s.open(unannounced).StatusCode; status != 413 { //nolint:bodyclose // the test's end does
+		if status := s.open(unannounced).StatusCode; status != 413 {
 			t.Errorf("%s in chunks: status %d", route, status)
 		}
 	}
@@ -96,7 +96,7 @@ func TestShutdown(t *testing.T) {
 				})
 				wait.Release()
 			}
-			if response := must(http.ReadResponse(bufio.NewReader(conn), nil)); response.StatusCode != c.status { //nolint:bodyclose // conn is closed
+			if response := must(http.ReadResponse(bufio.NewReader(conn), nil)); response.StatusCode != c.status {
 				t.Errorf("status %d, want %d", response.StatusCode, c.status)
 			}
 			wait.Release()

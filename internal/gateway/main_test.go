@@ -96,7 +96,7 @@ type answer struct {
 func (s *server) do(route, body string, headers ...string) answer {
 	s.t.Helper()
 	req := s.request(s.ctx, route, body, headers...)
-	response := s.open(req) //nolint:bodyclose // the test's end does
+	response := s.open(req)
 	text, err := io.ReadAll(response.Body)
 	if err != nil {
 		s.t.Fatal(err)

@@ -55,7 +55,7 @@ func eachProtocol(t *testing.T, test func(*testing.T, mcpClient)) {
 			balanced := &http.Client{Transport: &balancer{servers: []*server{c.api, serve(t, c.Fleet, gateway.Config{})}}}
 			transport := &mcp.StreamableClientTransport{Endpoint: c.api.url + "/mcp", HTTPClient: balanced}
 			c.ClientSession = must(client.Connect(c.Ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: version}))
-			defer c.ClientSession.Close()
+			defer c.Close()
 			if got := c.InitializeResult().ProtocolVersion; got != version {
 				t.Fatalf("the protocol is %s", got)
 			}

@@ -42,7 +42,7 @@ type stream struct {
 }
 
 func (s *server) follow(run, after string) *stream {
-	response := s.open(s.request(s.ctx, "GET /v1/runs/"+run+"/events", "", "Last-Event-ID", after)) //nolint:bodyclose // the test's end does
+	response := s.open(s.request(s.ctx, "GET /v1/runs/"+run+"/events", "", "Last-Event-ID", after))
 	return &stream{t: s.t, lines: bufio.NewScanner(response.Body)}
 }
 

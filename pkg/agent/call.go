@@ -85,7 +85,7 @@ func (c *call) complete(result protocol.Result, err error) protocol.Result {
 		c.dispatcher.Log().Error().Str("key", string(c.asked.Key)).Str("detail", crash.Error()).Msg("panic")
 		err = errors.New("it crashed with an internal error")
 	}
-	if err == nil && !(isJSON(result.Value) && isJSON(result.Artifact)) {
+	if err == nil && (!isJSON(result.Value) || !isJSON(result.Artifact)) {
 		err = protocol.Errorf(protocol.KindBadOutput, "a middleware gave it a value or an artifact that is not JSON")
 	}
 	key := cmp.Or(result.Key, c.asked.Key)
