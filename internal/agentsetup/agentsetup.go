@@ -52,9 +52,9 @@ type clearing struct {
 }
 
 type price struct {
-	Input       float64 `json:"input"`
-	CachedInput float64 `json:"cached_input"`
-	Output      float64 `json:"output"`
+	Input       float64  `json:"input"`
+	Output      float64  `json:"output"`
+	CachedInput *float64 `json:"cached_input,omitempty"`
 }
 
 // FromConfig returns the setup that a config file describes.

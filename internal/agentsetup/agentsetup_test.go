@@ -45,7 +45,7 @@ const storedForm = `{"toolpool_agent":{"config":PATH,"model":"openai:small","bas
 	`"max_turns":1,"max_output_tokens":2,"tool_choice":"required","output_schema":{"type":"object"},"return_direct":["calculator"],` +
 	`"retry":{"attempts":3,"delay_ns":4000000000},"fallback":[{"model":"anthropic:large","base_url":"http://spare.example"}],` +
 	`"limits":{"model_calls":5,"tool_calls":6,"tokens":7},"clear_tool_results":{"after_tokens":8,"keep":9},` +
-	`"prices":{"openai:small":{"input":10,"cached_input":11,"output":12}},` +
+	`"prices":{"openai:small":{"input":10,"output":12,"cached_input":11}},` +
 	`"max_result_bytes":13,"max_turn_bytes":14,"max_calls_per_turn":15,"allow":["c*"],"deny":["cut"]}}`
 
 func TestWholeBlockSurvivesStoring(t *testing.T) {
@@ -78,7 +78,7 @@ func TestWholeBlockSurvivesStoring(t *testing.T) {
 	got.Model, got.Middleware = nil, nil
 	want := agent.Config{
 		System: "Be brief.", MaxTurns: 1, MaxOutputTokens: 2, ToolChoice: model.ChooseRequired, Output: json.RawMessage(`{"type":"object"}`),
-		ReturnDirect: []string{"calculator"}, Prices: map[string]agent.Price{"openai:small": {Input: 10, CachedInput: 11, Output: 12}},
+		ReturnDirect: []string{"calculator"}, Prices: map[string]agent.Price{"openai:small": {Input: 10, CachedInput: new(11.0), Output: 12}},
 		MaxResultBytes: 13, MaxTurnBytes: 14, MaxCallsPerTurn: 15,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

@@ -46,8 +46,11 @@ type Limits struct{ ModelCalls, ToolCalls, Tokens int }
 // ClearToolResults hides all but the last Keep results from the model, once the context passes AfterTokens.
 type ClearToolResults struct{ AfterTokens, Keep int }
 
-// Price is the cost of a million tokens. CachedInput is Input unless the file gives it.
-type Price struct{ Input, CachedInput, Output float64 }
+// Price is the cost of a million tokens. CachedInput is nil unless the file gives it.
+type Price struct {
+	Input, Output float64
+	CachedInput   *float64
+}
 
 func (a *Agent) read(n node) {
 	n.read(fields{
@@ -108,15 +111,11 @@ func fallback(n node) (f Fallback) {
 	return f
 }
 
-func price(n node) Price {
-	p := Price{CachedInput: -1}
+func price(n node) (p Price) {
 	n.readNeeding(fields{
 		"input":        set(&p.Input, amount),
-		"cached_input": set(&p.CachedInput, amount),
+		"cached_input": set(&p.CachedInput, func(n node) *float64 { return new(amount(n)) }),
 		"output":       set(&p.Output, amount),
 	}, "input", "output")
-	if p.CachedInput < 0 {
-		p.CachedInput = p.Input
-	}
 	return p
 }

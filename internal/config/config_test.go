@@ -152,7 +152,7 @@ agent:
 		Fallback:         []config.Fallback{{Model: "ollama:qwen:4b"}, {Model: "openai:b", BaseURL: "http://b.example"}},
 		Limits:           config.Limits{ModelCalls: 5, ToolCalls: 6, Tokens: 7},
 		ClearToolResults: config.ClearToolResults{AfterTokens: 8, Keep: 9},
-		Prices:           map[string]config.Price{"openai:b": {Input: 0.4, CachedInput: 0.4, Output: 1.6}, "c": {Input: 1, Output: 2}},
+		Prices:           map[string]config.Price{"openai:b": {Input: 0.4, Output: 1.6}, "c": {Input: 1, CachedInput: new(0.0), Output: 2}},
 		MaxResultBytes:   10, MaxTurnBytes: 11, MaxCallsPerTurn: 12,
 	}
 	if diff := cmp.Diff(want, c.Agent); diff != "" {

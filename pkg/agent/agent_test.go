@@ -36,12 +36,12 @@ func TestUsageAndCost(t *testing.T) {
 		r := newRig(t, echo("look", `{"type":"object"}`, tools.ReadOnly(), tools.Cache(time.Hour)))
 		look := modeltest.Call{Name: "look"}
 		m, _ := r.fake(provider, modeltest.Calls(look), modeltest.Calls(look, modeltest.Call{Name: "ship", Args: `{"n":-1}`}), quoting)
-		usage := r.run(r.configured(agent.Config{Model: m, Prices: map[string]agent.Price{m.Name(): {Input: 2e6, CachedInput: 1e6, Output: 8e6}}})).Usage
+		usage := r.run(r.configured(agent.Config{Model: m, Prices: map[string]agent.Price{m.Name(): {Input: 2e6, CachedInput: new(0.0), Output: 8e6}}})).Usage
 		equal(t, usage.ModelMS > 0 && usage.ToolMS > 0, true)
 		usage.ModelMS, usage.ToolMS = 0, 0
 		equal(t, usage, protocol.Usage{
 			ModelCalls: 3, ToolCalls: 3, ToolErrors: 1, CacheHits: 1,
-			Tokens: protocol.Tokens{Input: 300, CachedInput: 120, Output: 60}, Cost: 180*2 + 120*1 + 60*8,
+			Tokens: protocol.Tokens{Input: 300, CachedInput: 120, Output: 60}, Cost: 180*2 + 120*0 + 60*8,
 		})
 	})
 }

@@ -6,11 +6,15 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Price is the cost of a million tokens. CachedInput defaults to Input.
-type Price struct{ Input, CachedInput, Output float64 }
+// Price is the cost of a million tokens.
+type Price struct {
+	Input, Output float64
+	// CachedInput defaults to Input.
+	CachedInput *float64
+}
 
 func (p Price) of(t protocol.Tokens) float64 {
-	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*cmp.Or(p.CachedInput, p.Input)
+	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*(*cmp.Or(p.CachedInput, &p.Input))
 	return (input + float64(t.Output)*p.Output) / 1e6
 }
 
