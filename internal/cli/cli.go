@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
@@ -82,6 +83,9 @@ func (p *Process) run(ctx context.Context, program Program, args []string) error
 	command, err := parser.Parse(args)
 	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
 		page := cmp.Or(mistake.Context.Selected(), parser.Model.Node)
+		if len(page.Positional) > 0 && strings.HasPrefix(err.Error(), "unexpected argument") {
+			err = fmt.Errorf("%w: put quotes around text that has spaces", err)
+		}
 		err = fmt.Errorf("%w\nRun `%s --help` for the usage and an example.", err, page.FullPath()) //nolint:staticcheck // it is a sentence for a person
 	}
 	if err = cmp.Or(envErr, err); err != nil {

@@ -12,9 +12,10 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
+// The defaults of --data-dir and --pool.
 const (
-	defaultDataDir = ".toolpool"
-	defaultPool    = "default"
+	DefaultDataDir = ".toolpool"
+	DefaultPool    = "default"
 )
 
 // Flags are those of both programs.
@@ -34,7 +35,7 @@ func (f *Flags) shared() *Flags { return f }
 
 // AfterApply fills in the defaults, which hold for an empty variable too. The parser calls it.
 func (f *Flags) AfterApply() error {
-	f.DataDir, f.Pool = cmp.Or(f.DataDir, defaultDataDir), cmp.Or(f.Pool, defaultPool)
+	f.DataDir, f.Pool = cmp.Or(f.DataDir, DefaultDataDir), cmp.Or(f.Pool, DefaultPool)
 	return protocol.CheckName("pool name", f.Pool)
 }
 
@@ -52,8 +53,8 @@ func (f *Flags) Suggest(command string) string {
 	for _, flag := range []struct{ name, value, implied string }{
 		{"config", f.Config, os.Getenv("TOOLPOOL_CONFIG")},
 		{"nats", f.NATS, os.Getenv("NATS_URL")},
-		{"data-dir", f.DataDir, cmp.Or(os.Getenv("TOOLPOOL_DATA_DIR"), defaultDataDir)},
-		{"pool", f.Pool, cmp.Or(os.Getenv("TOOLPOOL_POOL"), defaultPool)},
+		{"data-dir", f.DataDir, cmp.Or(os.Getenv("TOOLPOOL_DATA_DIR"), DefaultDataDir)},
+		{"pool", f.Pool, cmp.Or(os.Getenv("TOOLPOOL_POOL"), DefaultPool)},
 	} {
 		if flag.name == "nats" && flag.value != flag.implied && strings.Contains(flag.value, "@") {
 			command += " --nats URL" // it holds credentials

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -79,6 +80,15 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		return nil, fmt.Errorf("cannot open pool %s: %w", pool, err)
 	}
 	return s, nil
+}
+
+// Missing reports whether the broker says that it has no such pool.
+func Missing(ctx context.Context, conn *nats.Conn, pool string) bool {
+	js, err := jetstream.New(conn)
+	if err == nil {
+		_, err = js.Stream(ctx, streamName(pool, config))
+	}
+	return errors.Is(err, jetstream.ErrStreamNotFound)
 }
 
 func (s *Store) watchConnection(changes chan nats.Status) {

@@ -25,7 +25,9 @@ const (
 	workers stream = "WORKERS" // the last value of worker.<id> and driver.<run>, for a lease
 )
 
-func (s *Store) name(of stream) string { return "TOOLPOOL_" + s.pool + "_" + string(of) }
+func streamName(pool string, of stream) string { return "TOOLPOOL_" + pool + "_" + string(of) }
+
+func (s *Store) name(of stream) string { return streamName(s.pool, of) }
 
 func (s *Store) streamConfigs(settings protocol.Settings) []jetstream.StreamConfig {
 	base := func(of stream, subjects ...string) jetstream.StreamConfig {

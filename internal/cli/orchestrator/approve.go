@@ -19,7 +19,7 @@ type decision struct {
 
 // decide applies the decision, and says how the work that waits for it goes on.
 func (d decision) decide(ctx context.Context, p *cli.Process, done string, apply func(on *pool.Pool, by string) error) error {
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}

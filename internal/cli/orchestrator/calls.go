@@ -38,7 +38,7 @@ func (c *callsCommand) Run(ctx context.Context, p *cli.Process) error {
 	if limited {
 		filter.Limit = terminalLimit
 	}
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}

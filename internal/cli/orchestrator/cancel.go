@@ -23,7 +23,7 @@ Examples:
 }
 
 func (c *cancelCommand) Run(ctx context.Context, p *cli.Process) error {
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ func (*deleteCommand) Help() string {
 }
 
 func (c *deleteCommand) Run(ctx context.Context, p *cli.Process) error {
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ func (c *replayCommand) open(ctx context.Context, p *cli.Process) (from, to *ses
 		to, err = c.openTarget(ctx, p)
 		return to, to, err
 	}
-	if from, err = open(ctx, p); err != nil {
+	if from, err = openExisting(ctx, p); err != nil {
 		return nil, nil, err
 	}
 	if to, err = c.openOther(ctx, &target); err != nil {

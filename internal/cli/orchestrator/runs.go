@@ -30,7 +30,7 @@ func (c *runsCommand) Run(ctx context.Context, p *cli.Process) error {
 	} else if p.Screen.OutIsTerminal {
 		limit = terminalLimit
 	}
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package orchestrator
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"slices"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/internal/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
@@ -29,6 +32,20 @@ type session struct {
 // open opens the pool for a command that runs no tools.
 func open(ctx context.Context, p *cli.Process) (*session, error) {
 	return openAfter(ctx, p, func(*session) error { return nil })
+}
+
+// openExisting is open for a command that only looks at, or acts on, what is stored. There a new
+// folder or pool is a slip of the keys, and would pass for one with no history.
+func openExisting(ctx context.Context, p *cli.Process) (*session, error) {
+	if _, err := os.Stat(p.DataDir); p.Embedded() && p.DataDir != cli.DefaultDataDir && errors.Is(err, fs.ErrNotExist) {
+		return nil, cli.Usagef("there is no data folder %s: check --data-dir and TOOLPOOL_DATA_DIR", p.DataDir)
+	}
+	return openAfter(ctx, p, func(s *session) error {
+		if p.Pool != cli.DefaultPool && store.Missing(ctx, s.conn, p.Pool) {
+			return cli.Usagef("this broker has no pool %s: check --pool and TOOLPOOL_POOL, or start a worker in it", p.Pool)
+		}
+		return nil
+	})
 }
 
 // openServing opens the pool for a command that runs the tools of file.

@@ -37,7 +37,7 @@ func (c *showCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	s, err := open(ctx, p)
+	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
 	}
