@@ -55,6 +55,7 @@ type Process struct {
 
 // Main runs the program on the process's arguments, and returns its exit status.
 func Main(program Program) int {
+	spaceOutCollections()
 	ctx, impatient := watchSignals()
 	p := &Process{Screen: terminal.New(os.Stdout, os.Stderr), impatient: impatient}
 	err := p.run(ctx, program, os.Args[1:])
