@@ -23,6 +23,29 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+func TestAWorkerIsToldWhatItsLoginLacks(t *testing.T) {
+	t.Setenv("ORCHESTRATOR_PASSWORD", `"a"`)
+	t.Setenv("WORKER_PASSWORD", `"b"`)
+	server := natsproc.Start(t, "-c", "nats/server.conf")
+	for prefix, advice := range map[string]string{"_INBOX": "set NATS_INBOX_PREFIX", "_WORKER": "start an orchestrator first"} {
+		t.Run(prefix, func(t *testing.T) {
+			t.Parallel()
+			conn, err := broker.Connect(t.Context(), server.URL, nats.UserInfo("worker", "b"), nats.CustomInboxPrefix(prefix))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer conn.Close()
+			w, err := worker.New(conn, worker.Config{Tools: []*tools.Tool{pooltest.NewProbe("probe", nil).Tool}})
+			if err == nil {
+				err = w.Run(t.Context())
+			}
+			if err == nil || !strings.Contains(err.Error(), advice) {
+				t.Errorf("the worker gave %v, want %q in it", err, advice)
+			}
+		})
+	}
+}
+
 func TestTheClusterRunsCallsAndLimitsWorkers(t *testing.T) {
 	t.Setenv("ORCHESTRATOR_PASSWORD", `"12e4ab"`)
 	t.Setenv("WORKER_PASSWORD", `"34kb"`)

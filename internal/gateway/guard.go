@@ -38,7 +38,7 @@ func (g *Gateway) admit(r *http.Request) error {
 		return refuse(http.StatusUnauthorized, "this needs the token: "+tokenAdvice+"; in a browser, open the link that `orchestrator serve` printed")
 	}
 	if !fromOwnPage(r) {
-		return errOtherOrigin
+		return refuse(http.StatusForbidden, "the console's cookie does not serve a page of another origin, or a program: "+tokenAdvice)
 	}
 	return nil
 }

@@ -118,12 +118,12 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 // explainSilence finds a denied permission, which the broker reports to the connection and not to the request.
 func (r *request) explainSilence() error {
 	err := r.store.conn.LastError()
-	if errors.Is(err, nats.ErrPermissionViolation) {
-		for _, subject := range []string{r.msg.Subject, r.store.replies.sub.Subject} {
-			if strings.Contains(err.Error(), strconv.Quote(subject)) {
-				return fmt.Errorf("this NATS user may not do that: %w", err)
-			}
-		}
+	switch {
+	case !errors.Is(err, nats.ErrPermissionViolation):
+	case strings.Contains(err.Error(), strconv.Quote(r.msg.Subject)):
+		return fmt.Errorf("this NATS user may not do that: %w", err)
+	case strings.Contains(err.Error(), strconv.Quote(r.store.replies.sub.Subject)):
+		return fmt.Errorf("this NATS user may not get replies: set NATS_INBOX_PREFIX to a prefix that it may subscribe to: %w", err)
 	}
 	return errUnknown
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
@@ -53,7 +54,7 @@ func (s *Store) streamConfigs(settings protocol.Settings) []jetstream.StreamConf
 
 // applyStreams creates or updates every stream, as verb says.
 func (s *Store) applyStreams(ctx context.Context, verb string, settings protocol.Settings) error {
-	var group errgroup.Group
+	group, ctx := errgroup.WithContext(ctx) // a connection remembers only its latest denial, so the others would wait
 	for _, stream := range s.streamConfigs(settings) {
 		group.Go(func() error {
 			body, err := json.Marshal(stream)
@@ -78,7 +79,9 @@ type settingsRecord struct {
 // create makes the pool. The settings come last, so a pool that has them is whole.
 func (s *Store) create(ctx context.Context) error {
 	settings := protocol.Settings{}.WithDefaults()
-	if err := s.applyStreams(ctx, "CREATE", settings); err != nil {
+	if err := s.applyStreams(ctx, "CREATE", settings); errors.Is(err, nats.ErrPermissionViolation) {
+		return errors.New("it does not exist yet, and this NATS user may not create it: start an orchestrator first")
+	} else if err != nil {
 		return err
 	}
 	data, err := encode(&settingsRecord{Settings: settings})
