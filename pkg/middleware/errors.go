@@ -15,26 +15,26 @@ import (
 // act on. A panic's value and stack go to the context's logger, never into the result.
 func Errors() Middleware {
 	return func(next Handler) Handler {
-		return func(ctx context.Context, req Request) (protocol.Result, error) {
-			res, err := recovering(ctx, req, next)
-			if err == nil {
-				res.Status = cmp.Or(res.Status, protocol.StatusOK)
-				return res.For(req.Call), nil
-			}
-			failure := protocol.Failure(req.Call, err, res.Attempts)
-			failure.Cache = res.Cache
-			return failure, nil
+		return func(ctx context.Context, req Request) (res protocol.Result, err error) {
+			defer func() {
+				if value := recover(); value != nil {
+					zerolog.Ctx(ctx).Error().Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).
+						Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("a middleware panicked")
+					err = protocol.Errorf(protocol.KindFailed, "the worker hit an internal error; its log has the details")
+				}
+				res, err = settle(req.Call, res, err), nil
+			}()
+			return next(ctx, req)
 		}
 	}
 }
 
-func recovering(ctx context.Context, req Request, next Handler) (res protocol.Result, err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			zerolog.Ctx(ctx).Error().Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).
-				Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("a middleware panicked")
-			err = protocol.Errorf(protocol.KindFailed, "the worker hit an internal error; its log has the details")
-		}
-	}()
-	return next(ctx, req)
+func settle(call protocol.Call, res protocol.Result, err error) protocol.Result {
+	if err == nil {
+		res.Status = cmp.Or(res.Status, protocol.StatusOK)
+		return res.For(call)
+	}
+	failure := protocol.Failure(call, err, res.Attempts)
+	failure.Cache = res.Cache
+	return failure
 }

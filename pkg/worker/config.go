@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -63,19 +62,26 @@ func (c Config) validate() error {
 	return nil
 }
 
-func (c Config) chain() middleware.Middleware {
+// chain leaves out the standard steps that could only pass this tool's calls on, as each would take
+// a kilobyte of stack for every call in flight. A user's step may change the spec, so then all stay.
+func (c Config) chain(spec protocol.ToolSpec) middleware.Middleware {
 	if c.Chain != nil {
 		return c.Chain
 	}
-	shared := c.Cache
-	if shared == nil {
-		shared = cache.NewMemory(0)
+	own := len(c.Middleware) > 0
+	steps := []middleware.Middleware{middleware.Errors(), middleware.Log(c.Log)}
+	if len(c.Allow)+len(c.Deny) > 0 {
+		steps = append(steps, middleware.Allow(c.Allow, c.Deny))
 	}
-	return middleware.Chain(slices.Concat(
-		[]middleware.Middleware{middleware.Errors(), middleware.Log(c.Log), middleware.Allow(c.Allow, c.Deny)},
-		c.Middleware,
-		[]middleware.Middleware{middleware.Validate(), middleware.Cache(shared), middleware.Retry(), middleware.Rate(shared)},
-	)...)
+	steps = append(append(steps, c.Middleware...), middleware.Validate())
+	if own || spec.Cache > 0 || len(spec.Invalidates) > 0 {
+		steps = append(steps, middleware.Cache(c.Cache))
+	}
+	steps = append(steps, middleware.Retry())
+	if own || spec.Rate.Count > 0 {
+		steps = append(steps, middleware.Rate(c.Cache))
+	}
+	return middleware.Chain(steps...)
 }
 
 func (c Config) drainTimeout() time.Duration {

@@ -103,7 +103,7 @@ func (x *execution) yield() error {
 	case last.Type == "": // its log has gone since it was read, so it was finished and trimmed
 		return nil
 	case x.tried != nil && x.tried.err == nil:
-		x.note(*x.tried)
+		x.note(x.tried)
 	}
 	if !last.Finished() {
 		return errNotYet{x.lease() / 4}

@@ -24,47 +24,47 @@ type outcome struct {
 }
 
 // gate is the innermost handler of every chain, and the only way to a tool.
-func gate(ctx context.Context, req middleware.Request) (protocol.Result, error) {
+func gate(ctx context.Context, req middleware.Request) (result protocol.Result, _ error) {
 	x, ok := ctx.Value(executionKey{}).(*execution)
 	if !ok {
 		return protocol.Result{}, errors.New("a middleware must pass on its context, or one derived from it")
 	}
 	x.trying.Lock()
 	defer x.trying.Unlock()
-	o := x.pass(ctx, req.Call)
-	o.result = o.result.For(x.call.Call)
-	if o.result.Attempts = x.last.Try; o.err != nil {
-		return o.result, new(*o.err) // a copy, as the chain may change it
+	o := x.pass(ctx, &req.Call)
+	result = o.result.For(x.call.Call)
+	if result.Attempts = x.last.Try; o.err != nil {
+		return result, new(*o.err) // a copy, as the chain may change it
 	}
-	o.result.Status = protocol.StatusOK
-	return o.result, nil
+	result.Status = protocol.StatusOK
+	return result, nil
 }
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
-func (x *execution) pass(ctx context.Context, call protocol.Call) outcome {
+func (x *execution) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if x.spent {
-		return *x.tried
+		return x.tried
 	}
 	if x.spec.Approval && !x.call.Approved {
-		return outcome{err: protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again")}
+		return &outcome{err: protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again")}
 	}
 	x.setInTry(true)
 	if x.worker.draining.Load() {
 		x.interrupt(errStopping)
 	}
 	if cause := x.interrupted(ctx); cause != nil {
-		return outcome{err: cause}
+		return &outcome{err: cause}
 	}
 	if err := x.start(); err != nil {
-		return outcome{err: errEnded}
+		return &outcome{err: errEnded}
 	}
-	ctx, span := tracing.Try(ctx, call, x.last.Try)
+	ctx, span := tracing.Try(ctx, *call, x.last.Try)
 	o := x.try(ctx, call)
 	span.EndTry(o.result, o.err)
 	if o.err != nil {
 		o.err = x.recordFailure(*o.err)
 	}
-	x.tried, x.spent = &o, !x.repeatable(o.err) || x.last.Try >= x.spec.Retry.Attempts
+	x.tried, x.spent = o, !x.repeatable(o.err) || x.last.Try >= x.spec.Retry.Attempts
 	return o
 }
 

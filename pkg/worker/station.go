@@ -32,10 +32,10 @@ type station struct {
 	sharers   atomic.Int64 // workers that share the tool's rate
 }
 
-func newStation(w *Worker, tool *tools.Tool, chain middleware.Middleware) *station {
+func newStation(w *Worker, tool *tools.Tool) *station {
 	spec := tool.Spec()
 	return &station{
-		worker: w, tool: tool, spec: spec, handler: chain(gate),
+		worker: w, tool: tool, spec: spec, handler: w.config.chain(spec)(gate),
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},

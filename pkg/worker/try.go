@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"runtime/debug"
 	"sync/atomic"
@@ -21,17 +22,17 @@ const (
 )
 
 // try runs the tool once, and returns on time whether or not the tool does.
-func (x *execution) try(ctx context.Context, call protocol.Call) outcome {
+func (x *execution) try(ctx context.Context, call *protocol.Call) *outcome {
 	if cause := x.interrupted(ctx); cause != nil { // while the claim was being stored
 		cause.NoEffect = true
-		return outcome{err: cause}
+		return &outcome{err: cause}
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, x.spec.Timeout, x.timedOut)
 	defer cancel()
-	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: call, Attempt: x.last.Try}), x.reporter())
+	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: *call, Attempt: x.last.Try}), x.reporter())
 
-	answered, abandoned := make(chan outcome), make(chan struct{})
-	done := func(o outcome) {
+	answered, abandoned := make(chan *outcome), make(chan struct{})
+	done := func(o *outcome) {
 		select {
 		case answered <- o:
 		case <-abandoned:
@@ -39,7 +40,8 @@ func (x *execution) try(ctx context.Context, call protocol.Call) outcome {
 			x.unstick()
 		}
 	}
-	x.worker.tries.Go(func() { x.invoke(ctx, call, done) })
+	arguments := call.Args
+	x.worker.tries.Go(func() { x.invoke(ctx, arguments, done) })
 	select {
 	case o := <-answered:
 		if cause := x.interrupted(ctx); cause != nil {
@@ -57,13 +59,13 @@ func (x *execution) try(ctx context.Context, call protocol.Call) outcome {
 	case <-time.After(stopGrace):
 		x.stick()
 		close(abandoned)
-		return outcome{err: cause}
+		return &outcome{err: cause}
 	}
 }
 
 // invoke calls done exactly once, however the tool ends.
-func (x *execution) invoke(ctx context.Context, call protocol.Call, done func(outcome)) {
-	var o outcome
+func (x *execution) invoke(ctx context.Context, arguments json.RawMessage, done func(*outcome)) {
+	o := &outcome{}
 	returned := false
 	defer func() {
 		if !returned {
@@ -74,7 +76,7 @@ func (x *execution) invoke(ctx context.Context, call protocol.Call, done func(ou
 		}
 		done(o)
 	}()
-	result, err := x.tool.Run(ctx, call.Args)
+	result, err := x.tool.Run(ctx, arguments)
 	if err == nil {
 		err = x.checkSize(result)
 	}
@@ -94,15 +96,15 @@ func (x *execution) panicked(value any) *protocol.Error {
 }
 
 // overrule ends a try with cause, though the tool has answered since.
-func (x *execution) overrule(late outcome, cause *protocol.Error) outcome {
+func (x *execution) overrule(late *outcome, cause *protocol.Error) *outcome {
 	if cause.NoEffect = late.err != nil && late.err.NoEffect; !cause.NoEffect {
 		x.note(late)
 	}
-	return outcome{err: cause}
+	return &outcome{err: cause}
 }
 
 // note keeps a side effect's late answer, which tells whoever checks what became of it.
-func (x *execution) note(late outcome) {
+func (x *execution) note(late *outcome) {
 	if x.spec.Effect.Repeatable() || late.err != nil && cutShort(late.err) {
 		return
 	}

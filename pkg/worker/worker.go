@@ -22,6 +22,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/reuse"
 	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -56,9 +57,11 @@ func New(conn *nats.Conn, config Config) (*Worker, error) {
 	w.abort = sync.OnceFunc(func() { close(w.aborted) })
 	w.log = config.Log.With().Str("worker", w.identity.ID).Logger()
 	w.config.Log = w.log
-	chain := w.config.chain()
+	if config.Cache == nil {
+		w.config.Cache = cache.NewMemory(0)
+	}
 	for _, tool := range config.Tools {
-		w.stations = append(w.stations, newStation(w, tool, chain))
+		w.stations = append(w.stations, newStation(w, tool))
 	}
 	return w, nil
 }
