@@ -4,12 +4,12 @@ TESTFLAGS ?= -race
 SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
-# The libraries that touch the system. The rest are slow to compile: `make lint PORTABLE=./pkg/...` checks all.
+# The libraries that touch the system. The rest are slow to compile: `make portable PORTABLE=./pkg/...` checks all.
 PORTABLE  ?= ./pkg/agent ./pkg/broker ./pkg/worker ./pkg/tools/...
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-python chaos bench lint dist clean
+.PHONY: help build demo test test-python chaos bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,10 +41,12 @@ chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= pi
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)
 	cd bench && go run . -only '$(ONLY)'
 
-lint: ## Run golangci-lint and go vet, and check that the libraries compile for Windows
+lint: ## Run golangci-lint and go vet
 	golangci-lint run
 	cd bench && golangci-lint run
 	go vet ./...
+
+portable: ## Check that the libraries compile for Windows
 	GOFLAGS= GOOS=windows go build -gcflags='all=-N -l -dwarf=false' $(PORTABLE)
 
 dist: ## Build archives and checksums for Linux and macOS into dist/
