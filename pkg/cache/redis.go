@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -23,7 +24,7 @@ const (
 // alone but for one request a second, and a Memory of the default size stands in.
 // Values over 4 MiB stay in that Memory at all times.
 type Redis struct {
-	client   *redis.Client
+	client   io.Closer // see clientOf
 	budget   time.Duration
 	outage   outage
 	local    *Memory
@@ -67,7 +68,7 @@ func (r *Redis) ask(ctx context.Context, request func(context.Context) error) bo
 	defer cancel()
 	var err error
 	if len(owed) > 0 {
-		if err = r.client.Unlink(ctx, owed...).Err(); err != nil {
+		if err = clientOf(r).Unlink(ctx, owed...).Err(); err != nil {
 			r.outage.owe(owed...)
 		}
 	}
@@ -92,14 +93,14 @@ func (r *Redis) Get(ctx context.Context, group, name string) ([]byte, Slot) {
 	slot := Slot{Group: group, Name: name}
 	var stored string
 	answered := r.ask(ctx, func(ctx context.Context) error {
-		pair, err := r.client.MGet(ctx, generationKey(group), valueKey(slot)).Result()
+		pair, err := clientOf(r).MGet(ctx, generationKey(group), valueKey(slot)).Result()
 		if len(pair) == 2 {
 			slot.Generation, _ = pair[0].(string)
 			stored, _ = pair[1].(string)
 		}
 		if err == nil && slot.Generation == "" {
 			keys := []string{generationKey(group)}
-			slot.Generation, err = beginGeneration.Run(ctx, r.client, keys, rand.Text(), generationTTL.Milliseconds()).Text()
+			slot.Generation, err = beginGeneration.Run(ctx, clientOf(r), keys, rand.Text(), generationTTL.Milliseconds()).Text()
 		}
 		return err
 	})
@@ -129,7 +130,7 @@ func (r *Redis) Set(ctx context.Context, slot Slot, value []byte, ttl time.Durat
 	var stored bool
 	r.ask(ctx, func(ctx context.Context) (err error) {
 		keys := []string{generationKey(slot.Group), valueKey(slot)}
-		stored, err = setValue.Run(ctx, r.client, keys, slot.Generation, shared, max(1, ttl.Milliseconds())).Bool()
+		stored, err = setValue.Run(ctx, clientOf(r), keys, slot.Generation, shared, max(1, ttl.Milliseconds())).Bool()
 		return err
 	})
 	if !stored {
@@ -141,7 +142,7 @@ func (r *Redis) Set(ctx context.Context, slot Slot, value []byte, ttl time.Durat
 func (r *Redis) Invalidate(ctx context.Context, group string) {
 	r.local.Invalidate(ctx, group)
 	key := generationKey(group)
-	if !r.ask(ctx, func(ctx context.Context) error { return r.client.Unlink(ctx, key).Err() }) {
+	if !r.ask(ctx, func(ctx context.Context) error { return clientOf(r).Unlink(ctx, key).Err() }) {
 		r.outage.owe(key)
 	}
 }
@@ -163,7 +164,7 @@ return wait`)
 func (r *Redis) Reserve(ctx context.Context, limit Limit, maxWait time.Duration) time.Duration {
 	var micros int64
 	answered := r.ask(ctx, func(ctx context.Context) (err error) {
-		micros, err = reserveTurn.Run(ctx, r.client, []string{"toolpool:rate:" + limit.Name},
+		micros, err = reserveTurn.Run(ctx, clientOf(r), []string{"toolpool:rate:" + limit.Name},
 			limit.Interval.Nanoseconds(), max(1, limit.Burst), maxWait.Microseconds()).Int64()
 		return err
 	})

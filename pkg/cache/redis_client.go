@@ -31,6 +31,10 @@ func parseURL(text string) (*redis.Options, error) {
 	return options, nil
 }
 
+// clientOf keeps go-redis's types out of Redis's fields and methods. There, they would add
+// thousands of generated wrappers, and seconds of compiling, to every package that uses one.
+func clientOf(r *Redis) *redis.Client { return r.client.(*redis.Client) }
+
 // newClient returns a client that never retries, and whose dials end with open.
 func newClient(open context.Context, options *redis.Options) *redis.Client {
 	logging.Disable()

@@ -30,7 +30,7 @@ func (r *Redis) Lease(ctx context.Context, slot Slot) (release func(), ok bool) 
 	key, holder := "toolpool:lease:"+slot.Generation+":"+slot.Name, rand.Text()
 	answered := r.ask(ctx, func(ctx context.Context) (err error) {
 		keys := []string{key, valueKey(slot)}
-		ok, err = takeLease.Run(ctx, r.client, keys, holder, leaseTTL.Milliseconds(), slot.Generation).Bool()
+		ok, err = takeLease.Run(ctx, clientOf(r), keys, holder, leaseTTL.Milliseconds(), slot.Generation).Bool()
 		return err
 	})
 	if !answered {
@@ -41,7 +41,7 @@ func (r *Redis) Lease(ctx context.Context, slot Slot) (release func(), ok bool) 
 	}
 	return r.hold(func(ttl time.Duration) {
 		r.ask(ctx, func(ctx context.Context) error {
-			return extendLease.Run(ctx, r.client, []string{key}, holder, ttl.Milliseconds()).Err()
+			return extendLease.Run(ctx, clientOf(r), []string{key}, holder, ttl.Milliseconds()).Err()
 		})
 	}), true
 }

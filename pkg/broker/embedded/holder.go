@@ -5,7 +5,6 @@ import (
 	"net"
 
 	"github.com/gofrs/flock"
-	"github.com/nats-io/nats-server/v2/server"
 )
 
 // errHeld reaches a user only when Config.Listen rules out joining.
@@ -14,7 +13,7 @@ var errHeld = errors.New("another process holds it, so this one cannot listen: s
 // holder is a running server, with the locks that make it the folder's only one.
 type holder struct {
 	held, serving *flock.Flock
-	server        *server.Server
+	server        runningServer
 }
 
 func startHolder(f folder, config Config) (*holder, error) {

@@ -12,8 +12,16 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
+// runningServer stands for *server.Server in fields, where that type would slow the compiling of every importer.
+type runningServer interface {
+	Addr() net.Addr
+	ID() string
+	Shutdown()
+	WaitForShutdown()
+}
+
 // startServer returns a server that is listening.
-func startServer(dir, listen string, accepted tokens) (*server.Server, error) {
+func startServer(dir, listen string, accepted tokens) (runningServer, error) {
 	host, portText, err := net.SplitHostPort(cmp.Or(listen, "127.0.0.1:0"))
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if err != nil || portErr != nil {

@@ -39,7 +39,7 @@ type Config struct {
 // unless the request says otherwise.
 type Model struct {
 	endpoint provider.Endpoint
-	client   sdk.Client
+	post     provider.Post
 	extra    provider.Object
 }
 
@@ -64,7 +64,11 @@ func New(config Config) (*Model, error) {
 	if endpoint.Key != "" {
 		client.Options = append(client.Options, option.WithAPIKey(endpoint.Key))
 	}
-	return &Model{endpoint: endpoint, client: client, extra: maps.Clone(config.Extra)}, nil
+	post := func(ctx context.Context, body any) (res *http.Response, err error) {
+		err = client.Post(ctx, "v1/messages", body, &res)
+		return res, err
+	}
+	return &Model{endpoint: endpoint, post: post, extra: maps.Clone(config.Extra)}, nil
 }
 
 // Name is "anthropic:" and the model's name.
@@ -77,8 +81,8 @@ func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Messa
 		if err != nil {
 			return protocol.Message{}, err
 		}
-		var res *http.Response
-		if err := m.client.Post(ctx, "v1/messages", body, &res); err != nil {
+		res, err := m.post(ctx, body)
+		if err != nil {
 			return protocol.Message{}, err
 		}
 		defer res.Body.Close()

@@ -40,7 +40,7 @@ type Config struct {
 // Model is a model.Model, and is safe for concurrent use.
 type Model struct {
 	endpoint provider.Endpoint
-	client   sdk.Client
+	post     provider.Post
 	extra    provider.Object
 }
 
@@ -65,7 +65,11 @@ func New(config Config) (*Model, error) {
 		option.WithMiddleware(endpoint.Watch),
 		option.WithMaxRetries(0),
 	}}
-	return &Model{endpoint: endpoint, client: client, extra: maps.Clone(config.Extra)}, nil
+	post := func(ctx context.Context, body any) (res *http.Response, err error) {
+		err = client.Post(ctx, "chat/completions", body, &res)
+		return res, err
+	}
+	return &Model{endpoint: endpoint, post: post, extra: maps.Clone(config.Extra)}, nil
 }
 
 // Name is "openai:" and the model's name.
@@ -78,8 +82,8 @@ func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Messa
 		if err != nil {
 			return protocol.Message{}, err
 		}
-		var res *http.Response
-		if err := m.client.Post(ctx, "chat/completions", body, &res); err != nil {
+		res, err := m.post(ctx, body)
+		if err != nil {
 			return protocol.Message{}, err
 		}
 		defer res.Body.Close()

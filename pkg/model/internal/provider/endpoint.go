@@ -4,6 +4,7 @@ package provider
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,6 +13,10 @@ import (
 	"time"
 	"unicode"
 )
+
+// Post sends a request's body through an SDK. A model keeps this and not the SDK's client, whose
+// type would add seconds to the compiling of every package that uses the model.
+type Post func(ctx context.Context, body any) (*http.Response, error)
 
 // Endpoint is one model on one server.
 type Endpoint struct {
