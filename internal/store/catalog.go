@@ -54,6 +54,8 @@ func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
 		case refused(err, codeNoStream):
 		case err != nil:
 			return nil, err
+		case next.reconnected != s.Reconnected(): // the changes may be those of another broker
+			continue
 		case next.Settings != (protocol.Settings{}):
 			s.catalog.CompareAndSwap(known, &next)
 			return &next, nil

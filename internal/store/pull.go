@@ -82,8 +82,10 @@ func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Co
 	_ = sub.SetPendingLimits(-1, -1) // the slots bound it
 	pulling = sync.OnceFunc(pulling)
 	for n := 0; ctx.Err() == nil; n++ {
-		if !p.runRound(ctx, inbox+strconv.Itoa(n), pulling) && ctx.Err() == nil {
+		for sound := p.runRound(ctx, inbox+strconv.Itoa(n), pulling); !sound && ctx.Err() == nil; {
+			before := p.store.Reconnected()
 			repair(ctx)
+			sound = before == p.store.Reconnected() // or else it went by what an earlier broker held
 		}
 	}
 	p.mu.Lock()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -144,8 +145,8 @@ func TestAnExportIsACallFile(t *testing.T) {
 	for i, call := range calls {
 		want = append(want, callfile.Entry{ToolCall: call, Scope: "acme", Meta: map[string]string{"user": "u1"}, Line: i + 1, Recorded: &results[i]})
 	}
-	if diff := cmp.Diff(want, must(gather(callfile.Read(&export, 4<<20)))); diff != "" {
-		t.Errorf("%.2000s", diff)
+	if got := must(gather(callfile.Read(&export, 4<<20))); !reflect.DeepEqual(want, got) {
+		t.Errorf("%.2000s", cmp.Diff(want, got))
 	}
 }
 
