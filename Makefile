@@ -4,8 +4,6 @@ TESTFLAGS ?= -race
 SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
-# The libraries that touch the system. The rest are slow to compile: `make portable PORTABLE=./pkg/...` checks all.
-PORTABLE  ?= ./pkg/agent ./pkg/broker ./pkg/worker ./pkg/tools/...
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 
 .DEFAULT_GOAL := help
@@ -47,7 +45,7 @@ lint: ## Run golangci-lint and go vet
 	go vet ./...
 
 portable: ## Check that the libraries compile for Windows
-	GOFLAGS= GOOS=windows go build -gcflags='all=-N -l -dwarf=false' $(PORTABLE)
+	GOOS=windows go build -gcflags='all=-N -l -dwarf=false' ./pkg/...
 
 dist: ## Build archives and checksums for Linux and macOS into dist/
 	rm -rf dist
