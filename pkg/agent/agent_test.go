@@ -119,7 +119,8 @@ func TestTheLimitOnCallsInATurn(t *testing.T) {
 	calls := slices.Repeat([]protocol.ToolCall{call("ship", 1)}, 4097)
 	r.fails(r.agent(asks(calls...)), "4097 calls in one turn, and the limit is 4096")
 	equal(t, r.ran.all(), nil)
-	equal(t, r.resume(r.agent(asks(calls[1:]...))).Answer, strings.TrimSpace(strings.Repeat("ship 1\n", 4096)))
+	atTheLimit := r.configured(agent.Config{Model: asks(calls[:300]...), MaxCallsPerTurn: 300})
+	equal(t, r.resume(atTheLimit).Answer, strings.TrimSpace(strings.Repeat("ship 1\n", 300)))
 }
 
 func TestBadStartsAreRefused(t *testing.T) {

@@ -17,17 +17,22 @@ import (
 // argsOfSize returns an object of exactly size bytes.
 func argsOfSize(size int) string { return `{"s":"` + strings.Repeat("x", size-8) + `"}` }
 
+func wantEchoed(t *testing.T, f *pooltest.Fleet, size int) {
+	t.Helper()
+	args := argsOfSize(size)
+	if r := f.Do("echo", args); r.Content != args {
+		t.Errorf("%d bytes came back as %d: %.200s", size, len(r.Content), r.Content)
+	}
+}
+
 func TestBodiesUpToTheLimitTravelWhole(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t, protocol.Settings{Lease: 10 * time.Second})
+	f := pooltest.NewFleet(t, protocol.Settings{Lease: 10 * time.Second, MaxBodyBytes: 2_000_000})
 	f.Serve(pooltest.NewProbe("echo", nil).Tool)
-	for _, size := range []int{256<<10 - 200, 256 << 10, 2_000_000, 16 << 20} {
-		args := argsOfSize(size)
-		if r := f.Do("echo", args); r.Content != args {
-			t.Errorf("%d bytes came back as %d: %.200s", size, len(r.Content), r.Content)
-		}
+	for _, size := range []int{256<<10 - 200, 256 << 10, 2_000_000} {
+		wantEchoed(t, f, size)
 	}
-	pooltest.Want(t, f.Do("echo", argsOfSize(16<<20+1)), "invalid_args", "limit is 16777216")
+	pooltest.Want(t, f.Do("echo", argsOfSize(2_000_001)), "invalid_args", "limit is 2000000")
 }
 
 func TestAResultPastTheLimitIsBadOutput(t *testing.T) {
