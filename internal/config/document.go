@@ -25,12 +25,9 @@ const (
 
 // readDocument returns the root of a YAML file that is safe to walk through its aliases.
 func readDocument(path string) (node, error) {
-	text, err := textfile.Read(path)
+	text, err := textfile.Read(path, maxFileBytes)
 	if err != nil {
 		return node{}, fmt.Errorf("cannot read the config file: %w", err)
-	}
-	if len(text) > maxFileBytes {
-		return node{}, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
 	}
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {

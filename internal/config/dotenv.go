@@ -25,12 +25,9 @@ func LoadEnv() error {
 	if info, err := os.Stat(envPath); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil // a folder of that name is usually a Python environment
 	}
-	text, err := textfile.Read(envPath)
+	text, err := textfile.Read(envPath, maxEnvBytes)
 	if err != nil {
 		return err
-	}
-	if len(text) > maxEnvBytes {
-		return fmt.Errorf("%s is larger than the limit of %d KiB", envPath, maxEnvBytes>>10)
 	}
 	// The library does not end a comment at a lone carriage return.
 	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))

@@ -30,7 +30,7 @@ func KeptToken(dir string) (token, path string, err error) {
 		return "", "", err
 	}
 	defer lock.Close()
-	text, err := textfile.Read(path)
+	text, err := textfile.Read(path, 64<<10)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", "", err
 	}

@@ -12,9 +12,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxBytes bounds a file that is read whole.
-const MaxBytes = 16 << 20
-
 // NewReader returns r as UTF-8 without a byte-order mark. Text in another encoding is an error.
 func NewReader(r io.Reader) io.Reader {
 	return reader{transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator))}
@@ -30,19 +27,26 @@ func (r reader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Read returns a whole file as UTF-8.
-func Read(path string) ([]byte, error) {
+// Read returns a whole file as UTF-8, unless that is more than limit bytes.
+func Read(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(NewReader(file), MaxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(NewReader(file), int64(limit)+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxBytes>>20)
+	if len(text) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %s", path, size(limit))
 	}
 	return text, nil
+}
+
+func size(bytes int) string {
+	if bytes < 1<<20 {
+		return fmt.Sprint(bytes>>10, " KiB")
+	}
+	return fmt.Sprint(bytes>>20, " MiB")
 }

@@ -52,7 +52,7 @@ func (f folder) write(name, line string) error {
 
 // readToken returns "" if the folder has no token.
 func (f folder) readToken() (string, error) {
-	text, err := textfile.Read(f.path(tokenFile))
+	text, err := textfile.Read(f.path(tokenFile), 64<<10)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}

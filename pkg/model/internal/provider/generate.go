@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	maxStreamBytes = 256 << 20
+	maxStreamBytes = 128 << 20
 	maxErrorBytes  = 64 << 10
 )
 
