@@ -48,8 +48,8 @@ func wantListed(t *testing.T, f *pooltest.Fleet, filter pool.Filter, want ...pro
 	}
 }
 
+// It is not parallel: on a busy machine, its thousands of reads need the whole process to end in time.
 func TestEveryFilterAgreesWithAPlainList(t *testing.T) {
-	t.Parallel()
 	f, random := pooltest.NewFleet(t, longLease), rand.New(rand.NewPCG(1, 2))
 	f.Serve(pooltest.NewProbe("echo", nil).Tool, pooltest.NewProbe("gated", nil, tools.Approval()).Tool,
 		pooltest.NewProbe("broken", func(context.Context) error { return errors.New("no") }).Tool)
