@@ -162,7 +162,18 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 	}
 }
 
+// tellEvent tells of a try's start or failure only once, though it may be both heard and read.
 func (s *Session) tellEvent(t *Ticket, c *store.Call, e *store.Event) {
+	if e.Type == protocol.EventStarted || e.Type == protocol.EventFailed {
+		step := 2 * e.Try
+		if e.Type == protocol.EventFailed {
+			step++
+		}
+		if step <= t.told {
+			return
+		}
+		t.told = step
+	}
 	s.tell(t, func(u *protocol.Update) { u.State, u.Try, u.Worker, u.Error = e.State(c), e.Try, e.Worker, e.Error })
 }
 

@@ -32,6 +32,7 @@ type Ticket struct {
 	last             *store.Event
 	unserved         time.Time // since when its tool has had no worker
 
+	told  int                         // how far OnUpdate has heard of its tries; guarded by session.mu
 	heard atomic.Pointer[store.Event] // a finished event
 	news  chan struct{}
 }

@@ -1,6 +1,8 @@
 package pool_test
 
 import (
+	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +21,22 @@ func warnings() (pool.Options, <-chan string) {
 			heard <- u.Warning
 		}
 	}}, heard
+}
+
+func TestEachTryIsToldOnceThoughTheCallIsAlsoPolled(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	f.Serve(pooltest.NewProbe("busy", func(context.Context) error { return tools.NoEffect(errors.New("busy")) },
+		tools.Retry(protocol.RetryPolicy{Attempts: 2, Delay: 2 * pooltest.Lease})).Tool)
+	var told []string
+	f.Do("busy", `{}`, pool.Options{OnUpdate: func(u protocol.Update) {
+		if u.Try == 1 {
+			told = append(told, string(u.State))
+		}
+	}})
+	if got := strings.Join(told, " "); got != "running retrying" {
+		t.Errorf("heard of the first try: %s", got)
+	}
 }
 
 func TestACallWithNoLiveWorkerWarnsAndEndsUnlessOnDemand(t *testing.T) {
