@@ -65,22 +65,38 @@ func (s *Store) Roster(ctx context.Context, maxAge time.Duration) (*Roster, erro
 			next.Workers[id] = info
 		}
 	}
-	next.seq = known.seq
+	// Heartbeats may come faster than they are read, so the scan stops where the stream ended just now.
+	next.seq = present.Last
 	for msg, err := range s.scan(ctx, workers, prefix+"*", known.seq+1) {
 		if err != nil {
 			return nil, err
 		}
-		id := strings.TrimPrefix(msg.Subject, prefix)
-		var record workerRecord
-		if err := decode(msg.Data, &record); err == nil && record.Info == nil {
-			delete(next.Workers, id)
-		} else {
-			next.Workers[id] = record.infoOr(id)
+		if next.take(prefix, msg); msg.Seq >= present.Last {
+			break
 		}
-		next.seq = msg.Seq
+	}
+	for subject := range present.Subjects { // a newer heartbeat may have replaced one that the scan was to read
+		if _, read := next.Workers[strings.TrimPrefix(subject, prefix)]; read {
+			continue
+		}
+		if msg, err := s.get(ctx, workers, query{Last: subject}); err == nil {
+			next.take(prefix, msg)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
 	}
 	s.roster.Store(next)
 	return next, nil
+}
+
+func (r *Roster) take(prefix string, msg message) {
+	id := strings.TrimPrefix(msg.Subject, prefix)
+	var record workerRecord
+	if err := decode(msg.Data, &record); err == nil && record.Info == nil {
+		delete(r.Workers, id)
+	} else {
+		r.Workers[id] = record.infoOr(id)
+	}
 }
 
 // infoOr counts a worker as alive even if its record cannot be read.
