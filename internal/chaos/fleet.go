@@ -160,10 +160,11 @@ func (f *fleet) sleep(d time.Duration) {
 	}
 }
 
-// until repeats try until it succeeds, and ends the run if that takes too long.
+// until repeats try until it succeeds, and ends the run if that takes too long. Each try may take
+// longer than the last, or a broker that is merely far behind would never be heard.
 func (f *fleet) until(what string, try func(context.Context) error) {
 	for began := time.Now(); f.ctx.Err() == nil; f.sleep(100 * time.Millisecond) {
-		ctx, cancel := context.WithTimeout(f.ctx, 2*time.Second)
+		ctx, cancel := context.WithTimeout(f.ctx, 2*time.Second+time.Since(began)/2)
 		err := try(ctx)
 		cancel()
 		if err == nil {
