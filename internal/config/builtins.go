@@ -50,7 +50,6 @@ func (c *Config) readBuiltin(e entry) {
 	}
 	var s settings
 	if e.key.file.clean(func() { s = readSettings(e.value, kind.own) }) {
-		tool := kind.newTool().With(tools.Configure(s.apply))
-		c.add(e, tool, tool.Err())
+		c.add(e, kind.newTool().With(tools.Configure(s.apply)))
 	}
 }

@@ -23,7 +23,6 @@ func (c *Config) readHTTPTool(e entry) {
 		}).apply(&declared)
 	})
 	if clean {
-		tool, err := httptool.New(declared, endpoint)
-		c.add(e, tool, err)
+		c.add(e, httptool.New(declared, endpoint))
 	}
 }

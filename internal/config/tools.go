@@ -38,8 +38,7 @@ func (c *Config) readCommandTool(e entry) {
 	case program.Command == nil:
 		e.key.fail(`it needs a command, such as command: [python3, tool.py], or an endpoint, such as http: {url: "https://example.com"}`)
 	default:
-		tool, err := command.New(declared, program)
-		c.add(e, tool, err)
+		c.add(e, command.New(declared, program))
 	}
 }
 
@@ -50,9 +49,9 @@ func commandWords(n node) []string {
 	return listOf(template)(n)
 }
 
-// add takes the tool that an entry declares, or the error from making it.
-func (c *Config) add(e entry, tool *tools.Tool, err error) {
-	if err != nil {
+// add takes the tool that an entry declares, unless it has a mistake.
+func (c *Config) add(e entry, tool *tools.Tool) {
+	if err := tool.Err(); err != nil {
 		e.key.fail("%v", withoutToolName(err, e.name))
 		return
 	}

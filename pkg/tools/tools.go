@@ -6,6 +6,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,7 @@ type Tool struct {
 type definition struct {
 	declared protocol.ToolSpec
 	handler  Handler
+	mistake  error // found by a constructor outside this package
 	// inferenceErr says why the input type gave no schema. An explicit schema makes it moot.
 	inferenceErr error
 	argChecks    []func(json.RawMessage) error
@@ -41,6 +43,11 @@ type definition struct {
 // Raw returns a tool that h serves. A mistake in its definition shows in [Tool.Err].
 func Raw(spec protocol.ToolSpec, h Handler, opts ...Option) *Tool {
 	return definition{declared: spec, handler: h}.build(opts)
+}
+
+// Invalid returns a tool whose [Tool.Err] wraps err. It lets a constructor built on [Raw] report its own checks as Raw does.
+func Invalid(name string, err error) *Tool {
+	return definition{declared: protocol.ToolSpec{Name: name}, mistake: fmt.Errorf("tool %s: %w", name, err)}.build(nil)
 }
 
 // With returns a copy of t with more options. Defaults that follow other settings, such as the
@@ -62,7 +69,7 @@ func (d definition) build(opts []Option) *Tool {
 		opt(&d)
 	}
 	t := &Tool{definition: d, spec: d.declared.WithDefaults()}
-	if t.err = t.spec.Validate(); t.err != nil {
+	if t.err = cmp.Or(d.mistake, t.spec.Validate()); t.err != nil {
 		return t
 	}
 	if err := t.compile(); err != nil {

@@ -40,20 +40,17 @@ type Program struct {
 
 // New returns a tool that runs program for each call. If spec has no Parameters, the arguments
 // that placeholders name are required. The program need not exist until a call runs.
-func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) (*tools.Tool, error) {
+// A mistake in its definition shows in [tools.Tool.Err].
+func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) *tools.Tool {
 	r, err := newRunner(program)
 	if err != nil {
-		return nil, err
+		return tools.Invalid(spec.Name, err)
 	}
 	spec.Parameters, err = placeholder.Parameters(spec.Parameters, slices.Concat(r.words, slices.Collect(maps.Values(r.env)))...)
 	if err != nil {
-		return nil, err
+		return tools.Invalid(spec.Name, err)
 	}
-	tool := tools.Raw(spec, r.invoke, opts...)
-	if err := tool.Err(); err != nil {
-		return nil, err
-	}
-	return tool, nil
+	return tools.Raw(spec, r.invoke, opts...)
 }
 
 type runner struct {

@@ -24,8 +24,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func newTool(t *testing.T, program command.Program, options ...tools.Option) *tools.Tool {
 	t.Helper()
 	spec := protocol.ToolSpec{Name: "t", Description: "A test.", Parameters: []byte(`{"type":"object"}`)}
-	tool, err := command.New(spec, program, options...)
-	if err != nil {
+	tool := command.New(spec, program, options...)
+	if err := tool.Err(); err != nil {
 		t.Fatal(err)
 	}
 	return tool
@@ -150,7 +150,7 @@ func TestNewRefuses(t *testing.T) {
 		"variable":        {Command: []string{"env"}, Env: map[string]string{"A=B": ""}},
 		"negative":        {Command: []string{"env"}, MaxOutputBytes: -1},
 	} {
-		_, err := command.New(protocol.ToolSpec{Name: "t", Description: "A test."}, program)
+		err := command.New(protocol.ToolSpec{Name: "t", Description: "A test."}, program).With(tools.ReadOnly()).Err()
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

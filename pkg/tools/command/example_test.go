@@ -5,7 +5,6 @@ package command_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -13,14 +12,11 @@ import (
 )
 
 func Example() {
-	greet, err := command.New(
+	greet := command.New(
 		protocol.ToolSpec{Name: "greet", Description: "Greet someone."},
 		command.Program{Command: []string{"echo", "Hello, {{name}}."}},
 		tools.ReadOnly(),
 	)
-	if err != nil {
-		log.Fatal(err)
-	}
 	result, err := greet.Invoke(context.Background(), `{"name": "$USER; exit"}`)
 	fmt.Println(result.Content, err)
 	// Output: Hello, $USER; exit. <nil>

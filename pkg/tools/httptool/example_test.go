@@ -3,7 +3,6 @@ package httptool_test
 import (
 	"context"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
 
@@ -17,13 +16,10 @@ func Example() {
 	}))
 	defer shop.Close()
 
-	stock, err := httptool.New(
+	stock := httptool.New(
 		protocol.ToolSpec{Name: "stock", Description: "Look up a product's stock.", Effect: protocol.ReadOnly},
 		httptool.Endpoint{URL: shop.URL + "/products/{{sku}}/stock"},
 	)
-	if err != nil {
-		log.Fatal(err)
-	}
 	result, err := stock.Invoke(context.Background(), `{"sku": "A/7"}`)
 	fmt.Println(result.Content, err)
 	// Output: asked for /products/A%2F7/stock <nil>

@@ -40,24 +40,22 @@ type Endpoint struct {
 // New returns a tool that sends one request for each try. If spec has no Parameters, the arguments
 // that placeholders name are required. The effect that spec and options give decides whether
 // connections are reused and redirects followed, so do not make it stricter afterwards.
-func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) (*tools.Tool, error) {
+// A mistake in its definition shows in [tools.Tool.Err].
+func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) *tools.Tool {
 	if endpoint.MaxOutputBytes < 0 {
-		return nil, errors.New("the limit on a response cannot be negative")
+		return tools.Invalid(spec.Name, errors.New("the limit on a response cannot be negative"))
 	}
 	request, err := parseRequest(endpoint)
 	if err != nil {
-		return nil, err
+		return tools.Invalid(spec.Name, err)
 	}
 	if spec.Parameters, err = placeholder.Parameters(spec.Parameters, request.templates()...); err != nil {
-		return nil, err
+		return tools.Invalid(spec.Name, err)
 	}
 	c := &caller{request: request, hide: secrets.Hider(endpoint.Secrets), maxOutput: cmp.Or(endpoint.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}
 	tool := tools.Raw(spec, c.invoke, opts...)
-	if err := tool.Err(); err != nil {
-		return nil, err
-	}
 	c.client = newClient(tool.Spec().Effect.Repeatable())
-	return tool, nil
+	return tool
 }
 
 // newClient follows no redirect of a side effect: the second answer would be taken for the first's.

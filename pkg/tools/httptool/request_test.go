@@ -29,8 +29,8 @@ func serve(t *testing.T, handler http.HandlerFunc) string {
 // newTool declares no properties, so that every argument is optional.
 func newTool(t *testing.T, endpoint httptool.Endpoint, options ...tools.Option) *tools.Tool {
 	t.Helper()
-	tool, err := httptool.New(protocol.ToolSpec{Name: "t", Description: "A test.", Parameters: []byte(`{"type":"object"}`)}, endpoint, options...)
-	if err != nil {
+	tool := httptool.New(protocol.ToolSpec{Name: "t", Description: "A test.", Parameters: []byte(`{"type":"object"}`)}, endpoint, options...)
+	if err := tool.Err(); err != nil {
 		t.Fatal(err)
 	}
 	return tool
@@ -106,7 +106,7 @@ func TestMistakesNameNoSecret(t *testing.T) {
 		"not valid JSON":       {Body: []byte(`{"hunter2`)},
 	} {
 		endpoint.URL = cmp.Or(endpoint.URL, "https://example.com")
-		_, err := httptool.New(protocol.ToolSpec{Name: "t", Description: "A test."}, endpoint)
+		err := httptool.New(protocol.ToolSpec{Name: "t", Description: "A test."}, endpoint).With(tools.ReadOnly()).Err()
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %s", err, want)
 		}
