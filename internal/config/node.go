@@ -3,11 +3,15 @@ package config
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/toolpool-dev/toolpool/internal/textfile"
+	"github.com/toolpool-dev/toolpool/internal/yamlfile"
 )
 
 // node is a value in a config file. Reading one as the wrong type records a mistake and gives zero.
@@ -16,6 +20,22 @@ type node struct {
 	// place is the path of keys that leads here, such as tools.refund.timeout.
 	place string
 	file  *file
+}
+
+const maxFileBytes = 1 << 20
+
+// readDocument returns the root of a config file.
+func readDocument(path string) (node, error) {
+	text, err := textfile.Read(path, maxFileBytes)
+	if err != nil {
+		return node{}, fmt.Errorf("cannot read the config file: %w", err)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return node{}, fmt.Errorf("cannot find the folder of %s: %w", path, err)
+	}
+	root, err := yamlfile.Parse(path, text)
+	return node{yaml: root, file: &file{path: path, dir: dir, toolLines: map[string]int{}}}, err
 }
 
 // An entry is a key and its value. A mistake at the key is on the key's own line.
@@ -32,13 +52,8 @@ func set[T any](to *T, read func(node) T) func(node) {
 	return func(n node) { *to = read(n) }
 }
 
-func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
-
 func (n node) child(value *yaml.Node, place string) node {
-	if value.Kind == yaml.AliasNode {
-		value = value.Alias
-	}
-	return node{value, place, n.file}
+	return node{yamlfile.Resolve(value), place, n.file}
 }
 
 // expected records that n is not what belongs in its place.
@@ -49,7 +64,7 @@ func (n node) expected(what string) {
 		found = "a list"
 	case n.yaml.Kind == yaml.MappingNode:
 		found = `keys and values (text that holds {{name}} or ": " needs quotes)`
-	case isNull(n.yaml):
+	case yamlfile.IsNull(n.yaml):
 		found = "nothing"
 	}
 	n.fail("expected %s, but found %s", what, found)
@@ -88,7 +103,7 @@ func (n node) has(key string) bool {
 // entries returns a block's own entries in order, then those that it merges in with <<.
 func (n node) entries() []entry {
 	if n.yaml.Kind != yaml.MappingNode {
-		if !isNull(n.yaml) {
+		if !yamlfile.IsNull(n.yaml) {
 			n.expected("keys and values")
 		}
 		return nil
@@ -127,7 +142,7 @@ func (n node) placeOf(key string) string {
 
 // items returns the items of a list. A single value counts as a list of one.
 func (n node) items() []node {
-	if isNull(n.yaml) {
+	if yamlfile.IsNull(n.yaml) {
 		return nil
 	}
 	if n.yaml.Kind != yaml.SequenceNode {

@@ -13,12 +13,13 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/internal/yamlfile"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // scalar parses the text of n once its variables are expanded, so any setting can be a ${NAME}.
 func scalar[T any](n node, what string, parse func(string) (T, bool)) (value T) {
-	if n.yaml.Kind != yaml.ScalarNode || isNull(n.yaml) {
+	if n.yaml.Kind != yaml.ScalarNode || yamlfile.IsNull(n.yaml) {
 		n.expected(what)
 		return value
 	}

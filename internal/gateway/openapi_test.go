@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,10 +12,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/google/go-cmp/cmp"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/toolpool-dev/toolpool/internal/gateway"
 	"github.com/toolpool-dev/toolpool/internal/pooltest"
@@ -34,7 +35,11 @@ type description struct {
 
 var described = sync.OnceValue(func() *description {
 	d := &description{text: must(os.ReadFile("openapi.yaml")), operations: map[string]gjson.Result{}, mux: http.NewServeMux(), schemas: jsonschema.NewCompiler()}
-	asJSON := must(yaml.YAMLToJSON(d.text))
+	var parsed any
+	if err := yaml.Unmarshal(d.text, &parsed); err != nil {
+		panic(err)
+	}
+	asJSON := must(json.Marshal(parsed))
 	d.json = gjson.ParseBytes(asJSON)
 	if err := d.schemas.AddResource("api", must(jsonschema.UnmarshalJSON(bytes.NewReader(asJSON)))); err != nil {
 		panic(err)

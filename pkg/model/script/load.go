@@ -3,9 +3,10 @@ package script
 import (
 	"fmt"
 
-	"github.com/goccy/go-yaml/ast"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/toolpool-dev/toolpool/internal/textfile"
+	"github.com/toolpool-dev/toolpool/internal/yamlfile"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -16,22 +17,22 @@ import (
 //	      - {id: sum, name: calculator, args: {expression: 15*8}}
 //	  - say: It is {{result sum}}.
 func Load(path string) (*Model, error) {
-	text, err := textfile.Read(path, 16<<20)
+	text, err := textfile.Read(path, 4<<20)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the script: %w", err)
 	}
-	turns, err := readTurns(string(text))
+	root, err := yamlfile.Parse(path, text)
+	if err != nil {
+		return nil, err
+	}
+	turns, err := readTurns(root)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", path, err)
 	}
 	return &Model{name: "script:" + path, turns: turns}, nil
 }
 
-func readTurns(text string) ([]Turn, error) {
-	root, err := parse(text)
-	if err != nil {
-		return nil, err
-	}
+func readTurns(root *yaml.Node) ([]Turn, error) {
 	top, err := fields(root, "a script", "turns")
 	if err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func readTurns(text string) ([]Turn, error) {
 	return turns, nil
 }
 
-func readTurn(node ast.Node, earlier []Turn) (turn Turn, err error) {
+func readTurn(node *yaml.Node, earlier []Turn) (turn Turn, err error) {
 	field, err := fields(node, "a turn", "say", "calls")
 	if err != nil {
 		return turn, err
@@ -82,7 +83,7 @@ func readTurn(node ast.Node, earlier []Turn) (turn Turn, err error) {
 	return turn, nil
 }
 
-func readCall(node ast.Node) (call protocol.ToolCall, err error) {
+func readCall(node *yaml.Node) (call protocol.ToolCall, err error) {
 	field, err := fields(node, "a call", "id", "name", "args")
 	if err != nil {
 		return call, err
@@ -96,9 +97,9 @@ func readCall(node ast.Node) (call protocol.ToolCall, err error) {
 	if call.Name == "" {
 		return call, mistake(node, "a call needs the name of a tool")
 	}
-	switch args := field["args"].(type) {
-	case nil:
-	case *ast.MappingNode:
+	switch args := field["args"]; {
+	case args == nil:
+	case args.Kind == yaml.MappingNode:
 		call.Args, err = appendJSON(nil, args)
 	default:
 		err = mistake(args, "args must be a map, such as {expression: 15*8}")

@@ -79,23 +79,25 @@ Turns:
 
 func TestMistakesHaveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                                 ":1: the script is empty",
-		"turns:":                                           ":1: the script has no turns",
-		"- say: hi":                                        ":1: a script must be a map",
-		"turns:\n  say: hi":                                ":2: turns must be a list",
-		"# c\r\nturns:\r\n  - sey: hi":                     `:3: unknown key "sey"`,
-		"turns:\n  - say: a\n    Say: b":                   ":3: say is given twice",
-		"turns:\n  - say:":                                 ":2: a turn needs say",
-		"turns:\n  - say: [a]":                             ":2: say must be text",
-		"turns:\n  - say: {{results}}":                     ":2: not valid YAML",
-		"turns:\n  - say: \"open":                          ":2: not valid YAML",
-		"turns:\n  - say: a {{reslts}}":                    `:2: "{{reslts}}" is not a placeholder`,
-		"turns:\n  - say: a {{result x}}":                  `:2: no call in an earlier turn has the id "x"`,
-		"turns:\n  - calls:\n    - id: a":                  ":3: a call needs the name",
-		"turns:\n  - say: &a hi":                           ":2: a script takes no YAML anchors",
-		"turns: []\n---\nturns: []":                        ":3: a script is one YAML document",
-		"turns: " + strings.Repeat("[", 10000):             ":1: nested deeper",
-		"turns:\n  - calls:\n    - name: f\n      args: 3": ":4: args must be a map",
+		"":                                ":1: the script has no turns",
+		"turns:":                          ":1: the script has no turns",
+		"- say: hi":                       ":1: a script must be a map",
+		"turns:\n  say: hi":               ":2: turns must be a list",
+		"# c\r\nturns:\r\n  - sey: hi":    `:3: unknown key "sey"`,
+		"turns:\n  - say: a\n    Say: b":  ":3: say is given twice",
+		"turns:\n  - say:":                ":2: a turn needs say",
+		"turns:\n  - say: [a]":            ":2: say must be text",
+		"turns:\n  - say: {{results}}":    ":2: say must be text: put it in quotes",
+		"turns:\n  - say: \"open":         ":2: this is not valid YAML",
+		"turns:\n  - say: a {{reslts}}":   `:2: "{{reslts}}" is not a placeholder`,
+		"turns:\n  - say: a {{result x}}": `:2: no call in an earlier turn has the id "x"`,
+		"turns:\n  - calls:\n    - id: a": ":3: a call needs the name",
+		"turns:\n  - say: !important hi":  ":2: a script takes no YAML tags",
+		"turns:\n- calls:\n  - {name: f, args: {a: 1, a: 2}}":           `:3: "a" is given twice`,
+		"turns:\n- calls:\n  - {name: f, args: {<<: {a: 1}}}":           ":3: a script merges no maps",
+		"turns: []\n---\nturns: []":                                     ":3: a second document",
+		"turns: " + strings.Repeat("[", 200) + strings.Repeat("]", 200): ":1: values are nested deeper",
+		"turns:\n  - calls:\n    - name: f\n      args: 3":              ":4: args must be a map",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "s.yaml"+want) {
 			t.Errorf("%.60q gave %v, want %s", text, err, want)
@@ -103,11 +105,19 @@ func TestMistakesHaveTheirLine(t *testing.T) {
 	}
 }
 
-func TestKeysAreLimitedInEachMapAlone(t *testing.T) {
-	if _, err := load(t, "turns:\n"+strings.Repeat("- say: hi\n", 1001)); err != nil {
-		t.Error(err)
-	}
-	if _, err := load(t, strings.Repeat("key: 1\n", 1001)); err == nil || !strings.Contains(err.Error(), ":1001: a map has more than 1000 keys") {
-		t.Errorf("got %v", err)
+func TestAliasesAndJSONEscapes(t *testing.T) {
+	const want = `{"a":"😀/\\ud83d\\ude00"}`
+	for _, text := range []string{
+		`{"turns": [{"calls": [{"name": "f"}, {"name": "f", "args": {"a": "\ud83d\uDE00\/\\ud83d\\ude00"}}]}]}`,
+		`turns: [{calls: [{name: &n f, args: &args {a: '😀/\ud83d\ude00'}}, {name: *n, args: *args}]}]`,
+	} {
+		m, err := load(t, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		turn, err := m.Generate(t.Context(), model.Request{})
+		if err != nil || turn.Calls[1].Name != "f" || string(turn.Calls[1].Args) != want {
+			t.Errorf("%s gave %s, %v", text, turn.Calls, err)
+		}
 	}
 }

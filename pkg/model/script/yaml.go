@@ -2,129 +2,122 @@ package script
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/toolpool-dev/toolpool/internal/yamlfile"
 )
 
-// Every error in this file starts with its line, to follow the path and a colon.
-
-func mistake(node ast.Node, format string, a ...any) error {
-	return fmt.Errorf("%d: %s", node.GetToken().Position.Line, fmt.Sprintf(format, a...))
-}
-
-// parse returns the root of the file's one document.
-func parse(text string) (ast.Node, error) {
-	// The lexer miscounts lines after a comment that ends in CRLF.
-	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
-	if err := checkLimits(tokens); err != nil {
-		return nil, err
-	}
-	file, err := parser.Parse(tokens, 0)
-	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
-		return nil, fmt.Errorf("%d: not valid YAML: %s", syntax.GetToken().Position.Line, syntax.GetMessage())
-	} else if err != nil {
-		return nil, fmt.Errorf("1: not valid YAML: %w", err)
-	}
-	docs := slices.DeleteFunc(file.Docs, func(doc *ast.DocumentNode) bool { return doc.Body == nil })
-	switch len(docs) {
-	case 0:
-		return nil, errors.New("1: the script is empty: list at least one turn under turns")
-	case 1:
-		return docs[0].Body, nil
-	}
-	return nil, mistake(docs[1].Body, "a script is one YAML document: remove the --- above")
+// mistake starts with its line, to follow the path and a colon.
+func mistake(node *yaml.Node, format string, a ...any) error {
+	return fmt.Errorf("%d: %s", node.Line, fmt.Sprintf(format, a...))
 }
 
 // fields returns a map's values, but for null ones, by key in lower case. Only the known keys may occur.
-func fields(node ast.Node, what string, known ...string) (map[string]ast.Node, error) {
-	mapping, ok := node.(*ast.MappingNode)
-	if !ok {
+func fields(node *yaml.Node, what string, known ...string) (map[string]*yaml.Node, error) {
+	if node = yamlfile.Resolve(node); node.Kind != yaml.MappingNode {
 		return nil, mistake(node, "%s must be a map with %s", what, strings.Join(known, ", "))
 	}
-	values := map[string]ast.Node{}
-	for _, pair := range mapping.Values {
-		key := strings.ToLower(pair.Key.GetToken().Value)
+	values := map[string]*yaml.Node{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := strings.ToLower(pair[0].Value), yamlfile.Resolve(pair[1])
 		switch {
 		case !slices.Contains(known, key):
-			return nil, mistake(pair.Key, "unknown key %.80q: %s has %s", key, what, strings.Join(known, ", "))
+			return nil, mistake(pair[0], "unknown key %.80q: %s has %s", key, what, strings.Join(known, ", "))
 		case values[key] != nil:
-			return nil, mistake(pair.Key, "%s is given twice", key)
-		case pair.Value.Type() != ast.NullType:
-			values[key] = pair.Value
+			return nil, mistake(pair[0], "%s is given twice", key)
+		case !yamlfile.IsNull(value):
+			values[key] = value
 		}
 	}
 	return values, nil
 }
 
-func list(node ast.Node, what string) ([]ast.Node, error) {
-	switch node := node.(type) {
-	case nil:
+func list(node *yaml.Node, what string) ([]*yaml.Node, error) {
+	switch {
+	case node == nil:
 		return nil, nil
-	case *ast.SequenceNode:
-		return node.Values, nil
+	case node.Kind != yaml.SequenceNode:
+		return nil, mistake(node, "%s must be a list: start each entry with a dash", what)
 	}
-	return nil, mistake(node, "%s must be a list: start each entry with a dash", what)
+	return node.Content, nil
 }
 
 // scalar returns a value as it is written, whatever type YAML gives it.
-func scalar(node ast.Node, what string) (string, error) {
-	switch node := node.(type) {
-	case nil:
+func scalar(node *yaml.Node, what string) (string, error) {
+	switch {
+	case node == nil:
 		return "", nil
-	case *ast.LiteralNode:
-		return node.Value.Value, nil
-	case ast.ScalarNode:
-		return node.GetToken().Value, nil
+	case node.Kind != yaml.ScalarNode:
+		return "", mistake(node, "%s must be text: put it in quotes if it starts with { or [", what)
+	case node.Style&yaml.TaggedStyle != 0:
+		return "", mistake(node, "a script takes no YAML tags: put text that starts with ! in quotes")
 	}
-	return "", mistake(node, "%s must be text: put it in quotes if it starts with { or [", what)
+	return node.Value, nil
 }
 
 // appendJSON keeps the order of keys and the digits of numbers. What JSON would not read as a
 // number, such as 0042, is a string.
-func appendJSON(out []byte, node ast.Node) (_ []byte, err error) {
-	switch node := node.(type) {
-	case *ast.MappingNode:
-		return appendAll(out, "{}", node.Values)
-	case *ast.SequenceNode:
-		return appendAll(out, "[]", node.Values)
-	case *ast.MappingValueNode:
-		key, err := scalar(node.Key, "a key")
-		if err != nil {
-			return nil, err
+func appendJSON(out []byte, node *yaml.Node) (_ []byte, err error) {
+	switch node = yamlfile.Resolve(node); node.Kind {
+	case yaml.MappingNode:
+		return appendObject(out, node)
+	case yaml.SequenceNode:
+		out = append(out, '[')
+		for i, item := range node.Content {
+			if out, err = appendJSON(separate(out, i), item); err != nil {
+				return nil, err
+			}
 		}
-		return appendJSON(append(appendString(out, key), ':'), node.Value)
-	case *ast.NullNode:
-		return append(out, "null"...), nil
-	case *ast.BoolNode:
-		return fmt.Append(out, node.Value), nil
+		return append(out, ']'), nil
+	default:
+		return appendScalar(out, node)
 	}
-	text, err := scalar(node, "a value")
-	quoted := slices.Contains([]token.Type{token.SingleQuoteType, token.DoubleQuoteType, token.LiteralType, token.FoldedType}, node.GetToken().Type)
-	if !quoted && json.Valid([]byte(text)) {
-		return append(out, text...), err
-	}
-	return appendString(out, text), err
 }
 
-func appendAll[N ast.Node](out []byte, brackets string, nodes []N) (_ []byte, err error) {
-	out = append(out, brackets[0])
-	for i, node := range nodes {
-		if i > 0 {
-			out = append(out, ',')
+func appendObject(out []byte, node *yaml.Node) ([]byte, error) {
+	out = append(out, '{')
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, err := scalar(yamlfile.Resolve(pair[0]), "a key")
+		switch {
+		case err != nil:
+			return nil, err
+		case pair[0].ShortTag() == "!!merge":
+			return nil, mistake(pair[0], "a script merges no maps with <<: write the keys out")
+		case seen[key]:
+			return nil, mistake(pair[0], "%.80q is given twice", key)
 		}
-		if out, err = appendJSON(out, node); err != nil {
+		if out, err = appendJSON(append(appendString(separate(out, len(seen)), key), ':'), pair[1]); err != nil {
 			return nil, err
 		}
+		seen[key] = true
 	}
-	return append(out, brackets[1]), nil
+	return append(out, '}'), nil
+}
+
+func appendScalar(out []byte, node *yaml.Node) ([]byte, error) {
+	text, err := scalar(node, "a value")
+	switch plain := node.Style == 0; {
+	case yamlfile.IsNull(node):
+		text = "null"
+	case node.ShortTag() == "!!bool":
+		text = strings.ToLower(text)
+	case !plain || !json.Valid([]byte(text)):
+		return appendString(out, text), err
+	}
+	return append(out, text...), err
+}
+
+// separate puts a comma before every item but the first.
+func separate(out []byte, index int) []byte {
+	if index == 0 {
+		return out
+	}
+	return append(out, ',')
 }
 
 func appendString(out []byte, text string) []byte {
