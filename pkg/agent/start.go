@@ -145,5 +145,9 @@ func (a *Agent) takeUp(ctx context.Context, rec *record) error {
 	if err := rec.thread.join(ctx, st, head); err != nil {
 		return err
 	}
-	return rec.append(ctx, st, &store.Step{Status: protocol.RunRunning, Next: string(rec.next), Usage: rec.last.Usage})
+	last := rec.last
+	if err := rec.append(ctx, st, &store.Step{Status: protocol.RunRunning, Next: string(rec.next), Usage: last.Usage}); err != nil {
+		return err
+	}
+	return rec.checkNotFollowed(ctx, a.dispatcher, last)
 }

@@ -82,8 +82,36 @@ func (t *thread) join(ctx context.Context, st *store.Store, head *store.Run) err
 		return nil
 	}
 	err := st.JoinThread(ctx, head, t.links)
+	if err == nil {
+		err = t.checkNotResumed(ctx, st)
+	}
 	if errors.Is(err, store.ErrLost) {
 		return dispatch.Errorf(dispatch.ErrConflict, "another run has just started in thread %s: wait for it to end", head.Thread)
 	}
 	return err
+}
+
+// A failed run may resume just as a new run joins its thread. Each stores its move and then looks
+// for the other's, in checkNotResumed and checkNotFollowed, so at most one goes on.
+func (t *thread) checkNotResumed(ctx context.Context, st *store.Store) error {
+	if t.previous == nil || t.previous.last.Ended() {
+		return nil
+	}
+	last, err := st.LastStep(ctx, t.previous.head.ID)
+	if err == nil && last.Seq > t.previous.last.Seq {
+		return store.ErrLost
+	}
+	return err
+}
+
+// checkNotFollowed stores the failure again, if the thread has gone on.
+func (r *record) checkNotFollowed(ctx context.Context, d *dispatch.Dispatcher, failure *store.Step) error {
+	if r.head.Thread == "" || failure.Status != protocol.RunError {
+		return nil
+	}
+	now, err := readThread(ctx, d, r.head)
+	if err != nil || !now.followed {
+		return err
+	}
+	return errors.Join(now.admits(r.head), r.append(ctx, d.Store(), &store.Step{Status: failure.Status, Error: failure.Error, Usage: failure.Usage}))
 }

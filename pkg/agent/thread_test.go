@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -121,4 +122,29 @@ func TestOneOfManyRunsGetsAThread(t *testing.T) {
 		stored++
 	}
 	equal(t, []int{started, stored}, []int{1, 1})
+}
+
+func TestAFailedRunAndANewOneNeverBothGoOn(t *testing.T) {
+	r := newRig(t)
+	failing := r.agent(says("unheard"), wrapModel(func(context.Context, agent.ModelRequest, agent.ModelHandler) (protocol.Message, error) {
+		return protocol.Message{}, errors.New("down")
+	}))
+	pausing := r.agent(asks(call("refund", 1)), agent.Middleware{Name: "wrap_model"})
+	for i := range 20 {
+		thread := fmt.Sprint("t", i)
+		failed, _ := failing.Run(t.Context(), "go", agent.Options{Thread: thread})
+		resuming := make(chan error)
+		go func() {
+			_, err := pausing.Resume(t.Context(), failed.Run, agent.Options{})
+			resuming <- err
+		}()
+		_, started := pausing.Run(t.Context(), "go", agent.Options{Thread: thread})
+		if resumed := <-resuming; resumed == nil {
+			r.is(started, pool.ErrConflict)
+		} else {
+			r.is(resumed, pool.ErrConflict)
+			stored := r.read(failed.Run)
+			equal(t, []any{stored.Status, stored.Error}, []any{protocol.RunError, "down"})
+		}
+	}
 }
