@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/natstest"
+	"github.com/toolpool-dev/toolpool/internal/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model/script"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -81,4 +83,18 @@ func TestClearToolResultsChangesOnlyTheRequest(t *testing.T) {
 		result := r.run(r.agent(m, agent.ClearToolResults(when)))
 		equal(t, []string{result.Answer, result.Messages[2].Content}, []string{want + "\nship 2\nship 3", "ship 1"})
 	}
+}
+
+func TestWarningsSayWhyAModelIsAskedAgainOrHasNoTools(t *testing.T) {
+	r := &rig{T: t, pool: pooltest.Open(t, natstest.Start(t))}
+	m, _ := r.fake(modeltest.OpenAI, modeltest.Fail(503, "overloaded"), shipping, modeltest.Say("done"))
+	var warnings []string
+	r.sound(r.agent(m, quickRetry).Run(t.Context(), "go", agent.Options{OnEvent: func(event agent.Event) {
+		if event.Type == agent.EventModel {
+			warnings = append(warnings, event.Warning)
+		}
+	}}))
+	contains(t, warnings[0], "no tools")
+	contains(t, warnings[1], "overloaded")
+	equal(t, warnings[2:], []string{""})
 }

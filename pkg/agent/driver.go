@@ -33,6 +33,7 @@ type driver struct {
 	mu      sync.Mutex // guards the fields below, and keeps events apart
 	usage   protocol.Usage
 	offered []protocol.ToolSpec
+	warning string // for the next EventModel
 	done    bool
 }
 

@@ -14,6 +14,7 @@ const (
 	// EventStart comes first, once the run is stored or taken up again.
 	EventStart EventType = "start"
 	// EventModel says that Model is being asked. Text since the last EventMessage is void.
+	// It has a Warning if the request before it failed, or if the run begins with no tool to offer.
 	EventModel EventType = "model"
 	// EventText is a piece of the model's Text, as it arrives.
 	EventText EventType = "text"
@@ -30,6 +31,7 @@ type Event struct {
 	Type    EventType         `json:"type"`
 	Run     string            `json:"run"`
 	Model   string            `json:"model,omitempty"`
+	Warning string            `json:"warning,omitempty"`
 	Text    string            `json:"text,omitempty"`
 	Message *protocol.Message `json:"message,omitempty"`
 	Call    *protocol.Update  `json:"call,omitempty"`

@@ -56,6 +56,9 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 
 func (d *driver) request(ctx context.Context, run Run) (ModelRequest, error) {
 	specs, err := d.specs(ctx)
+	if len(specs) == 0 && run.Turns == 0 {
+		d.swapWarning("the model is offered no tools, as none has a live worker: start a worker")
+	}
 	req := model.Request{
 		System: cmp.Or(d.config.System, d.rec.head.System), Messages: run.Messages, Tools: specs,
 		Output: d.config.Output, MaxOutputTokens: d.config.MaxOutputTokens,
@@ -92,7 +95,7 @@ func (d *driver) modelChain() ModelHandler {
 // generate is the innermost handler, so that every request is counted, a failed one too.
 func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Message, error) {
 	name := req.Model.Name()
-	d.emit(Event{Type: EventModel, Model: name})
+	d.emit(Event{Type: EventModel, Model: name, Warning: d.swapWarning("")})
 	if wrapped := req.OnText; d.opts.OnEvent != nil {
 		req.OnText = func(text string) {
 			if d.emit(Event{Type: EventText, Text: text}); wrapped != nil {
@@ -104,6 +107,9 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 	ctx, span := tracing.Chat(ctx, name)
 	message, err := req.Model.Generate(ctx, req.Request)
 	span.EndChat(message.Tokens, err)
+	if err != nil && ctx.Err() == nil {
+		d.swapWarning("the last request failed: " + err.Error())
+	}
 	message.Model = cmp.Or(message.Model, name)
 	d.count(func(usage *protocol.Usage) {
 		d.offered = req.Tools
@@ -115,4 +121,11 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		usage.Cost += d.config.Prices[name].of(message.Tokens)
 	})
 	return message, err
+}
+
+func (d *driver) swapWarning(next string) (last string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	last, d.warning = d.warning, next
+	return last
 }

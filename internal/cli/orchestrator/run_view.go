@@ -17,7 +17,6 @@ type runView struct {
 	stored *store.Store
 	live   *progress // nil without a terminal
 
-	asking   bool            // a model has been asked, and its turn is not stored
 	streamed strings.Builder // the text of the latest turn, if it was shown
 	reported map[protocol.Key]bool
 }
@@ -41,10 +40,9 @@ func (v *runView) show(event agent.Event) error {
 	case agent.EventStart:
 		v.screen.Notef("Run %s", event.Run)
 	case agent.EventModel:
-		if v.asking {
-			v.screen.Notef("↻ That request failed. Asking %s.", event.Model)
+		if event.Warning != "" {
+			v.screen.Notef("Warning: %s", event.Warning)
 		}
-		v.asking = true
 		v.streamed.Reset()
 		v.await(event.Model)
 	case agent.EventText:
@@ -82,7 +80,6 @@ func (v *runView) showMessage(message *protocol.Message) {
 	if message.Role != protocol.RoleAssistant {
 		return
 	}
-	v.asking = false
 	v.await("")
 	clear(v.reported)
 	if len(message.Calls) > 0 && message.Content != "" && v.streamed.Len() == 0 {
