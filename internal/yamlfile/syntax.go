@@ -2,7 +2,10 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"sort"
 	"strings"
@@ -13,6 +16,12 @@ var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 // syntaxError blames the first line by which the text fails in the same way. The library's own
 // line is often that of the enclosing block.
 func syntaxError(path string, text []byte, err error) error {
+	if strings.EqualFold(filepath.Ext(path), ".json") {
+		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
+			line := 1 + bytes.Count(text[:max(bad.Offset-1, 0)], []byte("\n"))
+			return fmt.Errorf("%s:%d: this is not valid JSON: %w (it takes no comment, Markdown fence or trailing comma)", path, line, bad)
+		}
+	}
 	lines := bytes.SplitAfter(text, []byte("\n"))
 	i := sort.Search(len(lines)-1, func(i int) bool {
 		_, partial := parse(bytes.Join(lines[:i+1], nil))
