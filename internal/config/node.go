@@ -22,11 +22,9 @@ type node struct {
 	file  *file
 }
 
-const maxFileBytes = 1 << 20
-
 // readDocument returns the root of a config file.
 func readDocument(path string) (node, error) {
-	text, err := textfile.Read(path, maxFileBytes)
+	text, err := textfile.Read(path, yamlfile.MaxBytes)
 	if err != nil {
 		return node{}, fmt.Errorf("cannot read the config file: %w", err)
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
+// MaxBytes is the most that a caller should read: a parsed file can take a hundred times its size.
+const MaxBytes = 1 << 20
+
 const (
 	// maxWeight bounds a document with its aliases written out. A value weighs its bytes and nodeWeight.
 	maxWeight  = 16 << 20

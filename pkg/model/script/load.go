@@ -17,7 +17,7 @@ import (
 //	      - {id: sum, name: calculator, args: {expression: 15*8}}
 //	  - say: It is {{result sum}}.
 func Load(path string) (*Model, error) {
-	text, err := textfile.Read(path, 4<<20)
+	text, err := textfile.Read(path, yamlfile.MaxBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the script: %w", err)
 	}
