@@ -30,6 +30,8 @@ func TestOutput(t *testing.T) {
 		{`{"at":1,"l":[{"at":1,"n":1}]}`, `{"l":[{"at":2,"n":2}]}`, "**.at", "$.l[0].n: 1 -> 2"},
 		{`[{"x.y":1,"*":1,"n":1}]`, `[{"x.y":2,"*":2,"n":2}]`, `[]["x.y"] [0]["*"]`, "$[0].n: 1 -> 2"},
 		{"a\nb\nc\n", "a\nB\nc\n", "", "@@ -1,3 +1,3 @@\n a\n-b\n+B\n c"},
+		{"a", "b", "", "@@ -1 +1 @@\n-a\n+b"},
+		{"a\n", "a", "", "@@ -1 +1 @@\n-a\n+a\n\\ No newline at end of file"},
 		{"a\n", "a\r\n", "", "2 bytes -> 3 bytes, which first differ at byte 1:\n- \"a\\n\"\n+ \"a\\r\\n\""},
 	} {
 		var ignore []resultdiff.Path

@@ -14,7 +14,11 @@ const lead = 40
 
 // compareText returns a unified diff, with no file names.
 func compareText(before, after string) []string {
-	unified := strings.TrimSuffix(udiff.Unified("", "", before, after), "\n")
+	end := "" // a missing last line break is worth a remark only if one text has it
+	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
+		end = "\n"
+	}
+	unified := strings.TrimSuffix(udiff.Unified("", "", before+end, after+end), "\n")
 	lines := strings.SplitN(unified, "\n", 2+maxLines+1)[2:]
 	if len(lines) > maxLines {
 		lines[maxLines] = fmt.Sprintf("... and %d more lines", strings.Count(lines[maxLines], "\n")+1)
