@@ -53,7 +53,8 @@ func (t *Ticket) checkPending(ctx context.Context, c *store.Call, last *store.Ev
 		return last, t.warnIfPaused(ctx, c.Name, last)
 	}
 	wait := s.store.Settings().WorkerWait
-	s.warn(t, fmt.Sprintf("no live worker serves %s: start one within %s, or its calls end as unavailable", c.Name, wait))
+	s.warn(t, fmt.Sprintf("no live worker serves %[1]s: start one within %[2]s, or its calls end as unavailable; "+
+		"if the tool is retired, run: orchestrator tools rm %[1]s", c.Name, wait))
 	if t.unserved.IsZero() {
 		t.unserved = time.Now()
 	}

@@ -57,7 +57,7 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 func (d *driver) request(ctx context.Context, run Run) (ModelRequest, error) {
 	specs, err := d.specs(ctx)
 	if len(specs) == 0 && run.Turns == 0 {
-		d.swapWarning("the model is offered no tools, as none has a live worker: start a worker")
+		d.swapWarning("the model is offered no tools, as no live worker serves any: start a worker, and check that it lists a tool")
 	}
 	req := model.Request{
 		System: cmp.Or(d.config.System, d.rec.head.System), Messages: run.Messages, Tools: specs,
