@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/launcher"
+	"github.com/go-rod/rod/lib/proto"
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/agentsetup"
@@ -86,6 +87,13 @@ func (b tab) see(selector, text string) *rod.Element {
 }
 
 func (b tab) click(selector, text string) { b.see(selector, text).MustClick() }
+
+// submit clicks a form's button, and waits until url has replaced the page: a query caught by the swap fails.
+func (b tab) submit(button, url string) {
+	replaced := b.EachEvent(func(e *proto.PageFrameNavigated) bool { return e.Frame.URL == url })
+	b.click("button", button)
+	replaced()
+}
 
 // want expects a JavaScript expression to have a value.
 func (b tab) want(expression, value string) {

@@ -180,7 +180,7 @@ func pressFromAnotherOrigin(t *testing.T, s scene) {
 	defer other.Close()
 	s.MustNavigate(other.URL).MustWaitLoad()
 	s.MustEval(`async (url) => { await fetch(url, {method: 'POST', mode: 'no-cors', credentials: 'include', body: '{}'}).catch(() => {}) }`, approve)
-	s.click("button", "Win")
+	s.submit("Win", approve)
 	s.see("body", "another origin")
 
 	s.MustNavigate(s.url + "/#/approvals")
