@@ -75,19 +75,6 @@ linters:
           allow: [$gostd]
 
         # What a program links. A rule sees only direct imports, so it also names the packages between.
-        worker-links-no-model-sdk:
-          files:
-            - "**/cmd/toolworker/**"
-            - "**/internal/cli/*.go"
-            - "**/internal/cli/toolworker/**"
-            - "**/internal/{config,store,args,callfile}/**"
-            - "**/pkg/{pool,worker,broker,middleware,cache,tools}/**"
-          deny:
-            - {pkg: github.com/openai, desc: &sdk a worker links no model SDK}
-            - {pkg: github.com/anthropics, desc: *sdk}
-            - {pkg: github.com/toolpool-dev/toolpool/pkg/model/openai, desc: *sdk}
-            - {pkg: github.com/toolpool-dev/toolpool/pkg/model/anthropic, desc: *sdk}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/cli/orchestrator, desc: *sdk}
         libraries-link-no-broker:
           files: ["**/pkg/{pool,worker,middleware,cache,tools}/**", "**/pkg/broker/*.go", "**/internal/{store,args}/**"]
           deny:

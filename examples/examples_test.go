@@ -25,7 +25,7 @@ func TestTheProgramsWorkTogether(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	broker := natstest.Start(t)
-	provider := modeltest.Start(t, modeltest.OpenAI,
+	provider := modeltest.Start(t, modeltest.Responses,
 		modeltest.Calls(modeltest.Call{Name: "count_words", Args: `{"text": "one two three"}`}, modeltest.Call{Name: "whoami"}),
 		modeltest.Func(func(req modeltest.Request) modeltest.Reply { return modeltest.Say(strings.Join(req.Results(), "; ")) }))
 	program := func(name string, args ...string) *exec.Cmd {

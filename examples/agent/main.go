@@ -22,7 +22,7 @@ func main() {
 	p := must(pool.Open(ctx, conn, pool.Config{}))
 	defer p.Close()
 
-	model := must(openai.New(openai.Config{Model: "gpt-4.1-mini"}))
+	model := must(openai.New(openai.Config{Model: "gpt-6-luna", API: openai.Responses}))
 	a := must(agent.New(p, agent.Config{Model: model, System: "You are a concise assistant."}))
 	result := must(a.Run(ctx, strings.Join(os.Args[1:], " "), agent.Options{}))
 	fmt.Println(result.Answer)

@@ -27,7 +27,7 @@ TEXT
 [ $# -gt 0 ] || cat <<TEXT
 
 To ask a real model the same:
-  OPENAI_API_KEY=... sh examples/demo/run.sh --model openai:gpt-4.1-mini
+  OPENAI_API_KEY=... sh examples/demo/run.sh --model openai:NAME
   sh examples/demo/run.sh --model ollama:qwen3
 To start on tools of your own: bin/orchestrator init
 TEXT

@@ -55,13 +55,14 @@ type price struct {
 	Input       float64  `json:"input"`
 	Output      float64  `json:"output"`
 	CachedInput *float64 `json:"cached_input,omitempty"`
+	CacheWrite  *float64 `json:"cache_write,omitempty"`
 }
 
 // FromConfig returns the setup that a config file describes.
 func FromConfig(file *config.Config) Setup {
 	block := file.Agent
 	s := Setup{
-		ConfigPath: absolute(file.Path), Endpoint: Endpoint{Model: block.Model, BaseURL: block.BaseURL}, System: block.System,
+		ConfigPath: absolute(file.Path), Endpoint: Endpoint(block.Endpoint), System: block.System,
 		MaxTurns: block.MaxTurns, MaxOutputTokens: block.MaxOutputTokens, ToolChoice: block.ToolChoice,
 		OutputSchema: block.OutputSchema, ReturnDirect: block.ReturnDirect,
 		Retry: retry(block.Retry), Limits: limits(block.Limits), ClearToolResults: clearing(block.ClearToolResults),
@@ -69,6 +70,7 @@ func FromConfig(file *config.Config) Setup {
 		Prices: map[string]price{}, Allow: file.Allow, Deny: file.Deny,
 	}
 	for _, fallback := range block.Fallback {
+		fallback.PromptCache = cmp.Or(fallback.PromptCache, block.PromptCache)
 		s.Fallback = append(s.Fallback, Endpoint(fallback))
 	}
 	for name, p := range block.Prices {
@@ -99,10 +101,10 @@ type Overrides struct {
 }
 
 // With returns s with the overrides applied. A model of another provider does not inherit the
-// base URL, which would be sent that provider's key.
+// API, the options or the base URL, which would be sent that provider's key.
 func (s Setup) With(o Overrides) Setup {
 	if s.Model != "" && o.Model != "" && provider(o.Model) != provider(s.Model) {
-		s.BaseURL = ""
+		s.BaseURL, s.API, s.Options = "", "", nil
 	}
 	s.Model, s.BaseURL = cmp.Or(o.Model, s.Model), cmp.Or(o.BaseURL, s.BaseURL)
 	s.System, s.MaxTurns = cmp.Or(o.System, s.System), cmp.Or(o.MaxTurns, s.MaxTurns)

@@ -2,18 +2,22 @@ package agentsetup_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/config"
+	"github.com/toolpool-dev/toolpool/internal/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -86,11 +90,48 @@ func TestWholeBlockSurvivesStoring(t *testing.T) {
 	}
 }
 
-func TestBaseURLStaysWithItsProvider(t *testing.T) {
-	setup := agentsetup.Setup{Endpoint: agentsetup.Endpoint{Model: "openai:small", BaseURL: "http://models.example"}}
-	for model, want := range map[string]string{"": setup.BaseURL, "OpenAI:large": setup.BaseURL, "anthropic:large": ""} {
-		if got := setup.With(agentsetup.Overrides{Model: model}).BaseURL; got != want {
-			t.Errorf("with the model %q, the base URL is %q, want %q", model, got, want)
+func TestServerSettingsStayWithTheirProvider(t *testing.T) {
+	own := agentsetup.Endpoint{Model: "openai:small", BaseURL: "http://models.example", API: "chat", Options: json.RawMessage(`{"seed":1}`)}
+	for model, stays := range map[string]bool{"openai:small": true, "OpenAI:large": true, "anthropic:large": false} {
+		want := agentsetup.Endpoint{}
+		if stays {
+			want = own
+		}
+		want.Model = model
+		if diff := cmp.Diff(want, agentsetup.Setup{Endpoint: own}.With(agentsetup.Overrides{Model: model}).Endpoint); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+func TestRequestSettingsReachTheirOwnModelAfterStoring(t *testing.T) {
+	first, spare := modeltest.Start(t, modeltest.Responses, modeltest.Say("ok")), modeltest.Start(t, modeltest.Anthropic, modeltest.Say("ok"))
+	path := filepath.Join(t.TempDir(), "toolpool.yaml")
+	block := fmt.Sprintf(`agent: {model: "openai:a", base_url: %q, api: responses, options: {temperature: 0, include: null}, prompt_cache: false,
+  fallback: [{model: "anthropic:b", base_url: %q, options: {max_tokens: 7}}]}`, first.URL, spare.URL)
+	if err := os.WriteFile(path, []byte(block), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	file, err := config.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, stored, err := agentsetup.FromConfig(file).Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, err = agentsetup.FromRun(stored, "").With(agentsetup.Overrides{Model: "openai:other"}).Build(func(m model.Model) model.Model {
+		if _, err := m.Generate(t.Context(), model.Request{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: "hi"}}}); err != nil {
+			t.Error(err)
+		}
+		return m
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for server, want := range map[*modeltest.Server]string{first: `{"model":"other","temperature":0}`, spare: `{"model":"b","max_tokens":7}`} {
+		if got := gjson.GetBytes(server.Requests()[0].Body, "{model,temperature,include,max_tokens,cache_control}").Raw; got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

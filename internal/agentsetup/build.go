@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/toolpool-dev/toolpool/internal/modelname"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 )
@@ -14,14 +13,14 @@ import (
 // Each model is passed through the wrappers.
 func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, json.RawMessage, error) {
 	if s.Model == "" {
-		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:gpt-4.1-mini, or set agent.model in toolpool.yaml")
+		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:NAME, or set agent.model in toolpool.yaml")
 	}
 	endpoints := append([]Endpoint{s.Endpoint}, s.Fallback...)
 	models := make([]model.Model, len(endpoints))
 	for i, endpoint := range endpoints {
 		var err error
 		endpoints[i] = endpoint.pinned()
-		if models[i], err = modelname.Open(endpoints[i].Model, endpoints[i].BaseURL); err != nil {
+		if models[i], err = endpoints[i].open(); err != nil {
 			return agent.Config{}, nil, err
 		}
 		for _, wrap := range wrappers {

@@ -2,14 +2,36 @@ package agentsetup
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/toolpool-dev/toolpool/internal/modelname"
+	"github.com/toolpool-dev/toolpool/pkg/model"
 )
 
-// Endpoint is a model, as "provider:name", and the server that it is asked at.
+// Endpoint is a model, as "provider:name", and where and how it is asked.
 type Endpoint struct {
-	Model   string `json:"model"`
-	BaseURL string `json:"base_url,omitempty"`
+	Model       string          `json:"model"`
+	BaseURL     string          `json:"base_url,omitempty"`
+	API         string          `json:"api,omitempty"`
+	Options     json.RawMessage `json:"options,omitempty"`
+	PromptCache *bool           `json:"prompt_cache,omitempty"`
+}
+
+func (e Endpoint) open() (model.Model, error) {
+	extra := map[string]any{}
+	for name, value := range gjson.ParseBytes(e.Options).ForEach {
+		extra[name.Str] = nil
+		if value.Type != gjson.Null {
+			extra[name.Str] = json.RawMessage(value.Raw)
+		}
+	}
+	return modelname.Open(e.Model, modelname.Settings{
+		BaseURL: e.BaseURL, API: e.API, Extra: extra, NoPromptCache: e.PromptCache != nil && !*e.PromptCache,
+	})
 }
 
 // pinned returns e so that it means the same in another folder and another environment.

@@ -2,16 +2,12 @@ package config
 
 import (
 	"encoding/json"
-	"strings"
 	"time"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Agent is the agent block, as plain data. Zero means that the file does not say.
 type Agent struct {
-	// Model is "provider:name". The path in "script:path" is absolute.
-	Model, BaseURL  string
+	Endpoint
 	System          string
 	MaxTurns        int
 	MaxOutputTokens int
@@ -21,7 +17,7 @@ type Agent struct {
 	// ReturnDirect names the tools whose result ends the run.
 	ReturnDirect     []string
 	Retry            Retry
-	Fallback         []Fallback
+	Fallback         []Endpoint
 	Limits           Limits
 	ClearToolResults ClearToolResults
 	// Prices are by model name.
@@ -37,25 +33,20 @@ type Retry struct {
 	Delay    time.Duration
 }
 
-// Fallback is a model to ask when the ones before it fail.
-type Fallback struct{ Model, BaseURL string }
-
 // Limits bound a run.
 type Limits struct{ ModelCalls, ToolCalls, Tokens int }
 
 // ClearToolResults hides all but the last Keep results from the model, once the context passes AfterTokens.
 type ClearToolResults struct{ AfterTokens, Keep int }
 
-// Price is the cost of a million tokens. CachedInput is nil unless the file gives it.
+// Price is the cost of a million tokens. CachedInput and CacheWrite are nil unless the file gives them.
 type Price struct {
-	Input, Output float64
-	CachedInput   *float64
+	Input, Output           float64
+	CachedInput, CacheWrite *float64
 }
 
 func (a *Agent) read(n node) {
-	n.read(fields{
-		"model":              set(&a.Model, modelName),
-		"base_url":           set(&a.BaseURL, text),
+	n.read(a.Endpoint.withFields(fields{
 		"system":             set(&a.System, text),
 		"max_turns":          set(&a.MaxTurns, atLeast(1)),
 		"max_output_tokens":  set(&a.MaxOutputTokens, atLeast(1)),
@@ -70,7 +61,8 @@ func (a *Agent) read(n node) {
 		"max_result_bytes":   set(&a.MaxResultBytes, atLeast(1)),
 		"max_turn_bytes":     set(&a.MaxTurnBytes, atLeast(1)),
 		"max_calls_per_turn": set(&a.MaxCallsPerTurn, atLeast(1)),
-	})
+	}))
+	a.Endpoint.check(n)
 }
 
 func (r *Retry) read(n node) {
@@ -89,32 +81,15 @@ func (c *ClearToolResults) read(n node) {
 	n.readNeeding(fields{"after_tokens": set(&c.AfterTokens, atLeast(1)), "keep": set(&c.Keep, atLeast(1))}, "after_tokens")
 }
 
-func modelName(n node) string {
-	return scalar(n, "a model as provider:name, such as openai:gpt-4.1-mini", func(text string) (string, bool) {
-		provider, name, _ := strings.Cut(text, ":")
-		if provider == "script" {
-			text = "script:" + n.file.resolve(name)
-		}
-		return text, provider != "" && name != ""
-	})
-}
-
 func toolChoice(n node) string {
 	return scalar(n, "auto, none, required or a tool's name", validName)
-}
-
-func fallback(n node) (f Fallback) {
-	if n.yaml.Kind != yaml.MappingNode {
-		return Fallback{Model: modelName(n)}
-	}
-	n.readNeeding(fields{"model": set(&f.Model, modelName), "base_url": set(&f.BaseURL, text)}, "model")
-	return f
 }
 
 func price(n node) (p Price) {
 	n.readNeeding(fields{
 		"input":        set(&p.Input, amount),
 		"cached_input": set(&p.CachedInput, func(n node) *float64 { return new(amount(n)) }),
+		"cache_write":  set(&p.CacheWrite, func(n node) *float64 { return new(amount(n)) }),
 		"output":       set(&p.Output, amount),
 	}, "input", "output")
 	return p

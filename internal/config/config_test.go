@@ -129,6 +129,8 @@ func TestAgent(t *testing.T) {
 agent:
   model: script:turns.json
   base_url: http://a.example/v1
+  options: {seed: 9007199254740995, store: null}
+  prompt_cache: no
   system: Be {{brief}}.
   max_turns: 1
   max_output_tokens: 2
@@ -136,23 +138,24 @@ agent:
   output_schema: {type: object}
   return_direct: [done]
   retry: {attempts: 3, delay: 4s}
-  fallback: ["ollama:qwen:4b", {model: "openai:b", base_url: "http://b.example"}]
+  fallback: ["ollama:qwen:4b", {model: "openai:b", base_url: "http://b.example", api: Responses}]
   limits: {model_calls: 5, tool_calls: 6, tokens: 7}
   clear_tool_results: {after_tokens: 8, keep: 9}
-  prices: {"openai:b": {input: 0.4, output: 1.6}, c: {input: 1, cached_input: 0, output: 2}}
+  prices: {"openai:b": {input: 0.4, output: 1.6}, c: {input: 1, cached_input: 0, cache_write: 3, output: 2}}
   max_result_bytes: 10
   max_turn_bytes: 11
   max_calls_per_turn: 12
 `)
 	script, _ := filepath.Abs("turns.json")
 	want := config.Agent{
-		Model: "script:" + script, BaseURL: "http://a.example/v1", System: "Be {{brief}}.", MaxTurns: 1, MaxOutputTokens: 2,
+		Endpoint: config.Endpoint{Model: "script:" + script, BaseURL: "http://a.example/v1", Options: []byte(`{"seed":9007199254740995,"store":null}`), PromptCache: new(false)},
+		System:   "Be {{brief}}.", MaxTurns: 1, MaxOutputTokens: 2,
 		ToolChoice: "required", OutputSchema: []byte(`{"type":"object"}`), ReturnDirect: []string{"done"},
 		Retry:            config.Retry{Attempts: 3, Delay: 4 * time.Second},
-		Fallback:         []config.Fallback{{Model: "ollama:qwen:4b"}, {Model: "openai:b", BaseURL: "http://b.example"}},
+		Fallback:         []config.Endpoint{{Model: "ollama:qwen:4b"}, {Model: "openai:b", BaseURL: "http://b.example", API: "responses"}},
 		Limits:           config.Limits{ModelCalls: 5, ToolCalls: 6, Tokens: 7},
 		ClearToolResults: config.ClearToolResults{AfterTokens: 8, Keep: 9},
-		Prices:           map[string]config.Price{"openai:b": {Input: 0.4, Output: 1.6}, "c": {Input: 1, CachedInput: new(0.0), Output: 2}},
+		Prices:           map[string]config.Price{"openai:b": {Input: 0.4, Output: 1.6}, "c": {Input: 1, CachedInput: new(0.0), CacheWrite: new(3.0), Output: 2}},
 		MaxResultBytes:   10, MaxTurnBytes: 11, MaxCallsPerTurn: 12,
 	}
 	if diff := cmp.Diff(want, c.Agent); diff != "" {

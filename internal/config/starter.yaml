@@ -24,5 +24,5 @@ tools:
 
 # For `orchestrator run "PROMPT"`. Put OPENAI_API_KEY in the environment, or in .env.
 agent:
-  model: openai:gpt-4.1-mini # or anthropic:NAME, ollama:NAME, script:FILE
+  model: openai:gpt-6-luna # or anthropic:NAME, ollama:NAME, script:FILE
   system: You are a concise assistant.

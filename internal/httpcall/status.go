@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/retryafter"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -26,7 +25,7 @@ func Refusal(response *http.Response, clean func(string) string) *protocol.Error
 		Kind:       kindOf(status),
 		Message:    Status(response),
 		NoEffect:   status == http.StatusTooManyRequests,
-		RetryAfter: retryafter.Parse(response.Header.Get("Retry-After"), serverTime(response)),
+		RetryAfter: retryafter.From(response.Header),
 	}
 	if status/100 == 3 { // its body and its Location often repeat the URL, keys and all
 		e.Message += ": this redirect is not followed"
@@ -46,14 +45,6 @@ func Refusal(response *http.Response, clean func(string) string) *protocol.Error
 // Status is a response's status in standard words, such as "HTTP 404 Not Found".
 func Status(response *http.Response) string {
 	return strings.TrimSpace(fmt.Sprintf("HTTP %d %s", response.StatusCode, http.StatusText(response.StatusCode)))
-}
-
-// serverTime is what a date in Retry-After counts from, as two machines' clocks may differ.
-func serverTime(response *http.Response) time.Time {
-	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
-		return date
-	}
-	return time.Now()
 }
 
 func kindOf(status int) protocol.Kind {

@@ -1,4 +1,4 @@
-// Package modelname opens the model that a name such as "openai:gpt-4.1-mini" stands for.
+// Package modelname opens the model that a name such as "openai:NAME" stands for.
 package modelname
 
 import (
@@ -17,20 +17,30 @@ import (
 
 const forms = "use openai:NAME, anthropic:NAME, ollama:NAME or script:FILE"
 
+// Settings are what may be said of a model besides its name. Each goes only to the providers that have it.
+type Settings struct {
+	BaseURL string
+	// API defaults to responses on OpenAI's own server, and to chat elsewhere.
+	API           string
+	Extra         map[string]any
+	NoPromptCache bool
+}
+
 // Open returns the named model, without contacting it. Its key, and its base URL unless one is
 // given, come from the provider's usual variables.
-func Open(name, baseURL string) (model.Model, error) {
+func Open(name string, s Settings) (model.Model, error) {
 	provider, rest, _ := strings.Cut(strings.TrimSpace(name), ":")
 	if rest = strings.TrimSpace(rest); rest == "" {
 		return nil, fmt.Errorf("model %.80q needs a provider and a name: %s", name, forms)
 	}
 	switch strings.ToLower(provider) {
 	case "openai":
-		return opened(openai.New(openai.Config{Model: rest, BaseURL: baseURL}))
+		api := cmp.Or(openai.API(s.API), defaultAPI(s.BaseURL))
+		return opened(openai.New(openai.Config{Model: rest, BaseURL: s.BaseURL, API: api, Extra: s.Extra}))
 	case "anthropic":
-		return opened(anthropic.New(anthropic.Config{Model: rest, BaseURL: baseURL}))
+		return opened(anthropic.New(anthropic.Config{Model: rest, BaseURL: s.BaseURL, Extra: s.Extra, NoPromptCache: s.NoPromptCache}))
 	case "ollama":
-		return opened(openai.New(openai.Config{Provider: "ollama", Model: rest, BaseURL: ollamaURL(baseURL)}))
+		return opened(openai.New(openai.Config{Provider: "ollama", Model: rest, BaseURL: ollamaURL(s.BaseURL), API: openai.API(s.API), Extra: s.Extra}))
 	case "script":
 		return opened(script.Load(rest))
 	}
@@ -43,6 +53,16 @@ func opened(m model.Model, err error) (model.Model, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+// defaultAPI knows OpenAI's own server by its host, which may have a region before it.
+func defaultAPI(baseURL string) openai.API {
+	baseURL = strings.TrimSpace(cmp.Or(baseURL, os.Getenv("OPENAI_BASE_URL")))
+	parsed, err := url.Parse(baseURL)
+	if baseURL == "" || err == nil && strings.HasSuffix("."+strings.ToLower(parsed.Hostname()), ".api.openai.com") {
+		return openai.Responses
+	}
+	return openai.Chat
 }
 
 // ollamaURL takes an address as Ollama does: the scheme, host, port and /v1 are all optional.

@@ -24,9 +24,9 @@ func setKeys(t *testing.T, key string) {
 }
 
 // greet checks that the named model opens under that name, and answers "hello".
-func greet(t *testing.T, name, baseURL string) {
+func greet(t *testing.T, name string, settings Settings) {
 	t.Helper()
-	m, err := Open(name, baseURL)
+	m, err := Open(name, settings)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +45,7 @@ func TestKeyComesFromTheEnvironmentAndABaseURLNeedsNone(t *testing.T) {
 		for _, key := range []string{"", "test-key\r\n"} {
 			setKeys(t, key)
 			server := modeltest.Start(t, provider, modeltest.Say("hello"))
-			greet(t, server.Model, server.URL+"/")
+			greet(t, server.Model, Settings{BaseURL: server.URL + "/", API: server.API})
 			if got := strings.TrimPrefix(sentKey(server.Requests()[0]), "Bearer "); got != strings.TrimSpace(key) {
 				t.Errorf("sent the key %q for %q", got, key)
 			}
@@ -56,7 +56,7 @@ func TestKeyComesFromTheEnvironmentAndABaseURLNeedsNone(t *testing.T) {
 func TestOllamaIsNotSentAnotherProvidersKey(t *testing.T) {
 	setKeys(t, "test-key")
 	server := modeltest.Start(t, modeltest.OpenAI, modeltest.Say("hello"))
-	greet(t, "ollama:qwen3:4b", strings.TrimSuffix(server.URL, "/v1"))
+	greet(t, "ollama:qwen3:4b", Settings{BaseURL: strings.TrimSuffix(server.URL, "/v1")})
 	if req := server.Requests()[0]; req.Model != "qwen3:4b" || sentKey(req) != "" {
 		t.Errorf("asked for %q with the key %q", req.Model, sentKey(req))
 	}
@@ -77,27 +77,41 @@ func TestOllamaHost(t *testing.T) {
 	}
 }
 
+func TestResponsesIsTheDefaultOnlyOnOpenAIsOwnServer(t *testing.T) {
+	for baseURL, want := range map[string]string{
+		"": "responses", "https://api.openai.com/v1/": "responses", "https://eu.api.openai.com/v1": "responses",
+		"http://localhost:8080/v1": "chat", "https://api.openai.com.example/v1": "chat",
+	} {
+		t.Setenv("OPENAI_BASE_URL", "")
+		given := defaultAPI(baseURL)
+		t.Setenv("OPENAI_BASE_URL", baseURL)
+		if inherited := defaultAPI(""); string(given) != want || inherited != given {
+			t.Errorf("%q gave %s, and %s from the environment; want %s", baseURL, given, inherited, want)
+		}
+	}
+}
+
 func TestScript(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "hello.yaml")
 	if err := os.WriteFile(path, []byte("turns: [{say: hello}]"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	greet(t, "script:"+path, "")
+	greet(t, "script:"+path, Settings{})
 }
 
 func TestMistakes(t *testing.T) {
 	setKeys(t, "")
 	for _, c := range []struct{ name, baseURL, want string }{
-		{"gpt-4.1", "", "use openai:NAME"},
+		{"small", "", "use openai:NAME"},
 		{"openai:", "", "needs a provider and a name"},
 		{"gemini:pro", "", `unknown model provider "gemini"`},
-		{"OpenAI:gpt-4.1", "", "set OPENAI_API_KEY"},
+		{"OpenAI:small", "", "set OPENAI_API_KEY"},
 		{"anthropic:claude", "", "set ANTHROPIC_API_KEY"},
 		{"openai:m", "models.example:8080", "must start with http://"},
 		{"openai:m", "https://me:hunter2@models.example", "put the key in OPENAI_API_KEY"},
 		{"script:absent.yaml", "", "absent.yaml"},
 	} {
-		m, err := Open(c.name, c.baseURL)
+		m, err := Open(c.name, Settings{BaseURL: c.baseURL})
 		if m != nil || err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("Open(%q, %q) = %v, %v; want an error with %q", c.name, c.baseURL, m, err, c.want)
 		}

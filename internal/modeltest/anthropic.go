@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-var anthropicID = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+var (
+	anthropicID       = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+	anthropicProperty = regexp.MustCompile(`^[a-zA-Z0-9_.-]{1,64}$`)
+)
 
 func readAnthropic(body []byte) (Request, error) {
 	root, err := parseStreaming(body)
@@ -20,7 +24,7 @@ func readAnthropic(body []byte) (Request, error) {
 	choice := root.Get("tool_choice")
 	req := Request{
 		Model:      root.Get("model").Str,
-		System:     root.Get("system").Str,
+		System:     root.Get("system").Str + root.Get("system.0.text").Str,
 		ToolChoice: cmp.Or(choice.Get("name").Str, map[string]string{"any": "(any)", "none": "(none)"}[choice.Get("type").Str]),
 		Output:     root.Get("output_config.format.schema").Raw,
 		MaxTokens:  int(root.Get("max_tokens").Int()),
@@ -30,6 +34,12 @@ func readAnthropic(body []byte) (Request, error) {
 		return req, errors.New("max_tokens is required")
 	case contains(gjson.Parse(req.Output), isOpenObject):
 		return req, errors.New("every object in the output schema needs additionalProperties: false")
+	case contains(gjson.Parse(req.Output), isBeyondGrammar):
+		return req, errors.New("the output schema has a keyword that is not supported")
+	case contains(root.Get("tools.#.input_schema"), hasInvalidProperty):
+		return req, fmt.Errorf("property keys should match %s", anthropicProperty)
+	case strings.Count(root.Raw, `"cache_control":`) > 4:
+		return req, errors.New("a request can have 4 cache breakpoints")
 	}
 	for _, tool := range root.Get("tools").Array() {
 		req.Tools = append(req.Tools, Tool{tool.Get("name").Str, tool.Get("description").Str, tool.Get("input_schema").Raw})
@@ -49,7 +59,21 @@ func readAnthropic(body []byte) (Request, error) {
 }
 
 func isOpenObject(schema gjson.Result) bool {
-	return schema.Get("type").Str == "object" && schema.Get("additionalProperties").Type != gjson.False
+	return strings.Contains(schema.Get("type").Raw, `"object"`) && schema.Get("additionalProperties").Type != gjson.False
+}
+
+func isBeyondGrammar(schema gjson.Result) bool {
+	keywords := gjson.GetMany(schema.Raw, "oneOf", "not", "minimum", "maximum", "multipleOf", "minLength", "maxLength", "maxItems", "uniqueItems")
+	return slices.ContainsFunc(keywords, gjson.Result.Exists) || schema.Get("minItems").Int() > 1 || hasLookaround(schema)
+}
+
+func hasInvalidProperty(schema gjson.Result) bool {
+	for name := range schema.Get("properties").Map() {
+		if !anthropicProperty.MatchString(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // readBlocks returns a message's results, and then a message with the rest, if there is any.
@@ -102,9 +126,13 @@ func (m *Message) addBlocks(blocks []gjson.Result) error {
 }
 
 func anthropicEvents(reply Reply) (events []string, partial int) {
-	usage := object{"input_tokens": InputTokens - CachedTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": 1}
+	usage := object{
+		"input_tokens": InputTokens - CachedTokens - WrittenTokens, "output_tokens": 1,
+		"cache_read_input_tokens": CachedTokens, "cache_creation_input_tokens": WrittenTokens,
+	}
+	message := object{"id": "msg_1", "type": "message", "model": "fake", "role": "assistant", "content": []object{}, "usage": usage}
 	events = []string{
-		event(object{"type": "message_start", "message": object{"role": "assistant", "content": []object{}, "usage": usage}}),
+		event(object{"type": "message_start", "message": message}),
 		event(object{"type": "ping"}),
 	}
 	index := 0
@@ -122,7 +150,7 @@ func anthropicEvents(reply Reply) (events []string, partial int) {
 	}
 	if reply.Reasoning != "" {
 		signed := object{"type": "signature_delta", "signature": signature(reply.Reasoning)}
-		block(object{"type": "thinking", "thinking": ""}, "thinking_delta", "thinking", reply.Reasoning, signed)
+		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", reply.Reasoning, signed)
 	}
 	if reply.Text != "" {
 		block(object{"type": "text", "text": ""}, "text_delta", "text", reply.Text)

@@ -29,9 +29,12 @@ func expect(t *testing.T, provider modeltest.Provider, messages, more, want stri
 	t.Helper()
 	test := complaints{t, make(chan string, 1)}
 	server := modeltest.Start(test, provider, modeltest.Say("ok"))
-	path := map[modeltest.Provider]string{modeltest.OpenAI: "/chat/completions", modeltest.Anthropic: "/v1/messages"}[provider]
-	body := `{"model":"m","stream":true,"max_tokens":9,"messages":[{"role":"user","content":"hi"}` + messages + `]` + more + `}`
-	res, err := http.Post(server.URL+path, "application/json", strings.NewReader(body))
+	path := map[modeltest.Provider]string{modeltest.OpenAI: "/chat/completions", modeltest.Responses: "/responses", modeltest.Anthropic: "/v1/messages"}[provider]
+	field := map[bool]string{false: `"max_tokens":9,"messages"`, true: `"store":false,"input"`}[provider == modeltest.Responses]
+	body := `{"model":"m","stream":true,` + field + `:[{"role":"user","content":"hi"}` + messages + `]` + more + `}`
+	req, _ := http.NewRequest(http.MethodPost, server.URL+path, strings.NewReader(body))
+	req.Header.Set("Anthropic-Version", "2026-10-21")
+	res, err := http.DefaultClient.Do(req)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,9 +94,27 @@ func TestAnthropicRefusesBadHistory(t *testing.T) {
 	}
 }
 
-func TestBothRefuseBadTools(t *testing.T) {
+func TestResponsesRefusesBadHistory(t *testing.T) {
+	const (
+		thought = `,{"type":"reasoning","id":"r","summary":[],"encrypted_content":"signed:x"}`
+		call    = `,{"type":"function_call","call_id":"a","name":"f","arguments":"{}"`
+		result  = `,{"type":"function_call_output","call_id":"a","output":"r"}`
+	)
+	for items, want := range map[string]string{
+		thought + call + `,"id":"c"}` + result: "",
+		thought + call + `}` + result:          "following item",
+		call + `}`:                             "no result",
+		`,{"type":"reasoning","id":"r","summary":[]}` + call + `,"id":"c"}` + result: "encrypted content",
+		`,{"role":"assistant","content":[{"type":"input_text","text":"x"}]}`:         "cannot have a part",
+	} {
+		expect(t, modeltest.Responses, items, "", want)
+	}
+}
+
+func TestAllRefuseBadTools(t *testing.T) {
 	forms := map[modeltest.Provider]string{
 		modeltest.OpenAI:    `,"tools":[{"type":"function","function":{"name":%q,"parameters":%s}}]`,
+		modeltest.Responses: `,"tools":[{"type":"function","strict":false,"name":%q,"parameters":%s}]`,
 		modeltest.Anthropic: `,"tools":[{"name":%q,"input_schema":%s}]`,
 	}
 	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
@@ -103,6 +124,9 @@ func TestBothRefuseBadTools(t *testing.T) {
 			{"f", `{"type":"object"}`, "with properties"},
 			{"f", `{"type":"object","properties":{},"anyOf":[]}`, "at its root"},
 			{"f", `{"type":"object","properties":{"a":{"type":"array"}}}`, "no items"},
+			{"f", `{"type":"object","properties":{"a":{"items":[]}}}`, "draft 2020-12"},
+			{"f", `{"type":"object","properties":{"a":{"pattern":"(?!a)"}}}`, map[bool]string{true: "lookaround"}[provider != modeltest.Anthropic]},
+			{"f", `{"type":"object","properties":{"a[b]":{}}}`, map[bool]string{true: "property keys"}[provider == modeltest.Anthropic]},
 		} {
 			expect(t, provider, "", fmt.Sprintf(forms[provider], c.name, c.schema), c.want)
 		}

@@ -7,15 +7,15 @@ type Reply struct {
 	// Text is the assistant's text or, with a Status, the error's message.
 	Text  string
 	Calls []Call
-	// Reasoning comes first: as reasoning_content and each call's extra_content, or as a signed thinking block.
+	// Reasoning comes first: as reasoning_content and each call's extra_content, an encrypted item or a signed thinking block.
 	Reasoning string
 	// Finish replaces the finish reason, in the provider's own word.
 	Finish string
 	Fault  Fault
 
-	// Status makes the reply an HTTP error. RetryAfter is its header.
-	Status     int
-	RetryAfter string
+	// Status makes the reply an HTTP error. Header goes with it.
+	Status int
+	Header map[string]string
 	// Raw is sent as the whole body, for quirks that no other field gives.
 	Raw string
 	// Func chooses the reply. As the last of a server's replies, it answers every further request too.
@@ -35,11 +35,12 @@ const (
 	ErrorInStream                  // an error event that says "backend gone"
 )
 
-// The usage that every reply reports. InputTokens includes CachedTokens.
+// The usage that every reply reports. InputTokens includes CachedTokens and WrittenTokens.
 const (
-	InputTokens  = 100
-	CachedTokens = 40
-	OutputTokens = 20
+	InputTokens   = 100
+	CachedTokens  = 40
+	WrittenTokens = 8
+	OutputTokens  = 20
 )
 
 // Say is a final answer.

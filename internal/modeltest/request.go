@@ -37,7 +37,7 @@ type Message struct {
 	// CallID names a result's call. Only Anthropic has IsError.
 	CallID  string
 	IsError bool
-	// Images are data URLs. OpenAI has a result's images in a user message after the turn's results.
+	// Images are data URLs. Chat Completions has a result's images in a user message after the turn's results.
 	Images []string
 }
 
@@ -88,6 +88,8 @@ func (r Request) checkTools() error {
 			return fmt.Errorf("tool %s: the schema must be an object with properties", tool.Name)
 		case slices.ContainsFunc(gjson.GetMany(tool.Parameters, "anyOf", "oneOf", "allOf", "not", "enum"), gjson.Result.Exists):
 			return fmt.Errorf("tool %s: the schema cannot have anyOf, oneOf, allOf, not or enum at its root", tool.Name)
+		case contains(schema, isOlderDraft):
+			return fmt.Errorf("tool %s: the schema must match draft 2020-12", tool.Name)
 		case contains(schema, isBareArray):
 			return fmt.Errorf("tool %s: an array in the schema has no items", tool.Name)
 		}
@@ -101,6 +103,16 @@ func (r Request) checkTools() error {
 
 func isBareArray(schema gjson.Result) bool {
 	return schema.Get("type").Str == "array" && !schema.Get("items").Exists()
+}
+
+func isOlderDraft(schema gjson.Result) bool {
+	return schema.Get("items").IsArray() || schema.Get("exclusiveMinimum").IsBool() || schema.Get("exclusiveMaximum").IsBool()
+}
+
+var lookaround = regexp.MustCompile(`\(\?<?[=!]|\\p\{`)
+
+func hasLookaround(schema gjson.Result) bool {
+	return lookaround.MatchString(schema.Get("pattern").Str + schema.Get("patternProperties.@keys|@tostr").Str)
 }
 
 // contains reports whether any object in a JSON value matches.

@@ -4,6 +4,7 @@ package modeltest
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,19 +15,20 @@ import (
 	"testing"
 )
 
-// Provider is the API that a server speaks, as it is written in a model's name.
+// Provider is the API that a server speaks.
 type Provider string
 
 // The providers.
 const (
-	OpenAI    Provider = "openai"
+	OpenAI    Provider = "chat"
+	Responses Provider = "responses"
 	Anthropic Provider = "anthropic"
 )
 
 // Each runs a test once for each provider.
 func Each(t *testing.T, test func(t *testing.T, provider Provider)) {
 	t.Helper()
-	for _, provider := range []Provider{OpenAI, Anthropic} {
+	for _, provider := range []Provider{OpenAI, Responses, Anthropic} {
 		t.Run(string(provider), func(t *testing.T) { test(t, provider) })
 	}
 }
@@ -43,8 +45,8 @@ type dialect struct {
 
 // Server is a fake provider.
 type Server struct {
-	// URL is the base URL to give a client, and Model a name to go with it, such as "openai:fake".
-	URL, Model string
+	// URL is the base URL to give a client. Model, such as "openai:fake", and API go with it.
+	URL, Model, API string
 
 	t       testing.TB
 	dialect dialect
@@ -59,11 +61,14 @@ type Server struct {
 // any key or none. A request past the last reply fails the test, unless that reply is a Func.
 func Start(t testing.TB, provider Provider, replies ...Reply) *Server {
 	t.Helper()
-	s := &Server{Model: string(provider) + ":fake", t: t, replies: replies, closing: make(chan struct{})}
+	s := &Server{Model: "openai:fake", API: string(provider), t: t, replies: replies, closing: make(chan struct{})}
 	switch provider {
 	case OpenAI:
-		s.dialect = dialect{"/v1", "/v1/chat/completions", readOpenAI, openAIEvents, openAIFailure}
+		s.dialect = dialect{"/v1", "/v1/chat/completions", readChat, chatEvents, openAIFailure}
+	case Responses:
+		s.dialect = dialect{"/v1", "/v1/responses", readResponses, responsesEvents, openAIFailure}
 	case Anthropic:
+		s.Model, s.API = "anthropic:fake", ""
 		s.dialect = dialect{"", "/v1/messages", readAnthropic, anthropicEvents, anthropicFailure}
 	default:
 		t.Fatalf("modeltest: unknown provider %q", provider)
@@ -112,6 +117,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Server) answer(header http.Header, body []byte) (Reply, error) {
+	if s.API == "" && header.Get("Anthropic-Version") == "" {
+		return Reply{}, errors.New("the header anthropic-version is required")
+	}
 	req, err := s.dialect.read(body)
 	if err != nil {
 		return Reply{}, err
@@ -138,8 +146,8 @@ func (s *Server) answer(header http.Header, body []byte) (Reply, error) {
 
 func (s *Server) refuse(w http.ResponseWriter, reply Reply) {
 	w.Header().Set("Content-Type", "application/json")
-	if reply.RetryAfter != "" {
-		w.Header().Set("Retry-After", reply.RetryAfter)
+	for name, value := range reply.Header {
+		w.Header().Set(name, value)
 	}
 	w.WriteHeader(reply.Status)
 	if reply.Raw == "" {
@@ -157,14 +165,18 @@ func (s *Server) stream(reply Reply) string {
 	case Dies, Stalls:
 		events = events[:partial]
 	case ErrorInStream:
-		events = append(events[:partial], event(s.dialect.failure(http.StatusInternalServerError, "backend gone")))
+		failure := s.dialect.failure(http.StatusInternalServerError, "backend gone")
+		if s.API == string(Responses) {
+			failure = responseFailed(partial, "backend gone")
+		}
+		events = append(events[:partial], event(failure))
 	}
 	return strings.Join(events, "")
 }
 
 type object = map[string]any
 
-// event names itself after its type if it has one, as Anthropic's do.
+// event names itself after its type if it has one, as those of Messages and Responses do.
 func event(data object) string {
 	text := "data: " + encode(data) + "\n\n"
 	if name, ok := data["type"].(string); ok {

@@ -1,4 +1,4 @@
-// Package retryafter reads the HTTP header Retry-After.
+// Package retryafter reads how long an HTTP response asks its client to wait.
 package retryafter
 
 import (
@@ -12,19 +12,30 @@ import (
 // longest outlasts any deadline, and leaves room to add to it without overflow.
 const longest = 10 * 365 * 24 * time.Hour
 
-var seconds = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
+var number = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?$`)
 
-// Parse returns the wait that a header asks for, in seconds or as a date, up to ten years.
-// A header that is empty, malformed or in the past asks for none.
-func Parse(header string, now time.Time) time.Duration {
-	header = strings.TrimSpace(header)
-	if seconds.MatchString(header) {
-		n, _ := strconv.ParseFloat(header, 64) // out of range, n is +Inf
-		return time.Duration(min(n, longest.Seconds()) * float64(time.Second))
+// From returns the wait in Retry-After-Ms or else in Retry-After, up to ten years. A header that is
+// empty, malformed or in the past asks for none.
+func From(header http.Header) time.Duration {
+	if wait, ok := count(header.Get("Retry-After-Ms"), time.Millisecond); ok {
+		return wait
 	}
-	date, err := http.ParseTime(header)
+	if wait, ok := count(header.Get("Retry-After"), time.Second); ok {
+		return wait
+	}
+	date, err := http.ParseTime(strings.TrimSpace(header.Get("Retry-After")))
 	if err != nil {
 		return 0
 	}
+	now, err := http.ParseTime(header.Get("Date")) // the server's clock, which may differ from ours
+	if err != nil {
+		now = time.Now()
+	}
 	return min(max(date.Sub(now), 0), longest)
+}
+
+func count(text string, unit time.Duration) (time.Duration, bool) {
+	text = strings.TrimSpace(text)
+	n, _ := strconv.ParseFloat(text, 64) // out of range, n is +Inf
+	return time.Duration(min(n*float64(unit), float64(longest))), number.MatchString(text)
 }

@@ -1,6 +1,7 @@
 package retryafter_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -8,8 +9,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/retryafter"
 )
 
-func TestParse(t *testing.T) {
-	now := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+func TestRetryAfter(t *testing.T) {
 	const tenYears = 10 * 365 * 24 * time.Hour
 	for header, want := range map[string]time.Duration{
 		"7": 7 * time.Second, " 86400 ": 24 * time.Hour, "1.5": 1500 * time.Millisecond,
@@ -20,8 +20,16 @@ func TestParse(t *testing.T) {
 		"Tue, 01 Jan 2030 11:00:00 GMT": 0,
 		"Fri, 31 Dec 9999 23:59:59 GMT": tenYears,
 	} {
-		if got := retryafter.Parse(header, now); got != want {
-			t.Errorf("Parse(%q) = %v, want %v", header, got, want)
+		if got := retryafter.From(http.Header{"Retry-After": {header}, "Date": {"Tue, 01 Jan 2030 12:00:00 GMT"}}); got != want {
+			t.Errorf("%q gave %v, want %v", header, got, want)
+		}
+	}
+}
+
+func TestMillisecondsComeFirst(t *testing.T) {
+	for header, want := range map[string]time.Duration{"6000": 6 * time.Second, "0.5": 500 * time.Microsecond, "soon": time.Second} {
+		if got := retryafter.From(http.Header{"Retry-After-Ms": {header}, "Retry-After": {"1"}}); got != want {
+			t.Errorf("%q gave %v, want %v", header, got, want)
 		}
 	}
 }

@@ -43,7 +43,11 @@ func Chat(ctx context.Context, model string) (context.Context, Span) {
 // EndChat ends the span of a request to a model.
 func (s Span) EndChat(tokens protocol.Tokens, err error) {
 	if s.recording != nil {
-		s.recording.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", tokens.Input), attribute.Int("gen_ai.usage.output_tokens", tokens.Output))
+		s.recording.SetAttributes(
+			attribute.Int("gen_ai.usage.input_tokens", tokens.Input),
+			attribute.Int("gen_ai.usage.cache_read.input_tokens", tokens.CachedInput),
+			attribute.Int("gen_ai.usage.cache_creation.input_tokens", tokens.CacheWrite),
+			attribute.Int("gen_ai.usage.output_tokens", tokens.Output))
 	}
 	s.EndWith(err)
 }

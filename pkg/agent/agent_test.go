@@ -41,7 +41,7 @@ func TestUsageAndCost(t *testing.T) {
 		usage.ModelMS, usage.ToolMS = 0, 0
 		equal(t, usage, protocol.Usage{
 			ModelCalls: 3, ToolCalls: 3, ToolErrors: 1, CacheHits: 1,
-			Tokens: protocol.Tokens{Input: 300, CachedInput: 120, Output: 60}, Cost: 180*2 + 120*0 + 60*8,
+			Tokens: protocol.Tokens{Input: 300, CachedInput: 120, CacheWrite: 24, Output: 60}, Cost: 156*2 + 24*2.5 + 120*0 + 60*8,
 		})
 	})
 }

@@ -14,7 +14,9 @@ import (
 
 const (
 	maxCorrections = 2
-	correction     = "Your answer does not fit the required JSON Schema. Give it again, as JSON alone. "
+	// The starts of the messages that ask for another answer.
+	unfitAnswer = "Your answer does not fit the required JSON Schema. Give it again, as JSON alone. "
+	emptyAnswer = "Your last turn was empty. Give your answer now, even if you have said it before."
 )
 
 // endStep runs the last hooks and, unless one of them jumps back, gives the run its answer.
@@ -54,22 +56,36 @@ func (d *driver) direct(results []protocol.Result) *protocol.Result {
 	return nil
 }
 
-// checkAnswer sends an answer that does not fit the output schema back to the model.
+// checkAnswer asks the model again if its answer is empty, or does not fit the output schema.
 func (d *driver) checkAnswer(next *draft, answer string) error {
+	if strings.TrimSpace(answer) == "" {
+		if d.timesTold(next, emptyAnswer) >= maxCorrections {
+			return fmt.Errorf("the model's answer is empty, after %d corrections: reword the prompt, or try another model", maxCorrections)
+		}
+		return next.askAgain(emptyAnswer)
+	}
 	_, err := d.structured(answer)
 	if err == nil {
 		return nil
 	}
-	corrections := 0
+	if d.timesTold(next, unfitAnswer) >= maxCorrections {
+		return fmt.Errorf("the model's answer does not fit the output schema, after %d corrections: %w", maxCorrections, err)
+	}
+	return next.askAgain(unfitAnswer + err.Error())
+}
+
+// timesTold counts this run's messages that start with a correction.
+func (d *driver) timesTold(next *draft, correction string) (n int) {
 	for _, message := range next.run.Messages[len(d.rec.thread.messages):] {
 		if message.Role == protocol.RoleUser && strings.HasPrefix(message.Content, correction) {
-			corrections++
+			n++
 		}
 	}
-	if corrections >= maxCorrections {
-		return fmt.Errorf("the model's answer does not fit the output schema, after %d corrections: %w", corrections, err)
-	}
-	return next.obey(Command{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: correction + err.Error()}}, Goto: ToModel})
+	return n
+}
+
+func (n *draft) askAgain(correction string) error {
+	return n.obey(Command{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: correction}}, Goto: ToModel})
 }
 
 // fenced matches the code fence that models without a JSON mode put around their answers.

@@ -19,7 +19,7 @@ var shipping = modeltest.Func(func(modeltest.Request) modeltest.Reply {
 
 func TestModelRetryHonoursRetryAfter(t *testing.T) {
 	r := newRig(t)
-	m, _ := r.fake(modeltest.OpenAI, modeltest.Reply{Status: 429, RetryAfter: "1"}, modeltest.Say("done"))
+	m, _ := r.fake(modeltest.OpenAI, modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "1"}}, modeltest.Say("done"))
 	began := time.Now()
 	equal(t, r.run(r.agent(m, quickRetry)).Usage.ModelCalls, 2)
 	if waited := time.Since(began); waited < time.Second {
@@ -27,7 +27,7 @@ func TestModelRetryHonoursRetryAfter(t *testing.T) {
 	}
 
 	r = newRig(t)
-	m, _ = r.fake(modeltest.OpenAI, modeltest.Reply{Status: 429, RetryAfter: "86400"})
+	m, _ = r.fake(modeltest.OpenAI, modeltest.Reply{Status: 429, Header: map[string]string{"Retry-After": "86400"}})
 	r.fails(r.agent(m), "a wait of 24h")
 }
 

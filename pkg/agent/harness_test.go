@@ -199,7 +199,7 @@ func (r *rig) is(err, want error) {
 func (r *rig) fake(provider modeltest.Provider, replies ...modeltest.Reply) (model.Model, *modeltest.Server) {
 	r.Helper()
 	server := modeltest.Start(r, provider, replies...)
-	m, err := modelname.Open(server.Model, server.URL)
+	m, err := modelname.Open(server.Model, modelname.Settings{BaseURL: server.URL, API: server.API})
 	r.check(err)
 	return m, server
 }

@@ -47,7 +47,7 @@ func orchestrate(args []string) error {
 		}
 	}
 	p := must(pool.Open(ctx, must(broker.Connect(ctx, args[0])), pool.Config{}))
-	a := must(agent.New(p, agent.Config{Model: must(modelname.Open("openai:fake", args[1])), Middleware: []agent.Middleware{stepping(step)}}))
+	a := must(agent.New(p, agent.Config{Model: must(modelname.Open("openai:fake", modelname.Settings{BaseURL: args[1]})), Middleware: []agent.Middleware{stepping(step)}}))
 	_, err := a.Run(ctx, "go", agent.Options{Run: "r", OnEvent: func(e agent.Event) {
 		switch {
 		case e.Type == agent.EventCall && e.Call.State == protocol.StateRunning:

@@ -115,9 +115,7 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		d.offered = req.Tools
 		usage.ModelCalls++
 		usage.ModelMS += protocol.Milliseconds(time.Since(began))
-		usage.Tokens.Input += message.Tokens.Input
-		usage.Tokens.CachedInput += message.Tokens.CachedInput
-		usage.Tokens.Output += message.Tokens.Output
+		addTokens(&usage.Tokens, message.Tokens)
 		usage.Cost += d.config.Prices[name].of(message.Tokens)
 	})
 	return message, err

@@ -3,12 +3,15 @@ package agent_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -141,6 +144,92 @@ func TestFallbackFromOpenAIToAnthropic(t *testing.T) {
 	equal(t, []string{turn.Reasoning, turn.Calls[1].ID}, []string{"", "fine"})
 	back := openAI.Requests()[4].Messages
 	equal(t, []string{back[1].Reasoning, back[1].Calls[0].ID, back[4].Reasoning}, []string{"first thought", "functions.ship:0", ""})
+}
+
+func TestARunFallsBackBetweenTheAPIsOfOneModel(t *testing.T) {
+	r := newRig(t)
+	thinks := func(thought string) modeltest.Reply {
+		return modeltest.Reply{Reasoning: thought, Calls: []modeltest.Call{{ID: thought, Name: "ship", Args: `{"n":1}`}}}
+	}
+	refuses := modeltest.Fail(400, "no")
+	first, responses := r.fake(modeltest.Responses, thinks("one"), refuses, quoting)
+	second, chat := r.fake(modeltest.OpenAI, thinks("two"))
+	equal(t, r.run(r.agent(first, agent.ModelFallback(second))).Answer, "ship 1")
+	back := responses.Requests()[2].Messages
+	equal(t, []string{chat.Requests()[0].Messages[1].Reasoning, back[1].Reasoning, back[3].Reasoning}, []string{"", "one", ""})
+}
+
+// binding ships four times, and refuses reasoning unless all before it is as when it was written.
+func binding() modeltest.Reply {
+	boundTo := map[string]string{}
+	return modeltest.Func(func(req modeltest.Request) modeltest.Reply {
+		for i, m := range req.Messages {
+			if m.Reasoning != "" && boundTo[m.Reasoning] != fmt.Sprint(req.Tools, req.Messages[:i]) {
+				return modeltest.Fail(400, "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
+			}
+		}
+		if req.Turn() == 4 {
+			return modeltest.Say("done")
+		}
+		thought := fmt.Sprint("thought ", req.Turn())
+		boundTo[thought] = fmt.Sprint(req.Tools, req.Messages)
+		return modeltest.Reply{Reasoning: thought, Calls: []modeltest.Call{{Name: "ship", Args: `{"n":1}`}}}
+	})
+}
+
+func TestBoundReasoningOutlivesANewTool(t *testing.T) {
+	for _, provider := range []modeltest.Provider{modeltest.Anthropic, modeltest.Responses} {
+		r := newRig(t)
+		m, server := r.fake(provider, binding())
+		joins := wrapModel(func(ctx context.Context, req agent.ModelRequest, next agent.ModelHandler) (protocol.Message, error) {
+			if req.Run.Turns >= 2 {
+				req.Tools = append(slices.Clip(req.Tools), protocol.ToolSpec{Name: "late"})
+			}
+			return next(ctx, req)
+		})
+		equal(t, r.run(r.agent(m, joins)).Answer, "done")
+		equal(t, len(server.Requests()), 6) // only one is refused
+		last := server.Requests()[5].Messages
+		equal(t, []string{last[1].Reasoning, last[3].Reasoning, last[5].Reasoning, last[7].Reasoning}, []string{"", "", "thought 2", "thought 3"})
+	}
+}
+
+func TestBoundReasoningOutlivesClearedResults(t *testing.T) {
+	r := newRig(t)
+	m, _ := r.fake(modeltest.Anthropic, binding())
+	equal(t, r.run(r.agent(m, agent.ClearToolResults(agent.Clearing{AfterTokens: 1, Keep: 1}))).Answer, "done")
+}
+
+func TestAnEmptyAnswerIsNeverASuccess(t *testing.T) {
+	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
+		beside := modeltest.Reply{Text: "Seven are left.", Calls: []modeltest.Call{{Name: "ship", Args: `{"n":1}`}}}
+		r := newRig(t)
+		m, _ := r.fake(provider, beside, modeltest.Reply{}, modeltest.Reply{Reasoning: "Said."}, modeltest.Say(" \n"), modeltest.Say("Seven."))
+		r.fails(r.agent(m), "the model's answer is empty")
+		equal(t, r.resume(r.agent(m)).Answer, "Seven.")
+	})
+}
+
+func TestArgumentsAreCheckedAgainstWhatAProviderWasSpared(t *testing.T) {
+	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
+		r := newRig(t, echo("mail", `{"type":"object","properties":{"to":{"pattern":"^(?!\\.)[^@]+@[^@]+$"},"filter[name]":{}}}`))
+		m, _ := r.fake(provider, modeltest.Calls(modeltest.Call{Name: "mail", Args: `{"to":".a@b"}`}, modeltest.Call{Name: "mail", Args: `{"to":"a@b"}`}), quoting)
+		equal(t, kinds(r.run(r.agent(m))), []protocol.Kind{protocol.KindInvalidArgs, "ok"})
+	})
+}
+
+func TestCacheWritesArePricedAsBilled(t *testing.T) {
+	for want, price := range map[float64]agent.Price{4 + 100*1.25 + 200*2: {Input: 1e6}, 4 + 300*3: {Input: 1e6, CacheWrite: new(3e6)}} {
+		r, m := newRig(t), costly{says("done")}
+		config := agent.Config{Model: m, Prices: map[string]agent.Price{m.Name(): price}}
+		equal(t, r.run(r.configured(config)).Usage.Cost, want)
+	}
+}
+
+type costly struct{ model.Model }
+
+func (costly) Generate(context.Context, model.Request) (protocol.Message, error) {
+	return protocol.Message{Content: "done", Tokens: protocol.Tokens{Input: 304, CacheWrite: 300, CacheWriteHour: 200}}, nil
 }
 
 func TestImagesReachTheModel(t *testing.T) {

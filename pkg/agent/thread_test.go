@@ -66,7 +66,7 @@ func TestAThreadGoesOnAfterAnyEnding(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
 		r := newRig(t)
 		m, server := r.fake(provider,
-			modeltest.Say(""), modeltest.Fail(400, "no"),
+			modeltest.Say(""), modeltest.Say("At last."), modeltest.Fail(400, "no"),
 			modeltest.Calls(modeltest.Call{ID: "a", Name: "ship", Args: `{"n":1}`}, modeltest.Call{ID: "b", Name: "refund", Args: `{"n":2}`}), quoting)
 		a := r.agent(m)
 		next := func(run string) (agent.Result, error) {
@@ -87,7 +87,7 @@ func TestAThreadGoesOnAfterAnyEnding(t *testing.T) {
 		result := r.sound(next("last"))
 		equal(t, result.Answer, "ship 1\nError: refund was cancelled: its run was cancelled")
 		equal(t, transcript(result)[result.Earlier], "user: last")
-		contains(t, server.Requests()[3].Messages[0].Text, "empty")
+		contains(t, server.Requests()[4].Messages[0].Text, "empty")
 	})
 }
 

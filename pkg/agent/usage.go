@@ -11,11 +11,26 @@ type Price struct {
 	Input, Output float64
 	// CachedInput defaults to Input.
 	CachedInput *float64
+	// CacheWrite defaults to what providers bill: 1.25 times Input, or twice Input for an hour's entry.
+	CacheWrite *float64
 }
 
 func (p Price) of(t protocol.Tokens) float64 {
-	input := float64(t.Input-t.CachedInput)*p.Input + float64(t.CachedInput)*(*cmp.Or(p.CachedInput, &p.Input))
-	return (input + float64(t.Output)*p.Output) / 1e6
+	plain := float64(t.Input-t.CachedInput-t.CacheWrite) * p.Input
+	read := float64(t.CachedInput) * *cmp.Or(p.CachedInput, &p.Input)
+	written := (1.25*float64(t.CacheWrite-t.CacheWriteHour) + 2*float64(t.CacheWriteHour)) * p.Input
+	if p.CacheWrite != nil {
+		written = float64(t.CacheWrite) * *p.CacheWrite
+	}
+	return (plain + read + written + float64(t.Output)*p.Output) / 1e6
+}
+
+func addTokens(sum *protocol.Tokens, t protocol.Tokens) {
+	sum.Input += t.Input
+	sum.CachedInput += t.CachedInput
+	sum.CacheWrite += t.CacheWrite
+	sum.CacheWriteHour += t.CacheWriteHour
+	sum.Output += t.Output
 }
 
 func (d *driver) used() protocol.Usage {

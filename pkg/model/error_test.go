@@ -15,8 +15,8 @@ import (
 )
 
 var (
-	tokenLimit = map[modeltest.Provider]string{modeltest.OpenAI: "length", modeltest.Anthropic: "max_tokens"}
-	filtered   = map[modeltest.Provider]string{modeltest.OpenAI: "content_filter", modeltest.Anthropic: "refusal"}
+	tokenLimit = map[modeltest.Provider]string{modeltest.OpenAI: "length", modeltest.Responses: "max_output_tokens", modeltest.Anthropic: "max_tokens"}
+	filtered   = map[modeltest.Provider]string{modeltest.OpenAI: "content_filter", modeltest.Responses: "content_filter", modeltest.Anthropic: "refusal"}
 )
 
 // fails checks that m gives no turn, and an error with the wanted words and without the key.
@@ -43,13 +43,15 @@ func TestFailuresNameTheirCause(t *testing.T) {
 			want      string
 			temporary bool
 		}{
-			{modeltest.Fail(401, "Wrong key: "+key[:9]+"***"), "check " + strings.ToUpper(string(provider)) + "_API_KEY", false},
+			{modeltest.Fail(401, "Wrong key: "+key[:9]+"***"), "check " + map[bool]string{false: "OPENAI", true: "ANTHROPIC"}[provider == modeltest.Anthropic] + "_API_KEY", false},
 			{modeltest.Fail(403, key+" is barred"), "[key] is barred", false},
 			{modeltest.Fail(404, "no"), `does not know the model "fake"`, false},
 			{modeltest.Fail(400, "prompt is too long: 9 tokens > 8"), "too long for the model's context", false},
 			{modeltest.Fail(400, "maximum context length is 8 tokens"), "too long for the model's context", false},
 			{modeltest.Fail(400, "bad\x1b[2J\nfield"), "(status 400: bad [2J field)", false},
 			{modeltest.Reply{Status: 429, Raw: `{"error":{"code":"insufficient_quota"}}`}, "out of credit", false},
+			{modeltest.Fail(400, "Function tools with reasoning_effort are not supported for fake in /v1/chat/completions."), "needs the Responses API", false},
+			{modeltest.Reply{Raw: "data: " + strings.Repeat("x", 16<<20)}, "limit of 16 MiB", false},
 			{modeltest.Fail(429, "slow down"), "rate limit", true},
 			{modeltest.Fail(529, "Overloaded"), "Overloaded", true},
 			{modeltest.Reply{Status: 502, Raw: "<html>Bad Gateway</html>"}, "Bad Gateway", true},
@@ -70,8 +72,10 @@ func TestFailuresNameTheirCause(t *testing.T) {
 
 func TestRetryAfter(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
-		m, _ := start(t, provider, modeltest.Reply{Status: 429, RetryAfter: "7"})
-		same(t, fails(t, m, "rate limit", true).RetryAfter, 7*time.Second)
+		for name, value := range map[string]string{"Retry-After": "6", "retry-after-ms": "6000"} {
+			m, _ := start(t, provider, modeltest.Reply{Status: 429, Header: map[string]string{name: value}})
+			same(t, fails(t, m, "rate limit", true).RetryAfter, 6*time.Second)
+		}
 	})
 }
 

@@ -33,7 +33,7 @@ func sent(t *testing.T, provider modeltest.Provider, history ...protocol.Message
 
 func TestIDsChangeOnlyIfTheProviderWouldRefuseThem(t *testing.T) {
 	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
-		long := strings.Repeat("x", 41)
+		long := strings.Repeat("x", 65)
 		history := []protocol.Message{
 			asks("ok_1", "functions.stock:0", long, "", ""),
 			result("ok_1", "0"), result("functions.stock:0", "1"), result(long, "2"), result("", "3"), result("", "4"),
@@ -42,7 +42,7 @@ func TestIDsChangeOnlyIfTheProviderWouldRefuseThem(t *testing.T) {
 		got := sent(t, provider, history...).Messages
 		calls := got[1].Calls
 		same(t, []bool{calls[0].ID == "ok_1", calls[1].ID == "functions.stock:0", calls[2].ID == long},
-			[]bool{true, provider == modeltest.OpenAI, provider == modeltest.Anthropic})
+			[]bool{true, provider != modeltest.Anthropic, provider == modeltest.Anthropic})
 		for i, call := range calls {
 			same(t, got[2+i].CallID, call.ID)
 		}

@@ -33,8 +33,8 @@ type settings struct {
 func open(t *testing.T, provider modeltest.Provider, url string, s settings) (m model.Model) {
 	t.Helper()
 	var err error
-	if name := cmp.Or(s.name, "fake"); provider == modeltest.OpenAI {
-		m, err = openai.New(openai.Config{Model: name, BaseURL: url, APIKey: key, StallTimeout: s.stall, NoImages: s.noImages, Extra: s.extra})
+	if name := cmp.Or(s.name, "fake"); provider != modeltest.Anthropic {
+		m, err = openai.New(openai.Config{Model: name, API: openai.API(provider), BaseURL: url, APIKey: key, StallTimeout: s.stall, NoImages: s.noImages, Extra: s.extra})
 	} else {
 		m, err = anthropic.New(anthropic.Config{Model: name, BaseURL: url, APIKey: key, StallTimeout: s.stall, NoImages: s.noImages, Extra: s.extra})
 	}
@@ -80,7 +80,7 @@ func TestATurnStreamsAndIsCounted(t *testing.T) {
 		same(t, generate(t, m, req), protocol.Message{
 			Role: protocol.RoleAssistant, Model: server.Model, Content: text,
 			Calls:  []protocol.ToolCall{{ID: "a", Name: "stock", Args: json.RawMessage(`{"sku":"A"}`)}},
-			Tokens: protocol.Tokens{Input: modeltest.InputTokens, CachedInput: modeltest.CachedTokens, Output: modeltest.OutputTokens},
+			Tokens: protocol.Tokens{Input: modeltest.InputTokens, CachedInput: modeltest.CachedTokens, CacheWrite: modeltest.WrittenTokens, Output: modeltest.OutputTokens},
 		})
 		if len(pieces) < 2 || strings.Join(pieces, "") != text {
 			t.Errorf("streamed %q", pieces)

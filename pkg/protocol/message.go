@@ -33,8 +33,11 @@ type Message struct {
 
 // Tokens counts what a model read and wrote.
 type Tokens struct {
-	// Input includes CachedInput, the part that the provider read from its prompt cache.
-	Input       int `json:"input"`
-	CachedInput int `json:"cached_input,omitempty"`
-	Output      int `json:"output"`
+	// Input includes CachedInput, the part that the provider read from its prompt cache, and
+	// CacheWrite, the part that it wrote there. CacheWriteHour is the part of that which it keeps for an hour.
+	Input          int `json:"input"`
+	CachedInput    int `json:"cached_input,omitempty"`
+	Output         int `json:"output"`
+	CacheWrite     int `json:"cache_write,omitempty"`
+	CacheWriteHour int `json:"cache_write_hour,omitempty"`
 }

@@ -1,4 +1,4 @@
-"""python agent.py [MODEL], such as openai:gpt-4.1-mini. With none, a script stands in."""
+"""python agent.py [MODEL], such as openai:NAME. With none, a script stands in."""
 
 import asyncio
 import sys

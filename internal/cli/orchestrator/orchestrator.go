@@ -41,5 +41,5 @@ func (*commands) Help() string {
 	return `Examples:
 
 	orchestrator call calculator '{"expression": "15*8"}'
-	orchestrator run "What is 15*8?" --model openai:gpt-4.1-mini`
+	orchestrator run "What is 15*8?"`
 }

@@ -24,7 +24,7 @@ func (*resumeCommand) Help() string {
 Examples:
 
 	orchestrator resume r8k2
-	orchestrator resume r8k2 --model anthropic:claude-sonnet-4-5 --max-turns 50`
+	orchestrator resume r8k2 --model anthropic:NAME --max-turns 50`
 }
 
 func (c *resumeCommand) Validate() error { return protocol.CheckName("run id", c.ID) }

@@ -41,7 +41,7 @@ func (*runCommand) Help() string {
 
 Examples:
 
-	orchestrator run "What is 15*8?" --model openai:gpt-4.1-mini
+	orchestrator run "What is 15*8?"
 	orchestrator run "And twice that?" --model ollama:qwen3 --thread sums`
 }
 

@@ -74,11 +74,20 @@ func ending(status protocol.RunStatus) string {
 }
 
 func usageText(u protocol.Usage, took time.Duration) string {
-	text := fmt.Sprintf("%s, %s tokens in and %s out, %s (%s, %d cached), %s",
-		terminal.Count(u.ModelCalls, "model call"), humanize.Comma(int64(u.Tokens.Input)), humanize.Comma(int64(u.Tokens.Output)),
+	text := fmt.Sprintf("%s, %s, %s (%s, %d cached), %s",
+		terminal.Count(u.ModelCalls, "model call"), tokensText(u.Tokens),
 		terminal.Count(u.ToolCalls, "tool call"), terminal.Count(u.ToolErrors, "error"), u.CacheHits, terminal.Elapsed(took))
 	if u.Cost > 0 {
 		text += ", cost " + costText(u.Cost)
+	}
+	return text
+}
+
+func tokensText(t protocol.Tokens) string {
+	comma := func(n int) string { return humanize.Comma(int64(n)) }
+	text := comma(t.Input) + " tokens in and " + comma(t.Output) + " out"
+	if t.CachedInput+t.CacheWrite > 0 {
+		text += " (prompt cache: " + comma(t.CachedInput) + " read, " + comma(t.CacheWrite) + " written)"
 	}
 	return text
 }

@@ -34,11 +34,12 @@ func TestRunAgainstStrictProviders(t *testing.T) {
 			modeltest.Say("It is 120."),
 			modeltest.Say("Twice is 240."),
 		)
-		f := newFolder(t, ledgerTools+"deny: [note, ref*]\nagent: {prices: {\""+server.Model+"\": {input: 1000, output: 10000}}}")
+		api := map[modeltest.Provider]string{modeltest.Responses: "api: responses, "}[provider]
+		f := newFolder(t, ledgerTools+"deny: [note, ref*]\nagent: {"+api+"prices: {\""+server.Model+"\": {input: 1000, output: 10000}}}")
 		flags := []string{"--model", server.Model, "--base-url", server.URL, "--system", "Be brief.", "--thread", "sums"}
 
 		first := f.run(0, append([]string{"run", "What is 15*8?"}, flags...)...)
-		first.says("Working.", "✓ calculator", "✗ note", "2 model calls, 200 tokens in and 40 out, 3 tool calls (2 errors, 0 cached)", "cost 0.600")
+		first.says("Working.", "✓ calculator", "✗ note", "2 model calls, 200 tokens in and 40 out (prompt cache: 80 read, 16 written), 3 tool calls (2 errors, 0 cached)", "cost 0.604")
 		if got := first.stdout.String(); got != "It is 120.\n" {
 			t.Errorf("stdout is %q, want the answer alone", got)
 		}

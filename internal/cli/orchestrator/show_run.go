@@ -79,9 +79,9 @@ func transcriptText(run *agent.Result) string {
 	page.labels(run.Scope, run.Meta)
 	page.field("Started", run.Started.Local().Format(stampLayout))
 	u := run.Usage
-	page.field("Usage", fmt.Sprintf("%s in %s, %s in %s, %d tokens in, %d out",
+	page.field("Usage", fmt.Sprintf("%s in %s, %s in %s, %s",
 		terminal.Count(u.ModelCalls, "model call"), terminal.Milliseconds(u.ModelMS),
-		terminal.Count(u.ToolCalls, "tool call"), terminal.Milliseconds(u.ToolMS), u.Tokens.Input, u.Tokens.Output))
+		terminal.Count(u.ToolCalls, "tool call"), terminal.Milliseconds(u.ToolMS), tokensText(u.Tokens)))
 	page.WriteString("\n")
 	page.field("system", run.System)
 	if run.Earlier > 0 {

@@ -16,6 +16,8 @@ import (
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	spans "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/toolpool-dev/toolpool/internal/modeltest"
 )
 
 // traces is an OTLP collector.
@@ -109,6 +111,23 @@ tools:
 	}
 	if strings.Contains(string(c.raw), "private") {
 		t.Error("a span holds an argument or a result")
+	}
+}
+
+func TestAModelsSpanHasItsCachedTokens(t *testing.T) {
+	t.Parallel()
+	c, server := collectTraces(t), modeltest.Start(t, modeltest.Anthropic, modeltest.Say("Done."))
+	newFolder(t, "builtins: [calculator]", "OTEL_EXPORTER_OTLP_ENDPOINT="+c.url).run(0, "run", "Go.", "--model", server.Model, "--base-url", server.URL)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts := map[string]int64{}
+	for _, span := range c.spans {
+		for _, attribute := range span.Attributes {
+			counts[attribute.Key] += attribute.Value.GetIntValue()
+		}
+	}
+	if counts["gen_ai.usage.cache_read.input_tokens"] != modeltest.CachedTokens || counts["gen_ai.usage.cache_creation.input_tokens"] != modeltest.WrittenTokens {
+		t.Errorf("the spans have %v", counts)
 	}
 }
 

@@ -22,13 +22,13 @@ export async function load({ id }, signal, previous) {
 
 function tiles({ status, started, updated, usage }, calls) {
   const having = (test) => calls.filter(test).length;
-  const { input, output } = usage.tokens;
+  const { input, output, cached_input: cached } = usage.tokens;
   return h('div.tiles',
     tile('Took', duration((status === 'running' ? now() : Date.parse(updated)) - Date.parse(started)), `${duration(usage.model_ms)} in the model`),
     tile('Tool calls', number(calls.length), `over ${count(usage.model_calls, 'model call')}`),
     tile('Errors', number(having((call) => call.error)), `${count(having((call) => call.attempts > 1), 'call')} retried`),
     tile('Cache hits', number(having((call) => call.cached)), 'answered without a try'),
-    tile('Tokens', number(input + output), `${number(input)} in, ${number(output)} out`));
+    tile('Tokens', number(input + output), `${number(input)} in${cached ? ` (${number(cached)} cached)` : ''}, ${number(output)} out`));
 }
 
 export function view({ run, waterfall, transcript }, { id }, redraw) {

@@ -3,18 +3,14 @@ package anthropic
 
 import (
 	"context"
-	"maps"
 	"net/http"
 	"regexp"
 	"strings"
 	"time"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
-
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
+	"github.com/toolpool-dev/toolpool/pkg/model/internal/schema"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -29,7 +25,10 @@ type Config struct {
 	StallTimeout time.Duration
 	// NoImages sends a note in place of each image in a tool's result.
 	NoImages bool
-	// Extra sets fields of every request, such as "thinking" or "cache_control".
+	// NoPromptCache turns off prompt caching, by which a turn pays less for what the turns before it sent.
+	NoPromptCache bool
+	// Extra sets fields of every request, such as "thinking". Nil removes a field, and an object with
+	// no "type" adds to the one that would be sent.
 	Extra map[string]any
 	// HTTPClient defaults to http.DefaultClient. Redirects are never followed.
 	HTTPClient *http.Client
@@ -39,8 +38,8 @@ type Config struct {
 // unless the request says otherwise.
 type Model struct {
 	endpoint provider.Endpoint
-	post     provider.Post
-	extra    provider.Object
+	// cacheControl is nil if prompt caching is off.
+	cacheControl any
 }
 
 var validID = regexp.MustCompile(`^[A-Za-z0-9_-]+$`).MatchString
@@ -49,26 +48,21 @@ var validID = regexp.MustCompile(`^[A-Za-z0-9_-]+$`).MatchString
 func New(config Config) (*Model, error) {
 	endpoint, err := provider.Endpoint{
 		Provider: "anthropic", Model: config.Model, BaseURL: config.BaseURL, Key: config.APIKey,
-		Stall: config.StallTimeout, Client: config.HTTPClient, NoImages: config.NoImages,
+		Stall: config.StallTimeout, Client: config.HTTPClient, NoImages: config.NoImages, Extra: config.Extra,
 	}.WithDefaults("https://api.anthropic.com")
 	if err != nil {
 		return nil, err
 	}
-	// sdk.NewClient would look for other credentials, in the environment and in files.
-	client := sdk.Client{Options: []option.RequestOption{
-		option.WithBaseURL(strings.TrimSuffix(endpoint.BaseURL, "/v1") + "/"),
-		option.WithHTTPClient(endpoint.Client),
-		option.WithMiddleware(endpoint.Watch),
-		option.WithMaxRetries(0),
-	}}
-	if endpoint.Key != "" {
-		client.Options = append(client.Options, option.WithAPIKey(endpoint.Key))
+	endpoint.BaseURL = strings.TrimSuffix(endpoint.BaseURL, "/v1")
+	// Every breakpoint gets the user's setting, since the API refuses a short lifetime before a long one.
+	cacheControl, isSet := config.Extra["cache_control"]
+	if !isSet {
+		cacheControl = object{"type": "ephemeral"}
 	}
-	post := func(ctx context.Context, body any) (res *http.Response, err error) {
-		err = client.Post(ctx, "v1/messages", body, &res)
-		return res, err
+	if config.NoPromptCache {
+		cacheControl = nil
 	}
-	return &Model{endpoint: endpoint, post: post, extra: maps.Clone(config.Extra)}, nil
+	return &Model{endpoint: endpoint, cacheControl: cacheControl}, nil
 }
 
 // Name is "anthropic:" and the model's name.
@@ -76,16 +70,8 @@ func (m *Model) Name() string { return m.endpoint.Name() }
 
 // Generate streams one turn. It works on raw JSON, so that numbers and signed blocks stay as they are.
 func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Message, error) {
-	return m.endpoint.Generate(ctx, req.Messages, validID, func(ctx context.Context, history []provider.Message) (protocol.Message, error) {
-		body, err := provider.Encode(m.request(req, history), m.extra)
-		if err != nil {
-			return protocol.Message{}, err
-		}
-		res, err := m.post(ctx, body)
-		if err != nil {
-			return protocol.Message{}, err
-		}
-		defer res.Body.Close()
-		return readTurn(ssestream.NewDecoder(res), req.OnText)
-	})
+	return m.endpoint.Generate(ctx, provider.API{
+		Path: "/v1/messages", Header: http.Header{"Anthropic-Version": {"2026-10-21"}}, ValidID: validID,
+		ToolSchemas: schema.AnthropicTool, AnswerSchemas: schema.AnthropicAnswer, Body: m.body, Read: readTurn,
+	}, req)
 }

@@ -9,13 +9,13 @@ import (
 
 func ExampleNew() {
 	m, err := anthropic.New(anthropic.Config{
-		Model:  "claude-sonnet-4-5",
+		Model:  "claude-sonnet-5-5",
 		APIKey: "your key", // or leave it to $ANTHROPIC_API_KEY
-		Extra:  map[string]any{"thinking": map[string]any{"type": "enabled", "budget_tokens": 2048}},
+		Extra:  map[string]any{"output_config": map[string]any{"effort": "low"}},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(m.Name())
-	// Output: anthropic:claude-sonnet-4-5
+	// Output: anthropic:claude-sonnet-5-5
 }

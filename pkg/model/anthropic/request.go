@@ -2,10 +2,7 @@ package anthropic
 
 import (
 	"cmp"
-	"encoding/json"
 	"strings"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
@@ -21,33 +18,38 @@ type message struct {
 	Content []any         `json:"content"`
 }
 
-func (m *Model) request(req model.Request, history []provider.Message) object {
+func (m *Model) body(req provider.Request) object {
 	body := object{
-		"model":      m.endpoint.Model,
-		"messages":   messages(history),
+		"model":      req.Model,
+		"messages":   messages(req.History),
 		"max_tokens": cmp.Or(req.MaxOutputTokens, defaultMaxTokens),
 		"stream":     true,
 	}
-	if strings.TrimSpace(req.System) != "" {
-		body["system"] = req.System
+	// shared is what all of an agent's runs begin with: its tools, and then its system prompt.
+	var shared []object
+	for _, tool := range req.Tools {
+		shared = append(shared, object{"name": tool.Name, "description": tool.Description, "input_schema": tool.Parameters})
 	}
 	if len(req.Tools) > 0 {
-		body["tools"] = tools(req.Tools)
+		body["tools"] = shared
 		if req.ToolChoice != model.ChooseAuto {
 			body["tool_choice"] = toolChoice(req.ToolChoice)
 		}
 	}
-	if len(req.Output) > 0 {
-		body["output_config"] = object{"format": object{"type": "json_schema", "schema": outputSchema(req.Output)}}
+	if strings.TrimSpace(req.System) != "" {
+		system := object{"type": "text", "text": req.System}
+		body["system"], shared = []object{system}, append(shared, system)
+	}
+	if req.Output != nil {
+		body["output_config"] = object{"format": object{"type": "json_schema", "schema": req.Output}}
+	}
+	if m.cacheControl != nil && req.May(provider.CacheControl) {
+		body["cache_control"] = m.cacheControl // a breakpoint at the end, for this run's next turn
+		if len(shared) > 0 {
+			shared[len(shared)-1]["cache_control"] = m.cacheControl // and one for other runs
+		}
 	}
 	return body
-}
-
-func tools(specs []protocol.ToolSpec) (out []object) {
-	for _, spec := range specs {
-		out = append(out, object{"name": spec.Name, "description": spec.Description, "input_schema": model.ToolSchema(spec.Parameters)})
-	}
-	return out
 }
 
 func toolChoice(choice model.ToolChoice) object {
@@ -59,19 +61,6 @@ func toolChoice(choice model.ToolChoice) object {
 	default:
 		return object{"type": "tool", "name": choice}
 	}
-}
-
-// outputSchema has the SDK close the objects, and move the keywords that Anthropic refuses into
-// descriptions. What the SDK cannot read goes as it is, for the server to judge.
-func outputSchema(schema json.RawMessage) any {
-	var parsed object
-	if json.Unmarshal(schema, &parsed) != nil {
-		return schema
-	}
-	if accepted, _ := sdk.BetaJSONSchemaOutputFormat(parsed).Schema.(object); len(accepted) > 0 {
-		return accepted
-	}
-	return schema
 }
 
 // messages joins neighbours of one role, which puts all of a turn's results first in one user message.
@@ -88,11 +77,25 @@ func messages(history []provider.Message) (out []message) {
 		}
 		if last := len(out) - 1; last >= 0 && out[last].Role == next.Role {
 			out[last].Content = append(out[last].Content, next.Content...)
-		} else if len(next.Content) > 0 {
+		} else {
 			out = append(out, next)
 		}
 	}
 	return out
+}
+
+func assistantBlocks(m provider.Message) (blocks []any) {
+	for _, piece := range m.Pieces() {
+		switch call := piece.Call; {
+		case call != nil:
+			blocks = append(blocks, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": call.Args})
+		case piece.Block != nil:
+			blocks = append(blocks, piece.Block)
+		default:
+			blocks = appendText(blocks, piece.Text)
+		}
+	}
+	return blocks
 }
 
 func resultBlock(m provider.Message) object {

@@ -3,10 +3,8 @@ package anthropic
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"strings"
 
-	"github.com/anthropics/anthropic-sdk-go/v2/packages/ssestream"
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
@@ -29,23 +27,18 @@ type turn struct {
 	stop    string
 }
 
-func readTurn(events ssestream.Decoder, onText func(string)) (protocol.Message, error) {
+func readTurn(events provider.Events, onText func(string)) (protocol.Message, error) {
 	t := turn{onText: onText, byIndex: map[int64]*block{}, usage: map[string]int{}}
-	for events.Next() {
-		data := events.Event().Data
-		event := gjson.ParseBytes(data)
-		switch kind := cmp.Or(event.Get("type").Str, events.Event().Type); {
-		case kind == "error", event.Get("error").Type != gjson.Null:
-			return protocol.Message{}, &provider.Refusal{Body: data}
-		case kind == "message_stop":
-			return t.message()
-		case event.Exists() && !json.Valid(data):
-			return protocol.Message{}, errors.New("an event in the stream is not JSON")
-		default:
-			t.add(kind, event)
+	for event, err := range events {
+		if err != nil {
+			return protocol.Message{}, err
 		}
+		if event.Type == "message_stop" {
+			return t.message()
+		}
+		t.add(event.Type, event.Data)
 	}
-	return protocol.Message{}, cmp.Or(events.Err(), provider.ErrUnfinished)
+	return protocol.Message{}, provider.ErrUnfinished
 }
 
 // add ignores the events that it does not know, as the API may gain more.
@@ -72,6 +65,8 @@ func (t *turn) count(usage gjson.Result) {
 	for name, figure := range usage.ForEach {
 		if figure.Type == gjson.Number {
 			t.usage[name.Str] = int(figure.Int())
+		} else if name.Str == "cache_creation" {
+			t.count(figure)
 		}
 	}
 }
@@ -80,17 +75,16 @@ func (t *turn) extend(b *block, piece gjson.Result) {
 	text := piece.Get("text").Str
 	b.body.WriteString(text + piece.Get("thinking").Str + piece.Get("partial_json").Str)
 	b.signature.WriteString(piece.Get("signature").Str)
-	if text != "" && t.onText != nil {
-		t.onText(text)
-	}
+	t.onText(text)
 }
 
-func (t *turn) message() (message protocol.Message, err error) {
+func (t *turn) message() (protocol.Message, error) {
 	cutOff := t.stop == "max_tokens" || t.stop == "model_context_window_exceeded"
+	var message protocol.Message
 	var text strings.Builder
-	var thoughts []thought
+	var thoughts []provider.Thought
 	for i, b := range t.blocks {
-		at := thought{AfterText: text.Len(), AfterCalls: len(message.Calls), Block: json.RawMessage(b.start.Raw)}
+		at := provider.Thought{AfterText: text.Len(), AfterCalls: len(message.Calls), Block: json.RawMessage(b.start.Raw)}
 		switch b.start.Get("type").Str {
 		case "text":
 			text.WriteString(b.body.String())
@@ -108,13 +102,18 @@ func (t *turn) message() (message protocol.Message, err error) {
 		return protocol.Message{}, provider.ErrFiltered
 	case cutOff && len(message.Calls) == 0:
 		return protocol.Message{}, provider.ErrTooLong
-	case len(thoughts) > 0:
-		message.Raw, err = json.Marshal(thoughts)
 	}
-	cached := t.usage["cache_read_input_tokens"]
-	input := t.usage["input_tokens"] + t.usage["cache_creation_input_tokens"] + cached
-	message.Content, message.Tokens = text.String(), protocol.Tokens{Input: input, CachedInput: cached, Output: t.usage["output_tokens"]}
-	return message, err
+	message.Content, message.Raw, message.Tokens = text.String(), provider.Raw(thoughts), t.tokens()
+	return message, nil
+}
+
+// tokens adds up the input, since Anthropic counts what it read from its cache and wrote there apart.
+func (t *turn) tokens() protocol.Tokens {
+	read, written := t.usage["cache_read_input_tokens"], t.usage["cache_creation_input_tokens"]
+	return protocol.Tokens{
+		Input: t.usage["input_tokens"] + read + written, Output: t.usage["output_tokens"],
+		CachedInput: read, CacheWrite: written, CacheWriteHour: t.usage["ephemeral_1h_input_tokens"],
+	}
 }
 
 // call takes the arguments from the block's start if a compatible server has put them there.

@@ -1,25 +1,33 @@
-// Package openai is a model behind OpenAI's Chat Completions API, or any server that is compatible with it.
+// Package openai is a model behind OpenAI's Responses or Chat Completions API, or any server that is compatible with one.
 package openai
 
 import (
 	"cmp"
 	"context"
-	"maps"
+	"fmt"
 	"net/http"
 	"time"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-	"github.com/openai/openai-go/v3/packages/ssestream"
-
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
+	"github.com/toolpool-dev/toolpool/pkg/model/internal/schema"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// API is a form of request.
+type API string
+
+// The APIs. OpenAI's current models take tools only through Responses. Most other servers have only Chat.
+const (
+	Chat      API = "chat"
+	Responses API = "responses"
 )
 
 // Config says which model to ask, and where. Only Model is required.
 type Config struct {
 	Model string
+	// API defaults to Chat.
+	API API
 	// BaseURL defaults to $OPENAI_BASE_URL, and then to OpenAI's own. It usually ends in /v1.
 	BaseURL string
 	// APIKey defaults to $OPENAI_API_KEY. Another server than OpenAI's may need none.
@@ -31,7 +39,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// NoImages sends a note in place of each image in a tool's result.
 	NoImages bool
-	// Extra sets fields of every request, such as "temperature" or "reasoning_effort".
+	// Extra sets fields of every request, such as "temperature". Nil removes a field, and an object
+	// with no "type" adds to the one that would be sent.
 	Extra map[string]any
 	// HTTPClient defaults to http.DefaultClient. Redirects are never followed.
 	HTTPClient *http.Client
@@ -40,8 +49,7 @@ type Config struct {
 // Model is a model.Model, and is safe for concurrent use.
 type Model struct {
 	endpoint provider.Endpoint
-	post     provider.Post
-	extra    provider.Object
+	api      API
 }
 
 // New checks config. It does not contact the server.
@@ -52,44 +60,51 @@ func New(config Config) (*Model, error) {
 	}
 	endpoint, err := provider.Endpoint{
 		Provider: name, Model: config.Model, BaseURL: config.BaseURL, Key: config.APIKey,
-		Stall: config.StallTimeout, Client: config.HTTPClient, NoImages: config.NoImages,
+		Stall: config.StallTimeout, Client: config.HTTPClient, NoImages: config.NoImages, Extra: config.Extra,
 	}.WithDefaults(home)
 	if err != nil {
 		return nil, err
 	}
-	// sdk.NewClient would add OpenAI's credentials from the environment, whatever the server.
-	client := sdk.Client{Options: []option.RequestOption{
-		option.WithBaseURL(endpoint.BaseURL + "/"),
-		option.WithAPIKey(endpoint.Key),
-		option.WithHTTPClient(endpoint.Client),
-		option.WithMiddleware(endpoint.Watch),
-		option.WithMaxRetries(0),
-	}}
-	post := func(ctx context.Context, body any) (res *http.Response, err error) {
-		err = client.Post(ctx, "chat/completions", body, &res)
-		return res, err
+	api := cmp.Or(config.API, Chat)
+	if api != Chat && api != Responses {
+		return nil, fmt.Errorf("model %s: the API is %.40q, and must be %q or %q", endpoint.Name(), api, Responses, Chat)
 	}
-	return &Model{endpoint: endpoint, post: post, extra: maps.Clone(config.Extra)}, nil
+	return &Model{endpoint: endpoint, api: api}, nil
 }
 
 // Name is "openai:" and the model's name.
 func (m *Model) Name() string { return m.endpoint.Name() }
 
-// Generate streams one turn. It works on raw JSON, as the SDK's types drop what compatible servers add.
+// Generate streams one turn. It works on raw JSON, so that numbers and what compatible servers add stay as they are.
 func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Message, error) {
-	return m.endpoint.Generate(ctx, req.Messages, validID, func(ctx context.Context, history []provider.Message) (protocol.Message, error) {
-		body, err := provider.Encode(m.request(req, history), m.extra)
-		if err != nil {
-			return protocol.Message{}, err
-		}
-		res, err := m.post(ctx, body)
-		if err != nil {
-			return protocol.Message{}, err
-		}
-		defer res.Body.Close()
-		return readTurn(ssestream.NewDecoder(res), req.OnText)
-	})
+	api := provider.API{ToolSchemas: schema.OpenAITool, AnswerSchemas: schema.OpenAIAnswer}
+	if m.api == Responses {
+		api.Path, api.ValidID, api.Body, api.Read = "/responses", upTo(64), responsesBody, readResponse
+	} else {
+		api.Path, api.ValidID, api.Body, api.Read = "/chat/completions", upTo(40), m.chatBody, readChat
+	}
+	return m.endpoint.Generate(ctx, api, req)
 }
 
-// validID holds OpenAI's one rule for the id of a call.
-func validID(id string) bool { return len(id) <= 40 }
+// upTo is OpenAI's one rule for the id of a call.
+func upTo(length int) func(id string) bool {
+	return func(id string) bool { return len(id) <= length }
+}
+
+type object = provider.Object
+
+// toolChoice returns named if the choice is a tool's name.
+func toolChoice(choice model.ToolChoice, named object) any {
+	switch choice {
+	case model.ChooseRequired:
+		return "required"
+	case model.ChooseNone:
+		return "none"
+	default:
+		return named
+	}
+}
+
+func dataURL(image provider.Image) string {
+	return "data:" + image.MediaType + ";base64," + image.Base64
+}

@@ -1,22 +1,19 @@
-// Package provider holds what the model providers share: their settings, a history that strict
-// servers accept, the watch on a stream, and errors that name the cause.
+// Package provider holds what the providers' APIs share: their settings, a request that strict
+// servers accept, the stream of events, and errors that name the cause.
 package provider
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
-
-// Post sends a request's body through an SDK. A model keeps this and not the SDK's client, whose
-// type would add seconds to the compiling of every package that uses the model.
-type Post func(ctx context.Context, body any) (*http.Response, error)
 
 // Endpoint is one model on one server.
 type Endpoint struct {
@@ -25,6 +22,11 @@ type Endpoint struct {
 	Stall           time.Duration
 	Client          *http.Client
 	NoImages        bool
+	// Extra is laid over the fields of every request.
+	Extra Object
+
+	// refused remembers the features that the server has refused, and that no later request uses.
+	refused *sync.Map
 }
 
 // Name is "provider:model".
@@ -38,7 +40,7 @@ func (e Endpoint) WithDefaults(home string) (Endpoint, error) {
 	e.Stall = cmp.Or(e.Stall, 5*time.Minute)
 	client := *cmp.Or(e.Client, http.DefaultClient)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the key would follow
-	e.Client = &client
+	e.Client, e.Extra, e.refused = &client, maps.Clone(e.Extra), new(sync.Map)
 
 	var problem string
 	switch base, err := url.Parse(e.BaseURL); {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/tls"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -25,12 +25,14 @@ var (
 	ErrFiltered   = errors.New("the provider stopped the answer under its content policy: reword the request")
 
 	errStalled = errors.New("stalled")
-	errImages  = errors.New("images refused")
+	errNotJSON = errors.New("an event in the stream is not JSON")
+	errNoCall  = errors.New("the model cannot be forced to call a tool, and made no such call when asked to: try again, or leave the choice to it")
 )
 
 // Servers share no codes for these, so they are known by their wording.
 var (
-	aboutImages  = regexp.MustCompile(`(?i)image|\bvision|multi-?modal`)
+	aboutAPI     = regexp.MustCompile(`(?i)use /v1/responses|only supported in v1/responses|Function tools .* in /v1/chat/completions`)
+	aboutPolicy  = regexp.MustCompile(`"(invalid_prompt|bio_policy|\w+_policy_violation)"`)
 	aboutContext = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|prompt is too long|input token count`)
 	aboutCredit  = regexp.MustCompile(`(?i)insufficient_quota|credit balance|billing_error|spend_limit_reached`)
 	aboutKey     = regexp.MustCompile(`(?i)invalid_api_key|authentication_error|API key not valid`)
@@ -45,11 +47,6 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("the server refused with status %d", r.Status) }
-
-// Is finds errImages in a refusal that blames images.
-func (r *Refusal) Is(target error) bool {
-	return target == errImages && r.Status >= 400 && r.Status != http.StatusTooManyRequests && aboutImages.Match(r.Body)
-}
 
 // explain turns any failure into one that names the cause and what to try.
 func (e Endpoint) explain(err error) *model.Error {
@@ -68,6 +65,10 @@ func (e Endpoint) explain(err error) *model.Error {
 		out = e.explainRefusal(refusal)
 	case errors.Is(err, ErrTooLong), errors.Is(err, ErrFiltered):
 		out.Message = err.Error()
+	case errors.Is(err, errNoCall):
+		out.Message, out.Temporary = err.Error(), true
+	case errors.Is(err, bufio.ErrTooLong):
+		out.Message = fmt.Sprintf("one event in the stream passed the limit of %d MiB: set a token limit", maxEventBytes>>20)
 	case endless:
 		out.Message = fmt.Sprintf("the stream passed the limit of %d MiB: set a token limit", maxStreamBytes>>20)
 	case untrusted, errors.Is(err, http.ErrSchemeMismatch):
@@ -95,10 +96,14 @@ func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 		out.Message, out.Temporary = "the rate limit was reached: wait and try again", true
 	case status == http.StatusRequestEntityTooLarge, aboutContext.Match(r.Body):
 		out.Message = "the conversation is too long for the model's context: clear old tool results, start a new thread or use a larger model"
+	case aboutAPI.Match(r.Body):
+		out.Message = `this model needs the Responses API: set the model's API to "responses"`
+	case aboutPolicy.Match(r.Body):
+		out.Message = ErrFiltered.Error()
 	case status == http.StatusForbidden:
 		out.Message = "access was denied: check that the key in " + e.variable("API_KEY") + " may use this model"
 	case status == http.StatusNotFound, aboutModel.Match(r.Body):
-		out.Message = fmt.Sprintf("%s does not know the model %q: check its name and the base URL", e.BaseURL, e.Model)
+		out.Message = fmt.Sprintf("%s does not know the model %q: check its name, the base URL and the API", e.BaseURL, e.Model)
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
 		out.Message, out.Temporary = "the server failed: try again", true
 	case status < 400:
@@ -107,7 +112,7 @@ func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 		out.Message = "the server refused the request"
 	}
 	if out.Temporary {
-		out.RetryAfter = retryafter.Parse(r.Header.Get("Retry-After"), time.Now())
+		out.RetryAfter = retryafter.From(r.Header)
 	}
 	if r.Status != 0 {
 		said = strings.TrimSuffix(fmt.Sprintf("status %d: %s", r.Status, said), ": ")

@@ -19,11 +19,11 @@ const maxImageBytes = 5 << 20 / 4 * 3
 // Message is all that a provider may see of a protocol.Message.
 type Message struct {
 	Role protocol.Role
-	// Text is never blank, but in an assistant's message.
+	// Text is never blank, but beside calls.
 	Text string
 	// Calls have valid names, ids that are unique in the history, and objects for arguments.
 	Calls []protocol.ToolCall
-	// Raw is set only if this model wrote it.
+	// Raw is set only if this model wrote it, and has not refused it since.
 	Raw json.RawMessage
 
 	// CallID, Failed and Images belong to a tool's result.
@@ -35,24 +35,25 @@ type Message struct {
 // Image is a picture in a format that providers take.
 type Image struct{ MediaType, Base64 string }
 
-// history returns messages in a form that strict servers accept. A message's form depends only
-// on those before it, which keeps providers' prompt caches warm.
-func (e Endpoint) history(messages []protocol.Message, validID func(string) bool, images bool) []Message {
+// history returns messages in a form that strict servers accept. But for refused reasoning, a message's
+// form depends only on those before it, which keeps providers' prompt caches warm.
+func (e Endpoint) history(messages []protocol.Message, validID func(string) bool, without features) []Message {
 	ids := callIDs{valid: validID, used: map[string]bool{}}
 	history := make([]Message, len(messages))
+	reasoningFrom := e.lastRestart(messages)
 	for i, m := range messages {
 		out := Message{Role: m.Role, Text: m.Content}
 		if m.Role == protocol.RoleAssistant {
 			out.Calls = ids.calls(m.Calls)
-			if m.Model == e.Name() {
+			if m.Model == e.Name() && i >= reasoningFrom && !without[reasoning] {
 				out.Raw = m.Raw
 			}
 		}
 		if m.Role == protocol.RoleTool && m.Result != nil {
 			out.CallID, out.Failed = ids.answer(m.Result.ToolCallID), m.Result.Status == protocol.StatusError
-			out.attach(m.Result.Parts, images)
+			out.attach(m.Result.Parts, !e.NoImages && !without[images])
 		}
-		if m.Role != protocol.RoleAssistant && strings.TrimSpace(out.Text) == "" {
+		if len(out.Calls) == 0 && strings.TrimSpace(out.Text) == "" {
 			out.Text = "(empty)"
 		}
 		history[i] = out

@@ -1,7 +1,8 @@
-package model
+package schema
 
 import (
 	"encoding/json"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -31,13 +32,27 @@ func (o *object) object(key string) *object { return parseObject(o.get(key)) }
 
 // at follows a reference within the object, such as "#/$defs/Order".
 func (o *object) at(ref string) (node gjson.Result) {
-	unescape := strings.NewReplacer("~1", "/", "~0", "~")
-	for key := range strings.SplitSeq(strings.TrimPrefix(ref, "#/"), "/") {
-		node = o.get(unescape.Replace(key))
+	for step := range strings.SplitSeq(strings.TrimPrefix(ref, "#/"), "/") {
+		node = o.get(unescape(step))
 		o = parseObject(node)
 	}
 	return node
 }
+
+// unescape returns the key that one step of a reference names.
+func unescape(step string) string {
+	if plain, err := url.PathUnescape(step); err == nil {
+		step = plain
+	}
+	return strings.NewReplacer("~1", "/", "~0", "~").Replace(step)
+}
+
+func (o *object) has(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return o.values[key] != "" })
+}
+
+// is reports whether a schema's type is the given one, or a list that holds it.
+func (o *object) is(jsonType string) bool { return slices.Contains(texts(o.get("type")), jsonType) }
 
 func (o *object) set(key, raw string) {
 	if _, ok := o.values[key]; !ok {
@@ -64,4 +79,12 @@ func (o *object) String() string {
 func encode[T string | []string](value T) string {
 	raw, _ := json.Marshal(value) // strings always encode
 	return string(raw)
+}
+
+// texts reads a string, or a list of them.
+func texts(node gjson.Result) (all []string) {
+	for _, item := range node.Array() {
+		all = append(all, item.Str)
+	}
+	return all
 }

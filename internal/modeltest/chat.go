@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-func readOpenAI(body []byte) (Request, error) {
+func readChat(body []byte) (Request, error) {
 	root, err := parseStreaming(body)
 	if err != nil {
 		return Request{}, err
@@ -25,7 +26,7 @@ func readOpenAI(body []byte) (Request, error) {
 		req.Tools = append(req.Tools, Tool{tool.Get("name").Str, tool.Get("description").Str, tool.Get("parameters").Raw})
 	}
 	for _, node := range root.Get("messages").Array() {
-		m, err := readOpenAIMessage(node)
+		m, err := readChatMessage(node)
 		if err != nil {
 			return Request{}, err
 		}
@@ -35,10 +36,21 @@ func readOpenAI(body []byte) (Request, error) {
 			req.Messages = append(req.Messages, m)
 		}
 	}
-	return req, nil
+	return req, req.checkOpenAISchemas()
 }
 
-func readOpenAIMessage(node gjson.Result) (Message, error) {
+func (r Request) checkOpenAISchemas() error {
+	schemas := r.Output
+	for _, tool := range r.Tools {
+		schemas += "," + tool.Parameters
+	}
+	if contains(gjson.Parse("["+strings.TrimPrefix(schemas, ",")+"]"), hasLookaround) {
+		return errors.New("regex lookaround is not supported")
+	}
+	return nil
+}
+
+func readChatMessage(node gjson.Result) (Message, error) {
 	content := node.Get("content")
 	m := Message{Role: node.Get("role").Str, Text: content.Str, CallID: node.Get("tool_call_id").Str, Reasoning: node.Get("reasoning_content").Str}
 	for _, text := range content.Get("#.text").Array() {
@@ -63,10 +75,12 @@ func readOpenAIMessage(node gjson.Result) (Message, error) {
 	return m, nil
 }
 
-func openAIEvents(reply Reply) (events []string, partial int) {
+func chatEvents(reply Reply) (events []string, partial int) {
+	chunk := func(choices []object, usage any) string {
+		return event(object{"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "fake", "choices": choices, "usage": usage})
+	}
 	send := func(delta object, finish any) {
-		choice := object{"index": 0, "delta": delta, "finish_reason": finish}
-		events = append(events, event(object{"object": "chat.completion.chunk", "choices": []object{choice}}))
+		events = append(events, chunk([]object{{"index": 0, "delta": delta, "finish_reason": finish}}, nil))
 	}
 	send(object{"role": "assistant"}, nil)
 	for _, piece := range pieces(reply.Reasoning) {
@@ -88,8 +102,11 @@ func openAIEvents(reply Reply) (events []string, partial int) {
 		}
 	}
 	send(object{}, cmp.Or(reply.Finish, finish))
-	usage := object{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "prompt_tokens_details": object{"cached_tokens": CachedTokens}}
-	return append(events, event(object{"choices": []object{}, "usage": usage}), "data: [DONE]\n\n"), partial
+	usage := object{
+		"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+		"prompt_tokens_details": object{"cached_tokens": CachedTokens, "cache_write_tokens": WrittenTokens},
+	}
+	return append(events, chunk([]object{}, usage), "data: [DONE]\n\n"), partial
 }
 
 func openAIFailure(status int, message string) object {

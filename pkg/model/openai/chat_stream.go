@@ -1,21 +1,18 @@
 package openai
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"strings"
 
-	"github.com/openai/openai-go/v3/packages/ssestream"
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/provider"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// turn gathers the chunks of a stream.
-type turn struct {
+// chatTurn gathers the chunks of a stream.
+type chatTurn struct {
 	onText   func(string)
 	text     strings.Builder
 	calls    calls
@@ -25,41 +22,35 @@ type turn struct {
 	finish   string
 }
 
-// readTurn takes a turn as whole once it has a finish reason or [DONE]: some servers send only one.
-func readTurn(events ssestream.Decoder, onText func(string)) (protocol.Message, error) {
-	t := turn{onText: onText}
-	for events.Next() {
-		data := bytes.TrimSpace(events.Event().Data)
-		if string(data) == "[DONE]" {
+// readChat takes a turn as whole once it has a finish reason or [DONE]: some servers send only one.
+func readChat(events provider.Events, onText func(string)) (protocol.Message, error) {
+	t := chatTurn{onText: onText}
+	for event, err := range events {
+		if _, refused := errors.AsType[*provider.Refusal](err); refused || err != nil && t.finish == "" {
+			return protocol.Message{}, err
+		}
+		if event.Type == provider.Done {
 			t.finish = cmp.Or(t.finish, "stop")
 			break
 		}
-		if err := t.add(events.Event().Type, data); err != nil {
+		if err := t.add(event.Data); err != nil {
 			return protocol.Message{}, err
 		}
 	}
 	if !t.begun || t.finish == "" {
-		return protocol.Message{}, cmp.Or(events.Err(), provider.ErrUnfinished)
+		return protocol.Message{}, provider.ErrUnfinished
 	}
 	return t.message()
 }
 
-func (t *turn) add(event string, data []byte) error {
-	chunk := gjson.ParseBytes(data)
+func (t *chatTurn) add(chunk gjson.Result) error {
 	choice := chunk.Get("choices.0")
 	finish := choice.Get("finish_reason").Str
-	if event == "error" || finish == "error" || chunk.Get("error").Type != gjson.Null || chunk.Get("object").Str == "error" {
-		return &provider.Refusal{Body: data}
-	}
-	if len(data) > 0 && !json.Valid(data) {
-		return errors.New("an event in the stream is not JSON")
+	if finish == "error" {
+		return &provider.Refusal{Body: []byte(chunk.Raw)}
 	}
 	if usage := chunk.Get("usage"); usage.IsObject() {
-		t.tokens = protocol.Tokens{
-			Input:       int(usage.Get("prompt_tokens").Int()),
-			CachedInput: int(usage.Get("prompt_tokens_details.cached_tokens").Int()),
-			Output:      int(usage.Get("completion_tokens").Int()),
-		}
+		t.tokens = tokens(usage, "prompt_tokens", "completion_tokens")
 	}
 	t.begun, t.finish = t.begun || choice.Exists(), cmp.Or(finish, t.finish)
 	delta := choice.Get("delta")
@@ -74,14 +65,12 @@ func (t *turn) add(event string, data []byte) error {
 	return nil
 }
 
-func (t *turn) say(text string) {
+func (t *chatTurn) say(text string) {
 	t.text.WriteString(text)
-	if text != "" && t.onText != nil {
-		t.onText(text)
-	}
+	t.onText(text)
 }
 
-func (t *turn) message() (protocol.Message, error) {
+func (t *chatTurn) message() (protocol.Message, error) {
 	cutOff := t.finish == "length"
 	switch {
 	case t.finish == "content_filter":

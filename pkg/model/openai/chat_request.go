@@ -8,22 +8,18 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-type object = provider.Object
-
-func (m *Model) request(req model.Request, history []provider.Message) object {
-	body := object{
-		"model":          m.endpoint.Model,
-		"messages":       messages(req.System, history),
-		"stream":         true,
-		"stream_options": object{"include_usage": true},
+func (m *Model) chatBody(req provider.Request) object {
+	body := object{"model": req.Model, "messages": chatMessages(req.System, req.History), "stream": true}
+	if req.May(provider.StreamOptions) {
+		body["stream_options"] = object{"include_usage": true}
 	}
 	if len(req.Tools) > 0 {
-		body["tools"] = tools(req.Tools)
+		body["tools"] = chatTools(req.Tools)
 		if req.ToolChoice != model.ChooseAuto {
-			body["tool_choice"] = toolChoice(req.ToolChoice)
+			body["tool_choice"] = toolChoice(req.ToolChoice, object{"type": "function", "function": object{"name": req.ToolChoice}})
 		}
 	}
-	if len(req.Output) > 0 {
+	if req.Output != nil {
 		// Strict mode is off, since it refuses any schema with an optional field.
 		body["response_format"] = object{"type": "json_schema", "json_schema": object{"name": "answer", "schema": req.Output}}
 	}
@@ -38,27 +34,16 @@ func (m *Model) request(req model.Request, history []provider.Message) object {
 	return body
 }
 
-func tools(specs []protocol.ToolSpec) (out []object) {
-	for _, spec := range specs {
-		function := object{"name": spec.Name, "description": spec.Description, "parameters": model.ToolSchema(spec.Parameters)}
+func chatTools(tools []provider.Tool) (out []object) {
+	for _, tool := range tools {
+		function := object{"name": tool.Name, "description": tool.Description, "parameters": tool.Parameters}
 		out = append(out, object{"type": "function", "function": function})
 	}
 	return out
 }
 
-func toolChoice(choice model.ToolChoice) any {
-	switch choice {
-	case model.ChooseRequired:
-		return "required"
-	case model.ChooseNone:
-		return "none"
-	default:
-		return object{"type": "function", "function": object{"name": choice}}
-	}
-}
-
-// messages puts a turn's images in a user message after its last result, as a result holds only text.
-func messages(system string, history []provider.Message) (out []object) {
+// chatMessages puts a turn's images in a user message after its last result, as a result holds only text.
+func chatMessages(system string, history []provider.Message) (out []object) {
 	if system != "" {
 		out = append(out, object{"role": "system", "content": system})
 	}
@@ -66,7 +51,7 @@ func messages(system string, history []provider.Message) (out []object) {
 	for i, m := range history {
 		switch m.Role {
 		case protocol.RoleAssistant:
-			out = append(out, assistant(m))
+			out = append(out, chatAssistant(m))
 		case protocol.RoleTool:
 			out = append(out, object{"role": "tool", "tool_call_id": m.CallID, "content": m.Text})
 		default:
@@ -75,7 +60,7 @@ func messages(system string, history []provider.Message) (out []object) {
 		for _, image := range m.Images {
 			images = append(images,
 				object{"type": "text", "text": "An image from the result of tool call " + m.CallID + ":"},
-				object{"type": "image_url", "image_url": object{"url": "data:" + image.MediaType + ";base64," + image.Base64}})
+				object{"type": "image_url", "image_url": object{"url": dataURL(image)}})
 		}
 		if len(images) > 0 && (i+1 == len(history) || history[i+1].Role != protocol.RoleTool) {
 			out, images = append(out, object{"role": "user", "content": images}), nil
@@ -84,9 +69,9 @@ func messages(system string, history []provider.Message) (out []object) {
 	return out
 }
 
-func assistant(m provider.Message) object {
+func chatAssistant(m provider.Message) object {
 	var kept reasoning
-	_ = json.Unmarshal(m.Raw, &kept) // most turns have none
+	_ = json.Unmarshal(m.Raw, &kept) // most turns have none, and that of Responses is a list
 	out := object{"role": "assistant", "content": m.Text}
 	for name, value := range kept.Fields {
 		out[name] = value
