@@ -111,6 +111,14 @@ func (s Setup) With(o Overrides) Setup {
 	return s
 }
 
+// AskedAs returns s with the API, options and caching of today's agent block, if that is for the same provider.
+func (s Setup) AskedAs(block config.Agent) Setup {
+	if provider(block.Model) == provider(s.Model) {
+		s.API, s.Options, s.PromptCache = block.API, block.Options, block.PromptCache
+	}
+	return s
+}
+
 func absolute(path string) string {
 	if whole, err := filepath.Abs(path); err == nil && path != "" {
 		return whole

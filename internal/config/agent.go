@@ -3,6 +3,8 @@ package config
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 // Agent is the agent block, as plain data. Zero means that the file does not say.
@@ -46,7 +48,7 @@ type Price struct {
 }
 
 func (a *Agent) read(n node) {
-	n.read(a.Endpoint.withFields(fields{
+	n.read(a.withFields(fields{
 		"system":             set(&a.System, text),
 		"max_turns":          set(&a.MaxTurns, atLeast(1)),
 		"max_output_tokens":  set(&a.MaxOutputTokens, atLeast(1)),
@@ -62,7 +64,12 @@ func (a *Agent) read(n node) {
 		"max_turn_bytes":     set(&a.MaxTurnBytes, atLeast(1)),
 		"max_calls_per_turn": set(&a.MaxCallsPerTurn, atLeast(1)),
 	}))
-	a.Endpoint.check(n)
+	a.check(n)
+	for _, e := range append([]Endpoint{a.Endpoint}, a.Fallback...) {
+		if a.ToolChoice != "" && gjson.GetBytes(e.Options, "tool_choice").IsObject() {
+			n.fail("options.tool_choice would replace tool_choice: keep one of them")
+		}
+	}
 }
 
 func (r *Retry) read(n node) {

@@ -59,6 +59,8 @@ func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
 		{"mcp_servers: {}", `f:1: unknown key "mcp_servers": did you mean "mcpServers"?`},
 		{"agent: {api: completions}", "f:1: agent.api: expected one of responses, chat"},
 		{"agent: {fallback: {model: 'anthropic:a', api: chat}}", "f:1: agent.fallback: api chooses between OpenAI's APIs"},
+		{"agent: {options: {tool_choice: required}}", "f:1: agent.options.tool_choice: it would hold in every turn"},
+		{"agent: {tool_choice: none, options: {tool_choice: {type: auto}}}", "f:1: agent: options.tool_choice would replace tool_choice"},
 		{"agent: {options: [seed]}", "f:1: agent.options: expected keys and values"},
 		{"agent: {options: {tools: []}}", "f:1: agent.options.tools: toolpool sets this field itself"},
 		{"mcpServers: {s: {}}", "f:1: mcpServers.s: it needs either a command or a url"},

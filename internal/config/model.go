@@ -2,9 +2,9 @@ package config
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -58,8 +58,15 @@ func modelName(n node) string {
 func requestOptions(n node) json.RawMessage {
 	entries := n.entries()
 	for _, e := range entries {
-		if slices.Contains([]string{"model", "messages", "input", "tools", "stream"}, e.name) {
+		switch e.name {
+		case "model", "messages", "input", "tools", "stream", "n":
 			e.key.fail("toolpool sets this field itself, and a run would not work without its value: remove it")
+		case "system", "instructions":
+			e.key.fail("it would replace the system prompt: use agent.system")
+		case "tool_choice":
+			if choice := appendJSON(nil, e.value, text); string(choice) != "null" && gjson.GetBytes(choice, "type").Str != "auto" {
+				e.key.fail("it would hold in every turn, so that the run might never end: use agent.tool_choice")
+			}
 		}
 	}
 	if len(entries) == 0 {

@@ -27,6 +27,9 @@ type driver struct {
 	// inherited is when the open turn was stored, if another driver stored it.
 	inherited time.Time
 
+	// unpriced names the models that have been warned of for having no price.
+	unpriced sync.Map
+
 	storing sync.Mutex // guards rec against the watcher
 	rec     *record
 

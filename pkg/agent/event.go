@@ -14,7 +14,7 @@ const (
 	// EventStart comes first, once the run is stored or taken up again.
 	EventStart EventType = "start"
 	// EventModel says that Model is being asked. Text since the last EventMessage is void.
-	// It has a Warning if the request before it failed, or if the run begins with no tool, in the pool or in middleware.
+	// It has a Warning if the request before it failed, if Model alone has no price, or if the run begins with no tool, in the pool or in middleware.
 	EventModel EventType = "model"
 	// EventText is a piece of the model's Text, as it arrives.
 	EventText EventType = "text"

@@ -95,7 +95,7 @@ func (d *driver) modelChain() ModelHandler {
 // generate is the innermost handler, so that every request is counted, a failed one too.
 func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Message, error) {
 	name := req.Model.Name()
-	d.emit(Event{Type: EventModel, Model: name, Warning: d.swapWarning("")})
+	d.emit(Event{Type: EventModel, Model: name, Warning: d.warningFor(name)})
 	if wrapped := req.OnText; d.opts.OnEvent != nil {
 		req.OnText = func(text string) {
 			if d.emit(Event{Type: EventText, Text: text}); wrapped != nil {
@@ -119,6 +119,18 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		usage.Cost += d.config.Prices[name].of(message.Tokens)
 	})
 	return message, err
+}
+
+// warningFor takes the warning that is due, and adds one the first time that a model has no price where others do.
+func (d *driver) warningFor(name string) string {
+	warning := d.swapWarning("")
+	if _, priced := d.config.Prices[name]; priced || len(d.config.Prices) == 0 {
+		return warning
+	}
+	if _, warned := d.unpriced.LoadOrStore(name, true); warned {
+		return warning
+	}
+	return strings.TrimPrefix(warning+"; the cost leaves out "+name+", which has no price", "; ")
 }
 
 func (d *driver) swapWarning(next string) (last string) {

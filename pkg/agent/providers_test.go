@@ -226,6 +226,19 @@ func TestCacheWritesArePricedAsBilled(t *testing.T) {
 	}
 }
 
+func TestAModelWithNoPriceIsWarnedOfOnce(t *testing.T) {
+	r := newRig(t)
+	var warnings []string
+	a := r.configured(agent.Config{Model: asks(call("ship", 1)), Prices: map[string]agent.Price{"openai:other": {Input: 1}}})
+	r.sound(a.Run(t.Context(), "go", agent.Options{OnEvent: func(e agent.Event) {
+		if e.Type == agent.EventModel {
+			warnings = append(warnings, e.Warning)
+		}
+	}}))
+	contains(t, warnings[0], "has no price")
+	equal(t, warnings[1:], []string{""})
+}
+
 type costly struct{ model.Model }
 
 func (costly) Generate(context.Context, model.Request) (protocol.Message, error) {

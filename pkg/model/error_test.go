@@ -23,7 +23,7 @@ var (
 func fails(t *testing.T, m model.Model, want string, temporary bool) model.Error {
 	t.Helper()
 	turn, err := m.Generate(t.Context(), after())
-	same(t, turn, protocol.Message{})
+	same(t, turn, protocol.Message{Tokens: turn.Tokens})
 	failure, ok := errors.AsType[*model.Error](err)
 	if !ok || !strings.Contains(err.Error(), want) || failure.Temporary != temporary || failure.Model != m.Name() {
 		t.Fatalf("got %#v, want %q with Temporary %v", err, want, temporary)
@@ -66,6 +66,17 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		} {
 			m, _ := start(t, provider, c.reply) // a retry would find no reply, and fail the test
 			same(t, fails(t, m, c.want, c.temporary).Status, c.reply.Status)
+		}
+	})
+}
+
+func TestATurnThatStopsShortIsBilledAndIsNoAnswer(t *testing.T) {
+	paused := map[modeltest.Provider]string{modeltest.OpenAI: "abort", modeltest.Responses: "max_messages", modeltest.Anthropic: "pause_turn"}
+	modeltest.Each(t, func(t *testing.T, provider modeltest.Provider) {
+		for _, finish := range []string{tokenLimit[provider], filtered[provider], paused[provider]} {
+			m, _ := start(t, provider, modeltest.Reply{Text: "Half", Finish: finish})
+			turn, err := m.Generate(t.Context(), after())
+			same(t, []any{err != nil, turn.Content, turn.Tokens.Input, turn.Tokens.Output}, []any{true, "", modeltest.InputTokens, modeltest.OutputTokens})
 		}
 	})
 }

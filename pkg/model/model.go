@@ -14,7 +14,7 @@ type Model interface {
 	// Name is "provider:name", as the --model flag takes it.
 	Name() string
 	// Generate returns a whole turn or an error, never part of a turn. It does not retry.
-	// A provider's failure is an *Error.
+	// A provider's failure is an *Error. Beside it, the message holds only the Tokens that were billed.
 	Generate(ctx context.Context, req Request) (protocol.Message, error)
 }
 

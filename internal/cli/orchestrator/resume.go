@@ -19,7 +19,7 @@ type resumeCommand struct {
 }
 
 func (*resumeCommand) Help() string {
-	return `No stored model turn and no call is repeated. The run keeps the settings that it began with, and flags override them for this command. A finished run prints its answer again.
+	return `No stored model turn and no call is repeated. The run keeps the settings that it began with, and flags override them for this command. With --model, api, options and prompt_cache come from today's toolpool.yaml, if that names the same provider. A finished run prints its answer again.
 
 Examples:
 
@@ -62,10 +62,6 @@ func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config,
 	if err != nil {
 		return nil, err
 	}
-	config, _, err := setup.Build()
-	if err != nil {
-		return nil, cli.Usage(err)
-	}
 	flags := s.Flags
 	if _, err := os.Stat(setup.ConfigPath); err == nil && flags.Config == "" && s.Embedded() {
 		flags.Config = setup.ConfigPath // its tools are that file's
@@ -73,6 +69,13 @@ func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config,
 	file, err := flags.LoadConfig()
 	if err != nil {
 		return nil, err
+	}
+	if c.Model != "" { // the way out for a run whose stored options are refused
+		setup = setup.AskedAs(file.Agent)
+	}
+	config, _, err := setup.Build()
+	if err != nil {
+		return nil, cli.Usage(err)
 	}
 	if !slices.Equal(file.Allow, setup.Allow) || !slices.Equal(file.Deny, setup.Deny) { // today's rules hold too
 		config.Middleware = slices.Insert(config.Middleware, 0, agent.AllowTools(file.Allow, file.Deny))

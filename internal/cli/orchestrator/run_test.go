@@ -68,6 +68,19 @@ func TestRunAgainstStrictProviders(t *testing.T) {
 	})
 }
 
+func TestARunWithRefusedOptionsResumesUnderItsModelsName(t *testing.T) {
+	t.Parallel()
+	server := modeltest.Start(t, modeltest.Responses, modeltest.Fail(400, "Unsupported parameter: temperature"), modeltest.Say("Done."))
+	block := `agent: {model: "openai:fake", api: responses, base_url: "` + server.URL + `"`
+	f := newFolder(t, block+", options: {temperature: 0}}")
+	f.run(1, "run", "Go.", "--id", "r")
+	f.write("toolpool.yaml", block+"}")
+	f.run(0, "resume", "r", "--model", "openai:fake").prints("Done.")
+	if body := string(server.Requests()[1].Body); strings.Contains(body, "temperature") {
+		t.Errorf("the old option is still sent: %s", body)
+	}
+}
+
 func TestFailedRunResumesFromItsIDAndStoresNoKey(t *testing.T) {
 	t.Parallel()
 	const key = "sk-not-for-the-disk"

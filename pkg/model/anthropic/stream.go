@@ -31,14 +31,14 @@ func readTurn(events provider.Events, onText func(string)) (protocol.Message, er
 	t := turn{onText: onText, byIndex: map[int64]*block{}, usage: map[string]int{}}
 	for event, err := range events {
 		if err != nil {
-			return protocol.Message{}, err
+			return protocol.Message{Tokens: t.tokens()}, err
 		}
 		if event.Type == "message_stop" {
 			return t.message()
 		}
 		t.add(event.Type, event.Data)
 	}
-	return protocol.Message{}, provider.ErrUnfinished
+	return protocol.Message{Tokens: t.tokens()}, provider.ErrUnfinished
 }
 
 // add ignores the events that it does not know, as the API may gain more.
@@ -97,13 +97,15 @@ func (t *turn) message() (protocol.Message, error) {
 			thoughts = append(thoughts, at)
 		}
 	}
+	message.Content, message.Raw, message.Tokens = text.String(), provider.Raw(thoughts), t.tokens()
 	switch {
 	case t.stop == "refusal":
-		return protocol.Message{}, provider.ErrFiltered
+		return message, provider.ErrFiltered
+	case t.stop == "pause_turn":
+		return message, provider.ErrUnfinished
 	case cutOff && len(message.Calls) == 0:
-		return protocol.Message{}, provider.ErrTooLong
+		return message, provider.ErrTooLong
 	}
-	message.Content, message.Raw, message.Tokens = text.String(), provider.Raw(thoughts), t.tokens()
 	return message, nil
 }
 

@@ -71,14 +71,16 @@ func (t *chatTurn) say(text string) {
 }
 
 func (t *chatTurn) message() (protocol.Message, error) {
-	cutOff := t.finish == "length"
+	message := protocol.Message{Content: t.text.String(), Tokens: t.tokens, Raw: t.thoughts.raw(t.calls.all)}
+	cutOff := t.finish == "length" || t.finish == "model_length" // the second is Mistral's
 	switch {
 	case t.finish == "content_filter":
-		return protocol.Message{}, provider.ErrFiltered
+		return message, provider.ErrFiltered
+	case t.finish == "abort", t.finish == "insufficient_system_resource": // vLLM's and DeepSeek's
+		return message, provider.ErrUnfinished
 	case cutOff && len(t.calls.all) == 0:
-		return protocol.Message{}, provider.ErrTooLong
+		return message, provider.ErrTooLong
 	}
-	message := protocol.Message{Content: t.text.String(), Tokens: t.tokens, Raw: t.thoughts.raw(t.calls.all)}
 	for i, c := range t.calls.all {
 		args := provider.Args(string(c.args), cutOff && i == len(t.calls.all)-1)
 		message.Calls = append(message.Calls, protocol.ToolCall{ID: c.id, Name: c.name, Args: args})

@@ -56,15 +56,15 @@ func responseMessage(response gjson.Result, items []gjson.Result, begun int) (pr
 	reason := response.Get("incomplete_details.reason").Str
 	cutOff := reason == "max_output_tokens"
 	message := joinItems(items, cutOff)
+	message.Tokens = tokens(response.Get("usage"), "input_tokens", "output_tokens")
 	switch {
 	case reason == "content_filter":
-		return protocol.Message{}, provider.ErrFiltered
+		return message, provider.ErrFiltered
 	case cutOff && len(message.Calls) == 0:
-		return protocol.Message{}, provider.ErrTooLong
+		return message, provider.ErrTooLong
 	case !cutOff && (response.Get("status").Str == "incomplete" || len(items) < begun):
-		return protocol.Message{}, provider.ErrUnfinished
+		return message, provider.ErrUnfinished
 	}
-	message.Tokens = tokens(response.Get("usage"), "input_tokens", "output_tokens")
 	return message, nil
 }
 

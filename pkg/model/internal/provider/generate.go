@@ -21,6 +21,7 @@ type API struct {
 	// ToolSchemas and AnswerSchemas pick the rules for a request's schemas.
 	ToolSchemas, AnswerSchemas schema.Use
 	// Body returns a request's fields. Read gathers a stream into a turn, and passes on its text as it comes.
+	// Beside an error, only the turn's Tokens count.
 	Body func(Request) Object
 	Read func(events Events, onText func(string)) (protocol.Message, error)
 }
@@ -52,7 +53,7 @@ func (e Endpoint) Generate(ctx context.Context, api API, asked model.Request) (p
 		case ctx.Err() != nil:
 			return protocol.Message{}, ctx.Err()
 		}
-		return protocol.Message{}, e.explain(err)
+		return protocol.Message{Tokens: turn.Tokens}, e.explain(err)
 	}
 }
 
