@@ -119,7 +119,7 @@ func (p *Puller) runRound(ctx context.Context, round string, pulling func()) boo
 			return true
 		case left > time.Millisecond && batch > 0:
 			body := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, batch, left)
-			_ = p.store.conn.PublishRequest("$JS.API.CONSUMER.MSG.NEXT."+p.store.queueName(p.tool), round, body)
+			_ = p.store.conn.PublishRequest(p.store.apiPrefix+"CONSUMER.MSG.NEXT."+p.store.queueName(p.tool), round, body)
 			pulling()
 		}
 		select {

@@ -74,7 +74,7 @@ func (r *request) worthResending(ctx context.Context, err error) bool {
 	switch {
 	case refused(err, codeAccountOff), refused(err, codeJetStreamOff):
 		return s.Known() != nil
-	case refused(err, codeNoResources) && strings.HasPrefix(r.msg.Subject, "$JS.API.CONSUMER."):
+	case refused(err, codeNoResources) && strings.HasPrefix(r.msg.Subject, s.apiPrefix+"CONSUMER."):
 		return true // too few of the stream's nodes have been heard from yet
 	case refused(err, codeNoStream) && !strings.HasSuffix(r.msg.Subject, s.name(config)):
 		_, _ = s.Catalog(ctx) // makes the pool again, if the broker really has lost it
@@ -130,7 +130,7 @@ func (r *request) explainSilence() error {
 
 // api calls JetStream's API.
 func (s *Store) api(ctx context.Context, subject string, body any, into answer) (err error) {
-	msg := &nats.Msg{Subject: "$JS.API." + subject}
+	msg := &nats.Msg{Subject: s.apiPrefix + subject}
 	if body != nil {
 		if msg.Data, err = json.Marshal(body, jsonOptions); err != nil {
 			return err

@@ -35,11 +35,12 @@ const openTimeout = 30 * time.Second
 
 // Store is one process's handle on a pool. It is safe for concurrent use.
 type Store struct {
-	conn     *nats.Conn
-	pool     string
-	prefix   string // of every subject
-	patience time.Duration
-	replies  *replies
+	conn      *nats.Conn
+	pool      string
+	prefix    string // of every subject
+	apiPrefix string // of JetStream's API
+	patience  time.Duration
+	replies   *replies
 
 	skew        atomic.Int64 // the broker's clock less ours
 	reconnected atomic.Pointer[chan struct{}]
@@ -66,7 +67,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		return nil, fmt.Errorf("cannot open pool %s: %w", pool, err)
 	}
 	s := &Store{
-		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", patience: patience,
+		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: "$JS.API.", patience: patience,
 		replies: replies, closed: make(chan struct{}),
 	}
 	s.reconnected.Store(new(make(chan struct{})))

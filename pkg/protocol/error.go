@@ -92,35 +92,36 @@ func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Cause }
 
 // Classify returns a copy of the Error in err's chain, or else classifies err itself.
-// Network errors are timeouts or unavailable, and a failed dial has no effect. The rest are failed.
+// Network errors are timeouts or unavailable, and the rest are failed. It never infers NoEffect:
+// a failed dial says nothing of what the tool did before it.
 func Classify(err error) *Error {
 	var e Error
 	if known, ok := errors.AsType[*Error](err); ok {
 		e = *known
 		e.Kind = cmp.Or(e.Kind, KindFailed)
 	} else {
-		e.Kind, e.NoEffect = kindOf(err)
+		e.Kind = kindOf(err)
 	}
 	e.Message, e.Cause = withoutURLSecrets(err.Error(), err), err
 	return &e
 }
 
-func kindOf(err error) (kind Kind, noEffect bool) {
+func kindOf(err error) Kind {
 	op, isNetwork := errors.AsType[*net.OpError](err)
 	_, isLookup := errors.AsType[*net.DNSError](err)
 	_, isRequest := errors.AsType[*url.Error](err)
 	slow, _ := errors.AsType[net.Error](err)
 	switch {
 	case isLookup, isNetwork && op.Op == "dial":
-		return KindUnavailable, true
+		return KindUnavailable
 	case errors.Is(err, context.DeadlineExceeded), slow != nil && slow.Timeout():
-		return KindTimeout, false
+		return KindTimeout
 	case errors.Is(err, context.Canceled):
-		return KindCancelled, false
+		return KindCancelled
 	case isNetwork, errors.Is(err, io.ErrUnexpectedEOF), isRequest && errors.Is(err, io.EOF):
-		return KindUnavailable, false
+		return KindUnavailable
 	}
-	return KindFailed, false
+	return KindFailed
 }
 
 // withoutURLSecrets returns text with the URL of each failed request within errs cut down to its

@@ -109,3 +109,8 @@ func CheckArgs[In any](check func(In) error) Option {
 func CheckOutput(check func(protocol.Result) error) Option {
 	return func(d *definition) { d.outputChecks = append(d.outputChecks, check) }
 }
+
+// ReadyWhen gives a tool a check of what it needs on this machine, such as a server or a device. While
+// check returns an error, the worker leaves the tool's calls to other workers, and reports that error.
+// It is called before each try and several times a second, concurrently, so it must only read a state.
+func ReadyWhen(check func() error) Option { return func(d *definition) { d.ready = check } }

@@ -38,6 +38,7 @@ type definition struct {
 	inferenceErr error
 	argChecks    []func(json.RawMessage) error
 	outputChecks []func(protocol.Result) error
+	ready        func() error
 }
 
 // Raw returns a tool that h serves. A mistake in its definition shows in [Tool.Err].
@@ -60,6 +61,14 @@ func (t *Tool) Err() error { return t.err }
 
 // Spec returns the tool's spec, with defaults filled in. Do not change its slices.
 func (t *Tool) Spec() protocol.ToolSpec { return t.spec }
+
+// Ready returns nil if the tool can run now, and else the reason from its [ReadyWhen] check.
+func (t *Tool) Ready() error {
+	if t.ready == nil {
+		return nil
+	}
+	return t.ready()
+}
 
 func (d definition) build(opts []Option) *Tool {
 	d.declared.Invalidates = slices.Clone(d.declared.Invalidates)
