@@ -2,10 +2,7 @@ package yamlfile
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"sort"
 	"strings"
@@ -16,11 +13,8 @@ var libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 // syntaxError blames the first line by which the text fails in the same way. The library's own
 // line is often that of the enclosing block.
 func syntaxError(path string, text []byte, err error) error {
-	if strings.EqualFold(filepath.Ext(path), ".json") {
-		if bad, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-			line := 1 + bytes.Count(text[:max(bad.Offset-1, 0)], []byte("\n"))
-			return fmt.Errorf("%s:%d: this is not valid JSON: %w (it takes no comment, Markdown fence or trailing comma)", path, line, bad)
-		}
+	if line := commentBreakingSyntax(text); line > 0 {
+		return fmt.Errorf("%s:%d: %w", path, line, ErrComment)
 	}
 	lines := bytes.SplitAfter(text, []byte("\n"))
 	i := sort.Search(len(lines)-1, func(i int) bool {
@@ -39,6 +33,8 @@ func syntaxHint(lines [][]byte) string {
 		return "indent with spaces, not tabs"
 	case strings.HasPrefix(line, "```"):
 		return "remove the Markdown fence"
+	case strings.TrimSpace(line) == "},":
+		return "remove the comma after a pasted block, or check the brackets"
 	case bytes.Contains(bytes.Join(lines, nil), []byte("\u00a0")):
 		return "replace the no-break space with a plain one"
 	case strings.Contains(line, "{{"), strings.Contains(line, "${"):

@@ -3,11 +3,11 @@ package yamlfile
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,14 +24,14 @@ const (
 )
 
 // Parse returns the root of a file's one document, or an empty map if it has none. An error starts with path:line.
+// A file that is all JSON, whatever its name, may have // and /* */ comments. In YAML they are refused.
 func Parse(path string, text []byte) (*yaml.Node, error) {
-	if json.Valid(text) {
-		text = jsonOnlyEscape.ReplaceAllFunc(text, asYAMLEscape)
-	}
+	// YAML reads every line break as \n anyway, and only that ends a comment for the JSON library.
+	text = fromJSON([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))))
 	documents, err := parse(text)
 	switch {
 	case err != nil:
-		return nil, syntaxError(path, text, err)
+		return nil, cmp.Or(jsonError(path, text), syntaxError(path, text, err))
 	case len(documents) == 0:
 		return &yaml.Node{Kind: yaml.MappingNode, Line: 1}, nil
 	case len(documents) > 1:
@@ -41,11 +41,17 @@ func Parse(path string, text []byte) (*yaml.Node, error) {
 	if line, err := weigh(documents[0], 0, &budget); err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", path, line, err)
 	}
+	if line := commentReadAsText(documents[0], false); line > 0 {
+		return nil, cmp.Or(jsonError(path, text), fmt.Errorf("%s:%d: %w", path, line, ErrComment))
+	}
 	return documents[0], nil
 }
 
 // IsNull reports whether n is empty, null or ~.
 func IsNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
+
+// IsUnquoted reports whether n is a single value with no quotes, tag, | or >.
+func IsUnquoted(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 }
 
 // Resolve returns what n stands for, if it is an alias.
 func Resolve(n *yaml.Node) *yaml.Node {
@@ -53,16 +59,6 @@ func Resolve(n *yaml.Node) *yaml.Node {
 		return n.Alias
 	}
 	return n
-}
-
-// jsonOnlyEscape finds \/ and the surrogate pairs that JSON writes an emoji as, which the YAML library
-// refuses. It takes \\ too, so that the second backslash starts no match.
-var jsonOnlyEscape = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
-
-func asYAMLEscape(escape []byte) []byte {
-	var char string
-	_ = json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &char) // it is part of valid JSON
-	return fmt.Appendf(nil, `\U%08X`, []rune(char)[0])
 }
 
 // parse returns the documents that are not empty.
