@@ -57,9 +57,12 @@ func Load(path string) (*Config, error) {
 		"builtins":   c.readBuiltins,
 		"tools":      c.readTools,
 		"mcpServers": c.readServers,
+		"servers":    c.readServers, // as VS Code calls them
 		"allow":      c.readAllow,
-		"deny":       set(&c.Deny, listOf(namePattern)),
+		"deny":       c.readDeny,
 		"agent":      c.Agent.read,
+		// A client's file may have these beside its servers.
+		"$schema": ignore, "inputs": ignore, "globalShortcut": ignore, "preferences": ignore,
 	})
 	if err := root.file.err(); err != nil {
 		return nil, err
@@ -80,6 +83,9 @@ func (c *Config) readAllow(n node) {
 		n.fail(`is empty: remove it to allow every tool, or write deny: ["*"] to allow none`)
 	}
 }
+
+// readDeny adds to the tools that servers exclude.
+func (c *Config) readDeny(n node) { c.Deny = append(c.Deny, listOf(namePattern)(n)...) }
 
 var patternCharacters = regexp.MustCompile(`^[A-Za-z0-9_*?\[\]^-]+$`)
 

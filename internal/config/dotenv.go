@@ -17,6 +17,8 @@ import (
 const (
 	envPath     = ".env"
 	maxEnvBytes = 64 << 10
+
+	expectedInEnv = "expected NAME=value, with any quote closed"
 )
 
 // LoadEnv sets the variables of the working folder's .env, if it has one, that are not set yet.
@@ -29,11 +31,9 @@ func LoadEnv() error {
 	if err != nil {
 		return err
 	}
-	// The library does not end a comment at a lone carriage return.
-	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
-	variables, ok := parseEnv(lines)
-	if !ok {
-		return fmt.Errorf("%s:%d: expected NAME=value, with any quote closed", envPath, firstBadLine(lines))
+	variables, badLine := parseEnvFile(string(text))
+	if badLine > 0 {
+		return fmt.Errorf("%s:%d: %s", envPath, badLine, expectedInEnv)
 	}
 	for name, value := range variables {
 		if _, isSet := os.LookupEnv(name); isSet {
@@ -44,6 +44,43 @@ func LoadEnv() error {
 		}
 	}
 	return nil
+}
+
+// envFile reads the file that a server's envFile names. As in editors, a $ in it is only text.
+func envFile(n node) map[string]string {
+	var path string
+	if !n.file.clean(func() { path = serverPath(n) }) {
+		return nil
+	}
+	text, err := textfile.Read(path, maxEnvBytes)
+	if err != nil { // its text has the path, which may hold a variable's value
+		if cause := errors.Unwrap(err); cause != nil {
+			err = cause
+		}
+		n.fail("cannot read it: %s", strings.ReplaceAll(err.Error(), path, "the file"))
+		return nil
+	}
+	// The library always expands $NAME, so it gets a stand-in that no variable can hold.
+	const dollar = "\x00"
+	variables, badLine := parseEnvFile(strings.ReplaceAll(string(text), "$", dollar))
+	if badLine > 0 {
+		n.fail("line %d of the file: %s", badLine, expectedInEnv)
+	}
+	for name, value := range variables {
+		variables[name] = strings.ReplaceAll(value, dollar, "$")
+	}
+	return variables
+}
+
+// parseEnvFile returns a file's variables, or else the line of its first mistake.
+func parseEnvFile(text string) (variables map[string]string, badLine int) {
+	// The library does not end a comment at a lone carriage return.
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	variables, ok := parseEnv(text)
+	if !ok {
+		return nil, firstBadLine(text)
+	}
+	return variables, 0
 }
 
 // parseEnv drops the library's error, which quotes the rest of the file.

@@ -1,11 +1,10 @@
 package config
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -24,46 +23,23 @@ func (c *Config) readServers(n node) {
 
 // isDisabled is asked first, as a disabled server's variables need not be set.
 func isDisabled(n node) bool {
-	return n.has("disabled") && slices.ContainsFunc(n.entries(), func(e entry) bool { return e.name == "disabled" && boolean(e.value) })
+	return (n.has("disabled") || n.has("enabled")) && slices.ContainsFunc(n.entries(), func(e entry) bool {
+		return e.name == "disabled" && boolean(e.value) || e.name == "enabled" && !boolean(e.value)
+	})
 }
 
 func (c *Config) readServer(e entry) {
 	server := mcptool.Server{
 		Name: e.name, Prefix: notInPrefix.ReplaceAllString(e.name, "_") + "_", Dir: e.key.file.dir, Secrets: e.value.variables(),
 	}
-	var (
-		shared  settings
-		args    []string
-		perTool []entry
-	)
-	forClients := func(node) {}
-	forOneTool := func(n node) { n.fail("set this for one tool, under tools") }
-	clean := e.key.file.clean(func() {
-		shared = readSettings(e.value, fields{
-			"command":           set(&server.Command, serverCommand),
-			"args":              set(&args, listOf(text)),
-			"env":               set(&server.Env, mapOf(text)),
-			"cwd":               set(&server.Dir, localPath),
-			"url":               set(&server.URL, text),
-			"headers":           set(&server.Headers, mapOf(text)),
-			"prefix":            set(&server.Prefix, prefix),
-			"start_timeout":     set(&server.StartTimeout, period),
-			"max_message_bytes": set(&server.MaxMessageBytes, atLeast(1<<10)),
-			"trust_hints":       set(&server.TrustHints, boolean),
-			"tools":             set(&perTool, node.entries),
-			"type":              transport, "transport": transport,
-			"parameters": forOneTool, "output": forOneTool,
-			"disabled": forClients, "description": forClients, "autoApprove": forClients, "alwaysAllow": forClients,
-		})
-	})
-	if !clean {
+	shared, perTool, ok := c.readServerKeys(e, &server)
+	if !ok {
 		return
 	}
-	if len(args) > 0 && len(server.Command) == 0 {
-		e.key.fail("args go with a command, and it has none")
+	if slices.ContainsFunc(c.Servers, func(other mcptool.Server) bool { return other.Name == e.name }) {
+		e.key.fail("another server has this name")
 		return
 	}
-	server.Command = append(server.Command, args...)
 	server.Options = []tools.Option{tools.Configure(shared.apply), tools.Configure(cacheIfReadOnly)}
 	server.ToolOptions = map[string][]tools.Option{}
 	for _, tool := range perTool {
@@ -80,6 +56,40 @@ func (c *Config) readServer(e entry) {
 		return
 	}
 	c.Servers = append(c.Servers, server)
+}
+
+// readServerKeys fills in server, and returns the settings for all its tools and the blocks for single ones.
+func (c *Config) readServerKeys(e entry, server *mcptool.Server) (shared settings, perTool []entry, ok bool) {
+	var (
+		args   []string
+		pasted pastedServer
+	)
+	forOneTool := refuse("set this for one tool, under tools")
+	known := fields{
+		"command":           set(&server.Command, serverCommand),
+		"args":              set(&args, listOf(serverWord)),
+		"env":               set(&server.Env, mapOf(serverText)),
+		"cwd":               set(&server.Dir, serverPath),
+		"headers":           set(&server.Headers, mapOf(serverText)),
+		"prefix":            set(&server.Prefix, prefix),
+		"start_timeout":     set(&server.StartTimeout, period),
+		"max_message_bytes": set(&server.MaxMessageBytes, atLeast(1<<10)),
+		"trust_hints":       set(&server.TrustHints, boolean),
+		"tools":             set(&perTool, toolsOfServer),
+		"parameters":        forOneTool, "output": forOneTool,
+	}
+	maps.Copy(known, pasted.fields())
+	ok = e.key.file.clean(func() {
+		shared = append(readSettings(e.value, known), pasted.settings...)
+		c.Deny = append(c.Deny, pasted.denied(server.Prefix)...)
+	})
+	if ok && len(args) > 0 && len(server.Command) == 0 {
+		e.key.fail("args go with a command, and it has none")
+		return nil, nil, false
+	}
+	server.Command = append(server.Command, args...)
+	pasted.addTo(server)
+	return shared, perTool, ok
 }
 
 // cacheIfReadOnly lets a server have one cache setting, for those of its tools that can use it.
@@ -114,20 +124,11 @@ func serverCommand(n node) []string {
 	if words := strings.Fields(n.yaml.Value); len(words) > 1 && !strings.ContainsAny(words[0], `/\`) {
 		n.fail("no shell splits a command, so give the program alone, and its words in args")
 	}
-	return listOf(text)(n)
+	return listOf(serverWord)(n)
 }
 
 func prefix(n node) string {
 	return scalar(n, `up to 32 letters, digits, _ or -, or "" for none`, func(text string) (string, bool) {
 		return text, len(text) <= 32 && !notInPrefix.MatchString(text)
 	})
-}
-
-// transport checks a key that clients write. What counts is whether there is a command or a url.
-func transport(n node) {
-	if n.yaml.Kind == yaml.ScalarNode && strings.EqualFold(n.yaml.Value, "sse") {
-		n.fail("the older SSE transport is not supported: give the server's streamable HTTP url, which often ends in /mcp")
-		return
-	}
-	oneOf("stdio", "http", "streamable-http", "streamable_http", "streamablehttp")(n)
 }

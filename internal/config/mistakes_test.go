@@ -105,6 +105,7 @@ func TestErrorsHoldNoExpandedValue(t *testing.T) {
 		tool + "timeout: ${KEY}", tool + "effect: ${KEY}", tool + "invalidates: ${KEY}", tool + "retry: {on: '${KEY}'}",
 		tool + "parameters: {pattern: '${KEY}'}", tool + "parameters: {$ref: '${KEY}'}", tool + "parameters: {$ref: '#/${KEY}'}",
 		"tools: {t: {description: T., http: {url: '${KEY}'}}}", "mcpServers: {s: {url: '${KEY}'}}", "mcpServers: {s: {command: x, prefix: '${KEY}'}}",
+		"mcpServers: {s: {url: '${env:KEY}'}}", "mcpServers: {s: {command: x, envFile: '${KEY:-a}'}}", "mcpServers: {s: {command: x, excludeTools: '${KEY}'}}",
 		"builtins: ${KEY}", "deny: ${KEY}", "agent: ${KEY}", "agent: {model: '${KEY}'}",
 	} {
 		if got := mistake(t, text); strings.Contains(got, "hunter2") {

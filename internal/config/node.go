@@ -50,6 +50,14 @@ func set[T any](to *T, read func(node) T) func(node) {
 	return func(n node) { *to = read(n) }
 }
 
+// ignore is the field of a key that has no effect.
+func ignore(node) {}
+
+// refuse makes the field of a key that cannot be used.
+func refuse(reason string) func(node) {
+	return func(n node) { n.fail("%s", reason) }
+}
+
 func (n node) child(value *yaml.Node, place string) node {
 	return node{yamlfile.Resolve(value), place, n.file}
 }

@@ -19,22 +19,26 @@ func (n node) expand(quote func(string) string) (text string, ok bool) {
 			if match[1] == '$' {
 				return match[1:]
 			}
-			name := match[2 : len(match)-1]
-			value, isSet := os.LookupEnv(name)
-			if !isSet {
-				n.fail("the environment variable %s is not set: set it, add it to .env, or write $%s to keep the text", name, match)
-			}
-			return quote(value)
+			return quote(n.variable(match[2:len(match)-1], match))
 		})
 	})
 	return text, ok
 }
 
+// variable returns the value of an environment variable, which must be set.
+func (n node) variable(name, written string) string {
+	value, isSet := os.LookupEnv(name)
+	if !isSet {
+		n.fail("the environment variable %s is not set: set it, add it to .env, or write $%s to keep the text", name, written)
+	}
+	return value
+}
+
 // variables returns the values of the variables within n, any of which may be a secret.
 func (n node) variables() (values []string) {
-	for _, match := range variablePattern.FindAllString(n.yaml.Value, -1) {
-		if match[1] != '$' {
-			values = append(values, os.Getenv(match[2:len(match)-1]))
+	for _, match := range anyVariable.FindAllString(n.yaml.Value, -1) {
+		if parts := environmentVariable.FindStringSubmatch(match); parts != nil {
+			values = append(values, os.Getenv(parts[1]))
 		}
 	}
 	for _, child := range n.yaml.Content {
