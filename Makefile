@@ -33,7 +33,7 @@ python/.venv/installed: python/pyproject.toml
 
 chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= picks them)
 	@mkdir -p bin/chaos
-	go test ./internal/chaos -v -count=1 -timeout 1h -run '^TestChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
+	go test ./internal/chaos -v -count=1 -timeout 1h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -calls 100000 -faults 120 -seed $(SEED)
 
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)

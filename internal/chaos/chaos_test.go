@@ -62,6 +62,15 @@ func TestKilledBrokerCostsNoSideEffect(t *testing.T) {
 	}
 }
 
+func TestCancelledBacklogStaysQueued(t *testing.T) {
+	t.Parallel()
+	batch := Batch{Run: "payments", Fault: &Fault{Kind: CancelBatch, After: time.Second}}
+	for n := range 1000 { // four times as many as the workers have slots, and none ends by itself
+		batch.Calls = append(batch.Calls, input{Item: n, Takes: time.Minute}.call(fmt.Sprint("call_", n), Pay))
+	}
+	verify(t, Run(t, Plan{Batches: []Batch{batch}}))
+}
+
 // BenchmarkTakeover measures, at default settings, the time from a worker's SIGKILL until another
 // has answered the last of its read-only calls. Each call takes a second.
 func BenchmarkTakeover(b *testing.B) {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -21,6 +22,7 @@ const (
 	Unadmitted         Rule = "a tool ran with no try of its own"
 	RepeatedEffect     Rule = "a side effect was repeated"
 	HiddenEffect       Rule = "a side effect ran, yet was reported cancelled or failed"
+	AfterCancel        Rule = "a call began in a slot that its batch's cancel had freed"
 	FalseSuccess       Rule = "a success is not in the ledger"
 	UnexplainedUnknown Rule = "an outcome_unknown matches no try that a fault or a cancel hit"
 	UnexplainedError   Rule = "a call failed, though it was not cancelled and faults had not used up its tries"
@@ -41,9 +43,10 @@ func Check(record Record) []Violation {
 			answers[e.Stamp] = e
 		}
 	}
+	freed := slotsFreed(record)
 	var violations []Violation
 	for _, key := range slices.SortedFunc(maps.Keys(record.Calls), protocol.Key.Compare) {
-		c := checked{History: record.Calls[key], key: key, strikes: record.Strikes, answers: answers}
+		c := checked{History: record.Calls[key], key: key, strikes: record.Strikes, answers: answers, freed: freed}
 		for _, rule := range c.broken() {
 			violations = append(violations, Violation{key, rule})
 		}
@@ -57,6 +60,33 @@ type checked struct {
 	key     protocol.Key
 	strikes []Strike
 	answers map[string]Execution // by stamp
+	freed   map[seat]time.Time
+}
+
+// seat is a batch on a worker.
+type seat struct{ run, worker string }
+
+// slotsFreed returns when the cancel of a whole batch first stopped one of its tries on each worker.
+func slotsFreed(record Record) map[seat]time.Time {
+	freed := map[seat]time.Time{}
+	for key, h := range record.Calls {
+		tries, stored := h.tries(), h.stored()
+		if !h.WithBatch || len(tries) == 0 || len(stored) == 0 || !strings.Contains(stored[0].Content, "its run was cancelled") {
+			continue
+		}
+		at, end := seat{key.Run(), tries[len(tries)-1].worker}, h.Events[len(h.Events)-1].Time
+		if first, found := freed[at]; !found || end.Before(first) {
+			freed[at] = end
+		}
+	}
+	return freed
+}
+
+// beganAfterCancel excuses a worker that a fault kept from hearing of the cancel.
+func (c checked) beganAfterCancel(t try) bool {
+	freed, found := c.freed[seat{c.key.Run(), t.worker}]
+	ran := slices.ContainsFunc(c.Ledger, func(e Execution) bool { return e.Try == t.number })
+	return found && ran && t.from.After(freed) && !c.hit(try{worker: t.worker, from: c.Cancelled, until: t.from})
 }
 
 func (c checked) broken() (rules []Rule) {
@@ -69,6 +99,7 @@ func (c checked) broken() (rules []Rule) {
 	flag(NoResult, len(stored) == 0 || len(c.Seen) == 0)
 	flag(Unadmitted, !c.admitted(tries))
 	flag(RepeatedEffect, c.Call.Name == Pay && len(c.effects()) > 1)
+	flag(AfterCancel, slices.ContainsFunc(tries, c.beganAfterCancel))
 	if len(stored) == 0 {
 		return rules
 	}

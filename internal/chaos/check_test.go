@@ -82,6 +82,15 @@ func (s *story) borrow(item int) *story {
 	return s.finish(protocol.Result{Status: protocol.StatusOK, Content: "stamp", Cached: true})
 }
 
+// cancelBatch cancels the story's batch, which stops another of its calls on the given worker.
+func (s *story) cancelBatch(worker string) *story {
+	other := newStory(Pay, 1).start().run()
+	other.Events[0].Worker, other.now, other.WithBatch = worker, s.cancel().now, true
+	other.finish(protocol.Failure(protocol.Call{}, protocol.Errorf(protocol.KindOutcomeUnknown, "its run was cancelled"), 1))
+	s.others["b0.0.1"], s.now = &other.History, other.now
+	return s
+}
+
 func newStory(tool string, item int) *story {
 	return &story{History: History{Call: input{Item: item}.call("call_0", tool)}, others: map[protocol.Key]*History{}}
 }
@@ -100,10 +109,13 @@ func TestCheck(t *testing.T) {
 		{"cancel in the queue", Pay, func(s *story) { s.cancel().end(cancelled) }, ""},
 		{"cancel during a read", Read, func(s *story) { s.start().run().cancel().end(cancelled) }, ""},
 		{"cancel during a side effect", Pay, func(s *story) { s.start().run().cancel().end(unknown) }, ""},
+		{"claimed after a cancel, not run", Pay, func(s *story) { s.cancelBatch("w").start().end(unknown) }, ""},
+		{"run before its worker heard", Pay, func(s *story) { s.cancelBatch("x").start().run().end(unknown) }, ""},
 		{"worker lost during a side effect", Pay, func(s *story) { s.lose().end(unknown) }, ""},
 		{"tries used up by faults", Read, func(s *story) { s.lose().lose().lose().end(unavailable) }, ""},
 
 		{"doubled execution", Pay, func(s *story) { s.lose().start().run().succeed() }, RepeatedEffect},
+		{"run in a slot that a cancel freed", Pay, func(s *story) { s.cancelBatch("w").start().run().end(unknown) }, AfterCancel},
 		{"one try run twice", Read, func(s *story) { s.start().run().run().succeed() }, Unadmitted},
 		{"execution with no try", Read, func(s *story) { s.run().succeed() }, Unadmitted},
 		{"result never stored", Pay, func(s *story) { s.start().run().succeed().Events = s.Events[:1] }, NoResult},

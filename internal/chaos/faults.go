@@ -119,7 +119,7 @@ func (f *fleet) cancelCalls(batch Batch) {
 		cancelling.Go(func() {
 			key := protocol.NewKey(batch.Run, 0, i)
 			f.sleep(usualCall * time.Duration(i) / time.Duration(len(batch.Calls)))
-			f.journal.cancelling(key)
+			f.journal.cancelling(key, false)
 			switch result, err := f.pool.Cancel(f.ctx, key); {
 			case err == nil:
 				f.journal.cancelReturned(key, result)
@@ -133,7 +133,7 @@ func (f *fleet) cancelCalls(batch Batch) {
 
 func (f *fleet) cancelBatch(batch Batch) {
 	for i := range batch.Calls {
-		f.journal.cancelling(protocol.NewKey(batch.Run, 0, i))
+		f.journal.cancelling(protocol.NewKey(batch.Run, 0, i), true)
 	}
 	results, err := f.pool.CancelRun(f.ctx, batch.Run)
 	if err != nil {

@@ -74,8 +74,8 @@ func (j *journal) isDone(run string) bool {
 	return j.batches[run].done
 }
 
-func (j *journal) cancelling(key protocol.Key) {
-	j.update(key, func(h *History) { h.Cancelled = time.Now() })
+func (j *journal) cancelling(key protocol.Key, withBatch bool) {
+	j.update(key, func(h *History) { h.Cancelled, h.WithBatch = time.Now(), withBatch })
 }
 
 func (j *journal) cancelReturned(key protocol.Key, result protocol.Result) {

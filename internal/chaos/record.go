@@ -29,6 +29,8 @@ type History struct {
 	// Cancelled is when a cancel was first asked for, and CancelSaw the results that cancels returned.
 	Cancelled time.Time
 	CancelSaw []protocol.Result
+	// WithBatch says that the cancel was of its whole batch.
+	WithBatch bool
 }
 
 // Execution is a line of the ledger. A tool writes it first of all, and writing it is the tool's effect.

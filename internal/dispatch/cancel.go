@@ -3,8 +3,6 @@ package dispatch
 import (
 	"context"
 	"errors"
-	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -12,22 +10,33 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-var errRunCancelled = protocol.Errorf(protocol.KindCancelled, "its run was cancelled")
-
-// CancelRun ends a run or a batch, and returns the results of the calls that it ended.
+// CancelRun ends a run or a batch, and returns the results of the calls that it ended. Workers hear
+// of it first, and from then on begin none of its calls, even if this process dies.
 func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Result, error) {
-	isRun, err := d.fence(ctx, run)
-	if err != nil {
+	sel := store.Selection{Run: run}
+	var (
+		looking errgroup.Group
+		before  store.Extent
+		newest  uint64
+		isRun   bool
+	)
+	looking.Go(func() (err error) { newest, err = d.store.NewestCall(ctx, sel); return err })
+	looking.Go(func() (err error) {
+		if before, err = d.store.Extent(ctx); err == nil { // first, as the fence has the driver cancel too
+			isRun, err = d.fence(ctx, run)
+		}
+		return err
+	})
+	if err := looking.Wait(); err != nil {
 		return nil, err
 	}
-	if !isRun {
-		d.store.ReportCancelled(run)
+	if !isRun && newest == 0 {
+		return nil, d.NoRun(run)
 	}
-	ended, found, err := d.EndAll(ctx, store.Selection{Run: run}, 0, errRunCancelled)
-	if err == nil && !isRun && !found {
-		err = d.NoRun(run)
+	if err := d.store.Cancel(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
+		return nil, err
 	}
-	return ended, err
+	return d.endAll(ctx, sel, 0, store.ErrCancelled, before.End.Events)
 }
 
 // NoRun is the error for a run that the pool lacks.
@@ -52,34 +61,4 @@ func (d *Dispatcher) fence(ctx context.Context, run string) (bool, error) {
 			return true, err
 		}
 	}
-}
-
-// EndAll ends the selected calls from sequence seq on. It returns the results that it gave, in
-// call order, and whether it found any call.
-func (d *Dispatcher) EndAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error) ([]protocol.Result, bool, error) {
-	var (
-		mu    sync.Mutex
-		ended []protocol.Result
-		found bool
-	)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(64)
-	for c, err := range d.store.Calls(ctx, sel, seq) {
-		found = true
-		group.Go(func() error {
-			if err != nil {
-				return err
-			}
-			last, mine, err := d.store.End(ctx, c, cause)
-			if mine {
-				mu.Lock()
-				defer mu.Unlock()
-				ended = append(ended, *last.Result)
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	slices.SortFunc(ended, func(a, b protocol.Result) int { return a.Key.Compare(b.Key) })
-	return ended, found, err
 }

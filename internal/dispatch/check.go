@@ -38,13 +38,13 @@ func (t *Ticket) check(ctx context.Context) error {
 func (t *Ticket) checkPending(ctx context.Context, c *store.Call, last *store.Event) (_ *store.Event, err error) {
 	s := t.session
 	if s.cancelled.Load() {
-		last, _, err = s.store.End(ctx, c, errRunCancelled)
+		last, _, err = s.store.End(ctx, c, store.ErrCancelled)
 		return last, err
 	}
 	if c.Lane != store.Ready {
 		return last, nil
 	}
-	served, err := t.served(ctx, c.Name)
+	served, why, err := t.served(ctx, c.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -53,28 +53,35 @@ func (t *Ticket) checkPending(ctx context.Context, c *store.Call, last *store.Ev
 		return last, t.warnIfPaused(ctx, c.Name, last)
 	}
 	wait := s.store.Settings().WorkerWait
-	s.warn(t, fmt.Sprintf("no live worker serves %[1]s: start one within %[2]s, or its calls end as unavailable; "+
-		"if the tool is retired, run: orchestrator tools rm %[1]s", c.Name, wait))
+	if why != "" {
+		s.warn(t, fmt.Sprintf("no worker can run %s now (%s): its calls end as unavailable after %s", c.Name, why, wait))
+	} else {
+		s.warn(t, fmt.Sprintf("no live worker serves %[1]s: start one within %[2]s, or its calls end as unavailable; "+
+			"if the tool is retired, run: orchestrator tools rm %[1]s", c.Name, wait))
+	}
 	if t.unserved.IsZero() {
 		t.unserved = time.Now()
 	}
 	if time.Since(t.unserved) >= wait {
-		last, _, err = s.store.End(ctx, c, janitor.Unserved(wait))
+		last, _, err = s.store.End(ctx, c, janitor.Unserved(wait, why))
 	}
 	return last, err
 }
 
-// served reports whether a tool has a worker, or may wait for one.
-func (t *Ticket) served(ctx context.Context, tool string) (bool, error) {
+// served reports whether a tool has a worker, or may wait for one. If not, why is the reason of a worker that has it.
+func (t *Ticket) served(ctx context.Context, tool string) (served bool, why string, _ error) {
 	st := t.session.store
 	if st.Known().Tools[tool].OnDemand {
-		return true, nil
+		return true, "", nil
 	}
 	roster, err := st.Roster(ctx, min(viewAge, st.Settings().Lease/4))
 	if err == nil && roster.Serving(tool) == 0 { // a worker may have just started
 		roster, err = st.Roster(ctx, 0)
 	}
-	return err == nil && roster.Serving(tool) > 0, err
+	if err != nil {
+		return false, "", err
+	}
+	return roster.Serving(tool) > 0, roster.WhyUnavailable(tool), nil
 }
 
 // warnIfPaused looks once for each tool of a session, when one of its calls is found still queued.

@@ -35,6 +35,9 @@ type Session struct {
 	turn      Turn
 	stop      func()
 	cancelled atomic.Bool
+	// listening is the store's Reconnected, as of when no cancellation had been missed.
+	listening atomic.Value
+	attached  atomic.Bool
 	lookedAt  sync.Map // the tools whose queues have been checked for a pause
 
 	mu      sync.Mutex
@@ -48,11 +51,12 @@ func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
 		return nil, Invalid(err)
 	}
 	s = &Session{Dispatcher: d, turn: turn, stop: func() {}, tickets: map[protocol.Key]*Ticket{}}
-	if turn.Detach {
+	s.listening.Store(d.store.Reconnected())
+	if turn.Detach && turn.Single {
 		return s, nil
 	}
 	watch := store.Watch{Run: turn.Run, Turn: turn.Number, OnlyResults: turn.OnUpdate == nil}
-	if turn.Single {
+	if turn.Single || turn.Detach { // a cancel is told under the first key
 		watch.Key = protocol.NewKey(turn.Run, turn.Number, 0)
 	}
 	s.stop, err = d.store.Watch(watch, s.hear)
@@ -73,12 +77,17 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if err != nil {
 		return nil, err
 	}
+	if reconnected := s.store.Reconnected(); s.listening.Swap(reconnected) != reconnected {
+		if err := s.readCancellation(ctx); err != nil {
+			return nil, err
+		}
+	}
 	c, err := s.admit(ctx, call)
 	if err != nil {
 		return nil, err
 	}
 	if s.cancelled.Load() {
-		refuse(c, errRunCancelled)
+		refuse(c, store.ErrCancelled)
 	}
 	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
 	s.track(t)
@@ -116,7 +125,7 @@ func (t *Ticket) attach(ctx context.Context) error {
 	s := t.session
 	switch stored, err := s.store.Call(ctx, t.call.Key); {
 	case err == nil:
-		return t.adopt(stored)
+		return t.adopt(ctx, stored)
 	case !errors.Is(err, store.ErrNotFound):
 		return err
 	case s.turn.Resumed.IsZero():
@@ -126,6 +135,15 @@ func (t *Ticket) attach(ctx context.Context) error {
 	catalog, err := s.store.Catalog(ctx)
 	if err == nil && s.turn.Resumed.Before(catalog.Upkeep.Trimmed.Add(catalog.Settings.Lease)) {
 		t.stored, t.last = true, store.Forgotten(t.call)
+	}
+	return err
+}
+
+// readCancellation finds a cancellation that the session was not there to hear.
+func (s *Session) readCancellation(ctx context.Context) error {
+	cancellation, err := s.store.Cancellation(ctx, s.turn.Run)
+	if cancellation != nil {
+		s.cancelled.Store(true)
 	}
 	return err
 }
@@ -149,7 +167,7 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 	}
 	t := s.tickets[key]
 	switch {
-	case t == nil:
+	case t == nil, s.turn.Detach:
 	case news.Progress != nil:
 		s.tell(t, func(u *protocol.Update) { u.State, u.Progress = protocol.StateRunning, news.Progress })
 	case news.Finished():

@@ -10,6 +10,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/internal/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
 const (
@@ -42,7 +43,7 @@ func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
 	if !t.stored {
 		holder, err := t.submission.Wait(ctx)
 		if err == nil {
-			err = t.adopt(holder)
+			err = t.adopt(ctx, holder)
 		}
 		if t.submission = (store.Submission{}); err != nil {
 			return false, err
@@ -52,13 +53,16 @@ func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
 }
 
 // adopt makes this the ticket of the call that holds its key.
-func (t *Ticket) adopt(holder *store.Call) error {
+func (t *Ticket) adopt(ctx context.Context, holder *store.Call) error {
 	if t.attached = holder != t.call; t.attached && t.session.turn.Resumed.IsZero() {
 		if err := conflict(t.call, holder); err != nil {
 			return err
 		}
 	}
 	t.stored, t.call = true, holder
+	if s := t.session; t.attached && !s.turn.Single && !s.attached.Swap(true) { // only a batch that is stored can be cancelled already
+		return s.readCancellation(ctx)
+	}
 	return nil
 }
 
@@ -79,6 +83,9 @@ func (t *Ticket) await(ctx context.Context) error {
 	reconnected := s.store.Reconnected()
 	if _, err := t.Stored(ctx); err != nil {
 		return err
+	}
+	if t.last == nil && !t.attached && t.call.Lane == store.Refused {
+		t.last, _ = s.store.EndIfUntouched(ctx, t.call, t.call.Refusal) // if it fails, check does it the long way
 	}
 	stale := t.last == nil && (t.attached || t.call.Lane == store.Refused || !t.unserved.IsZero())
 	if t.last == nil {
@@ -168,6 +175,11 @@ func (d *Dispatcher) Result(ctx context.Context, c *store.Call, last *store.Even
 		return *store.Forgotten(c).Result, nil
 	case err != nil:
 		return protocol.Result{}, err
+	}
+	// A tool that makes this call may return its error, which must not vouch for the rest of that tool's try.
+	if failure := whole.Result.Error; failure != nil && tools.CallFrom(ctx).Attempt > 0 {
+		whole.Result.Error = new(*failure)
+		whole.Result.Error.NoEffect = false
 	}
 	return *whole.Result, nil
 }

@@ -125,6 +125,9 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	release()
 	pooltest.Eventually(t, "the late answer is noted", func() bool { return len(f.Events(running.Key)) == 3 })
 
+	_, err = f.CancelRun(f.Ctx, "late")
+	f.Must(err)
+
 	chat := agent.Options{Run: "answered", Thread: "chat", Scope: tenant.Scope, Meta: tenant.Meta, Setup: json.RawMessage(`{"any":"thing"}`)}
 	_, err = newAgent(t, f.Pool, pooltest.ToolCall("echo", `{"text":"hi"}`)).Run(f.Ctx, "Say hi.", chat)
 	f.Must(err)

@@ -53,6 +53,7 @@ type pass struct {
 	store    *store.Store
 	catalog  *store.Catalog
 	settings protocol.Settings
+	roster   *store.Roster
 	upkeep   store.Upkeep
 	extent   store.Extent
 }

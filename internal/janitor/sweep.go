@@ -14,9 +14,8 @@ import (
 const lookAhead = 256
 
 // sweep ends the calls that are overdue or have no worker, and raises the floors.
-func (p *pass) sweep(ctx context.Context) error {
-	roster, err := p.store.Roster(ctx, 0)
-	if err != nil {
+func (p *pass) sweep(ctx context.Context) (err error) {
+	if p.roster, err = p.store.Roster(ctx, 0); err != nil {
 		return err
 	}
 	before := p.upkeep.Unserved
@@ -26,7 +25,7 @@ func (p *pass) sweep(ctx context.Context) error {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		if roster.Serving(tool) == 0 && !p.catalog.Tools[tool].OnDemand {
+		if p.roster.Serving(tool) == 0 && !p.catalog.Tools[tool].OnDemand {
 			p.upkeep.Unserved[tool] = p.store.Now()
 			if since, known := before[tool]; known && !queue.Delivered.Time.After(since) {
 				p.upkeep.Unserved[tool] = since
@@ -74,12 +73,15 @@ func (p *pass) settle(ctx context.Context, c *store.Call) (*store.Event, error) 
 		return last, err
 	}
 	if wait, now := p.settings.WorkerWait, p.store.Now(); min(now.Sub(since), now.Sub(c.Queued)) >= wait {
-		last, _, err = p.store.End(ctx, c, Unserved(wait))
+		last, _, err = p.store.End(ctx, c, Unserved(wait, p.roster.WhyUnavailable(c.Name)))
 	}
 	return last, err
 }
 
-// Unserved is the error of a call whose tool has had no live worker for wait.
-func Unserved(wait time.Duration) *protocol.Error {
+// Unserved is the error of a call whose tool has had no live worker for wait. why, if set, is a worker's reason.
+func Unserved(wait time.Duration, why string) *protocol.Error {
+	if why != "" {
+		return protocol.Errorf(protocol.KindUnavailable, "no worker has been able to run it for %s: %s", wait, why)
+	}
 	return protocol.Errorf(protocol.KindUnavailable, "no worker has served it for %s", wait)
 }

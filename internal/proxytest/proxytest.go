@@ -19,6 +19,7 @@ type Proxy struct {
 	changed *sync.Cond
 	state   state
 	delay   time.Duration
+	latency time.Duration
 	conns   []net.Conn
 }
 
@@ -105,6 +106,9 @@ func (p *Proxy) link(client net.Conn, address string) {
 	p.mu.Lock()
 	refused := p.state == cut
 	p.conns = append(p.conns, client, server)
+	if p.latency > 0 {
+		client = &lateConn{Conn: client, latency: p.latency}
+	}
 	p.mu.Unlock()
 	if refused {
 		return

@@ -189,8 +189,12 @@ func (s *Store) filter(sel Selection) string {
 // Calls yields the outlines of the selected calls from sequence seq on, copies included.
 // A message that is no call is passed over.
 func (s *Store) Calls(ctx context.Context, sel Selection, seq uint64) iter.Seq2[*Call, error] {
+	return s.decodeCalls(s.scan(ctx, calls, s.filter(sel), seq))
+}
+
+func (s *Store) decodeCalls(messages iter.Seq2[message, error]) iter.Seq2[*Call, error] {
 	return func(yield func(*Call, error) bool) {
-		for msg, err := range s.scan(ctx, calls, s.filter(sel), seq) {
+		for msg, err := range messages {
 			var c *Call
 			if err == nil {
 				c, err = s.decodeCall(msg)

@@ -14,14 +14,14 @@ type Delivery struct {
 	msg   *nats.Msg
 }
 
-// Call returns the call's outline, and whether it was delivered before.
-func (d Delivery) Call() (c *Call, again bool, err error) {
+// Call returns the call's outline, and how many times it was delivered before.
+func (d Delivery) Call() (c *Call, earlier int, err error) {
 	meta, err := d.msg.Metadata()
 	if err != nil {
-		return nil, false, err
+		return nil, 0, err
 	}
 	c, err = d.store.decodeCall(message{Subject: d.msg.Subject, Seq: meta.Sequence.Stream, Data: d.msg.Data, Time: meta.Timestamp})
-	return c, meta.NumDelivered > 1, err
+	return c, int(meta.NumDelivered) - 1, err
 }
 
 // Ack says that the call has its result.

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -24,15 +25,9 @@ func (s *Store) End(ctx context.Context, c *Call, cause *protocol.Error) (*Event
 
 // EndAfter is End for a writer whose decision holds only while last is the last event.
 func (s *Store) EndAfter(ctx context.Context, c *Call, last *Event, cause *protocol.Error) (*Event, error) {
-	result := protocol.Failure(c.Call, Verdict(last, cause), last.Try)
-	result.Worker = last.Worker
-	finished, err := s.Append(ctx, c, last, protocol.Event{Type: protocol.EventFinished, Try: last.Try, Result: &result})
+	finished, err := s.appendEnd(ctx, c, last, cause)
 	if err != nil {
 		return nil, err
-	}
-	if last.Worker != "" {
-		// If this is missed, the worker finds out at its next write.
-		_ = s.conn.Publish(s.prefix+"stop."+last.Worker, []byte(c.IdempotencyKey()))
 	}
 	if last.Seq == 0 { // the log may have been trimmed since it was read
 		if trimmed, err := s.Trimmed(ctx, c); err != nil || trimmed {
@@ -40,6 +35,52 @@ func (s *Store) EndAfter(ctx context.Context, c *Call, last *Event, cause *proto
 		}
 	}
 	return finished, nil
+}
+
+// EndIfUntouched ends a call that has no events, in one round trip, and else returns ErrLost.
+// Unlike EndAfter, it leaves it to the caller to see that the call had not been trimmed.
+func (s *Store) EndIfUntouched(ctx context.Context, c *Call, cause *protocol.Error) (*Event, error) {
+	if c.Approved {
+		return nil, ErrLost
+	}
+	return s.appendEnd(ctx, c, &Event{}, cause)
+}
+
+func (s *Store) appendEnd(ctx context.Context, c *Call, last *Event, cause *protocol.Error) (*Event, error) {
+	began, err := s.Began(ctx, c, last)
+	if err != nil {
+		return nil, err
+	}
+	result := protocol.Failure(c.Call, Verdict(last, cause), last.Try)
+	result.Worker, result.RanMS = last.Worker, protocol.Milliseconds(s.Now().Sub(began))
+	if c.Lane == Ready {
+		result.QueuedMS = protocol.Milliseconds(began.Sub(c.Queued))
+	}
+	if last.Try == 0 {
+		result.RanMS = 0
+	}
+	finished, err := s.Append(ctx, c, last, protocol.Event{Type: protocol.EventFinished, Try: last.Try, Result: &result})
+	if err == nil && last.Worker != "" {
+		// If this is missed, the worker finds out at its next write.
+		_ = s.conn.Publish(s.prefix+"stop."+last.Worker, []byte(c.IdempotencyKey()))
+	}
+	return finished, err
+}
+
+// Began returns when the first try began of a call whose last event this is. With no try, that is now.
+func (s *Store) Began(ctx context.Context, c *Call, last *Event) (time.Time, error) {
+	switch {
+	case last.Try == 0:
+		return s.Now(), nil
+	case last.Try == 1 && last.Type == protocol.EventStarted:
+		return last.Time, nil
+	}
+	for msg, err := range s.scan(ctx, events, s.eventSubject(c.Key), 0) {
+		if e, _ := decodeEvent(msg); err != nil || e.Try > 0 {
+			return e.Time, err
+		}
+	}
+	return last.Time, nil
 }
 
 // Current is Last, but tells an empty log from one that was trimmed.

@@ -56,11 +56,6 @@ func (s *Store) Report(c *Call, progress protocol.Progress) {
 	s.tell(c.Key, &news)
 }
 
-// ReportCancelled tells whoever is submitting a batch that it is cancelled.
-func (s *Store) ReportCancelled(run string) {
-	s.tell(protocol.NewKey(run, 0, 0), &News{BatchCancelled: true})
-}
-
 func (s *Store) tell(key protocol.Key, news *News) {
 	if data, err := encode(news); err == nil {
 		_ = s.conn.Publish(s.prefix+"live."+string(key), data)

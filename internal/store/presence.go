@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,25 @@ func (r *Roster) Serving(tool string) (n int) {
 		}
 	}
 	return n
+}
+
+// Allows reports whether some worker has a tool and does not deny it, though it may be unable to run it now.
+func (r *Roster) Allows(tool string) bool {
+	for _, worker := range r.Workers {
+		_, serves := worker.Tools[tool]
+		if (serves || worker.Unavailable[tool] != "") && !slices.Contains(worker.Denied, tool) {
+			return true
+		}
+	}
+	return false
+}
+
+// WhyUnavailable returns the reason of some worker that cannot run a tool now, or nothing.
+func (r *Roster) WhyUnavailable(tool string) (reason string) {
+	for _, worker := range r.Workers {
+		reason = max(reason, worker.Unavailable[tool])
+	}
+	return reason
 }
 
 // Roster returns a snapshot no older than maxAge.

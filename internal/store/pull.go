@@ -72,8 +72,9 @@ func (p *Puller) nudge() {
 }
 
 // Run pulls until ctx ends, and gives take no call after it returns. It calls pulling once the
-// first pull is sent, and repair whenever the queue may be missing.
+// first pull is sent, and repair whenever the queue may be missing. It may then be run again.
 func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Context)) error {
+	p.setStopped(false)
 	inbox := p.store.conn.NewInbox() + "."
 	sub, err := p.store.conn.Subscribe(inbox+"*", p.receive)
 	if err != nil {
@@ -88,11 +89,15 @@ func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Co
 			sound = before == p.store.Reconnected() // or else it went by what an earlier broker held
 		}
 	}
-	p.mu.Lock()
-	p.stopped = true
-	p.mu.Unlock()
+	p.setStopped(true)
 	_ = sub.Drain() // calls already on their way are handed back
 	return nil
+}
+
+func (p *Puller) setStopped(stopped bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = stopped
 }
 
 // runRound reports whether the broker accounted for all of the round's pulls.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -145,4 +146,20 @@ func TestAProvidersErrorLeavesARunToResume(t *testing.T) {
 		equal(t, []string{result.Answer, result.Error, server.Requests()[4].System}, []string{"ship 1", "", "Be brief."})
 		equal(t, r.ran.all(), []string{"ship 1"})
 	})
+}
+
+func TestCancellingARunBeginsNoneOfItsQueuedCalls(t *testing.T) {
+	pay := pooltest.Blocker("pay")
+	r := newRig(t, pay.Tool)
+	ended := make(chan error)
+	go func() {
+		_, err := r.agent(asks(pooltest.Calls("pay", 300)...)).Run(t.Context(), "go", agent.Options{Run: "r"})
+		ended <- err
+	}()
+	pay.AwaitRuns(t, 64)
+	_, err := r.pool.CancelRun(t.Context(), "r")
+	r.check(err)
+	r.is(<-ended, agent.ErrCancelled)
+	equal(t, slices.Compact(kinds(r.read("r"))), []protocol.Kind{protocol.KindOutcomeUnknown, protocol.KindCancelled})
+	pay.WantRuns(t, 64)
 }

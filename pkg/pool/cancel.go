@@ -22,6 +22,7 @@ func (p *Pool) Cancel(ctx context.Context, key protocol.Key) (protocol.Result, e
 }
 
 // CancelRun ends a batch or an agent's run, and returns the results of the calls that it ended.
+// None of its calls begins after that, not even one that is submitted later under the same id.
 func (p *Pool) CancelRun(ctx context.Context, run string) ([]protocol.Result, error) {
 	if err := protocol.CheckName("run id", run); err != nil {
 		return nil, dispatch.Invalid(err)

@@ -6,7 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -58,4 +61,104 @@ func TestCancellingABatchReachesCallsBeyondItsWindow(t *testing.T) {
 	}
 	f.AwaitIdle()
 	read.WantRuns(t, 4)
+}
+
+func TestNoQueuedCallBeginsOnceABatchIsCancelled(t *testing.T) {
+	t.Parallel()
+	for name, submit := range map[string]func(*pooltest.Fleet, pool.Options, ...protocol.ToolCall) func() []protocol.Result{
+		"detached": (*pooltest.Fleet).Queue, "waiting": (*pooltest.Fleet).Background,
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := pooltest.NewFleet(t)
+			pay := pooltest.Blocker("pay")
+			f.Serve(pay.Tool)
+			results := submit(f, pool.Options{Run: "r"}, pooltest.Calls("pay", 500)...)
+			pay.AwaitRuns(t, 64)
+			pooltest.Eventually(t, "all are stored", func() bool { return must(f.Info(f.Ctx)).Calls == 500 })
+			ended := must(f.CancelRun(f.Ctx, "r"))
+			if diff := cmp.Diff(results(), ended); diff != "" {
+				t.Errorf("the cancel and the caller differ:\n%.2000s", diff)
+			}
+			pooltest.WantAll(t, ended[:64], "outcome_unknown")
+			pooltest.WantAll(t, ended[64:], "cancelled")
+			f.AwaitIdle()
+			pay.WantRuns(t, 64)
+			if again := must(f.CancelRun(f.Ctx, "r")); len(again) > 0 {
+				t.Errorf("a second cancel ended %d calls", len(again))
+			}
+		})
+	}
+}
+
+// A canceller that dies after its first write has ended no call itself.
+func TestACancelHoldsWithoutItsCanceller(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	pay, mail := pooltest.Blocker("pay", tools.Concurrency(2)), pooltest.NewProbe("mail", nil)
+	f.Register(mail.Tool)
+	f.Serve(pay.Tool)
+	f.Queue(pool.Options{Run: "r"}, append(pooltest.Calls("pay", 10), pooltest.Calls("mail", 10)...)...)
+	pay.AwaitRuns(t, 2)
+	f.Must(f.Store().Cancel(f.Ctx, store.Cancellation{Run: "r", Through: 20}))
+	f.Serve(mail.Tool) // it was not there to hear
+	f.AwaitIdle()
+	pay.WantRuns(t, 2)
+	mail.WantRuns(t, 0)
+	pooltest.Want(t, *f.Events("r.0.19")[0].Result, "cancelled")
+}
+
+func TestABatchStaysCancelledUntilItIsDeleted(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	pay := pooltest.NewProbe("pay", nil)
+	f.Serve(pay.Tool)
+	calls := pooltest.Calls("pay", 6)
+	f.Queue(pool.Options{Run: "r"}, calls[:2]...)() // its caller then died
+	must(f.CancelRun(f.Ctx, "r"))
+	results := must(f.CallAll(f.Ctx, calls, pool.Options{Run: "r"}))
+	pooltest.WantAll(t, results[:2], "ok")
+	pooltest.WantAll(t, results[2:], "cancelled")
+	f.Must(f.Delete(f.Ctx, "r"))
+	pooltest.WantAll(t, must(f.CallAll(f.Ctx, calls, pool.Options{Run: "r"})), "ok")
+}
+
+func TestCancellingReachesADetachedCallerThatIsStillSubmitting(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	pay := pooltest.Blocker("pay", tools.Concurrency(1))
+	f.Serve(pay.Tool)
+	requests := func(yield func(pool.Request, error) bool) {
+		for i, call := range pooltest.Calls("pay", 20) {
+			if i == 5 {
+				pay.AwaitRuns(t, 1)
+				must(f.CancelRun(f.Ctx, "r"))
+				pay.Release()
+			}
+			yield(pool.Request{ToolCall: call}, nil)
+		}
+	}
+	for _, err := range f.Stream(f.Ctx, requests, pool.Options{Run: "r", Detach: true}) {
+		f.Must(err)
+	}
+	f.AwaitIdle()
+	pay.WantRuns(t, 1)
+}
+
+func TestACallThatIsEndedKeepsItsTimes(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	failed := make(chan struct{})
+	read := pooltest.NewProbe("read", func(ctx context.Context) error {
+		if tools.CallFrom(ctx).Attempt == 2 {
+			close(failed)
+			<-ctx.Done()
+		}
+		return tools.NoEffect(errors.New("busy"))
+	}, tools.Retry(protocol.RetryPolicy{Delay: 200 * time.Millisecond}))
+	f.Serve(read.Tool)
+	key := f.Do("read", `{}`, pool.Options{Detach: true}).Key
+	<-failed
+	if result := must(f.Cancel(f.Ctx, key)); result.RanMS < 100 || result.QueuedMS <= 0 {
+		t.Errorf("it was queued for %v ms and ran for %v ms, with a wait of at least 150 ms between its tries", result.QueuedMS, result.RanMS)
+	}
 }

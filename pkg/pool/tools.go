@@ -120,8 +120,7 @@ func (p *Pool) RemoveTool(ctx context.Context, name string) error {
 	}
 	upkeep := p.stored().Known().Upkeep
 	removed := protocol.Errorf(protocol.KindUnavailable, "it was removed from the pool")
-	_, _, err = p.dispatcher().EndAll(ctx, store.Selection{Tool: name}, min(upkeep.Floors[name], upkeep.HeldFloor)+1, removed)
-	return err
+	return p.dispatcher().EndAll(ctx, store.Selection{Tool: name}, min(upkeep.Floors[name], upkeep.HeldFloor)+1, removed)
 }
 
 func (p *Pool) spec(ctx context.Context, name string) (protocol.ToolSpec, error) {

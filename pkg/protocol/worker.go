@@ -13,6 +13,10 @@ type WorkerInfo struct {
 	Draining bool `json:"draining"`
 	// Tools maps each tool that the worker serves to its slots.
 	Tools map[string]Slots `json:"tools"`
+	// Unavailable maps each tool that the worker has, but cannot run now, to the reason. Such a tool is not in Tools.
+	Unavailable map[string]string `json:"unavailable,omitempty"`
+	// Denied names the tools that the worker's rules deny. One is in Tools only while no other worker allows it.
+	Denied []string `json:"denied,omitempty"`
 }
 
 // Slots counts one tool's places for calls on one worker.

@@ -28,14 +28,15 @@ func (x *execution) answer() error {
 	defer cancel()
 	result := x.runChain(ctx)
 
-	stopping := errors.Is(context.Cause(x.ctx), errStopping)
+	cause := context.Cause(x.ctx)
+	leaving := errors.Is(cause, errStopping) || errors.Is(cause, errMoving)
 	x.interrupt(errChainReturned) // a middleware may have left a try running
 	x.trying.Lock()
 	defer x.trying.Unlock()
 	if x.halted != nil {
 		return x.halted
 	}
-	if stopping && result.Status == protocol.StatusError && x.openToAnotherTry() {
+	if leaving && result.Status == protocol.StatusError && x.openToAnotherTry() {
 		return errNotYet{}
 	}
 	return x.finish(x.truthful(result))
@@ -98,8 +99,9 @@ func (x *execution) stamp(result protocol.Result) *protocol.Result {
 	ran := time.Since(x.arrived)
 	result = result.For(x.call.Call)
 	result.State, result.Attempts, result.Worker = "", x.last.Try, x.worker.identity.ID
-	if earlier := x.inherited; earlier != nil { // the call left the queue when that worker took it
-		if ran = x.store.Now().Sub(earlier.Time); earlier.Try == x.last.Try {
+	if earlier := x.inherited; earlier != nil { // the call left the queue with the first try
+		ran = x.store.Now().Sub(x.began)
+		if earlier.Try == x.last.Try {
 			result.Worker = earlier.Worker
 		}
 	}

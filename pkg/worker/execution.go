@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -18,19 +19,23 @@ type execution struct {
 	call     *store.Call
 	id       string
 	arrived  time.Time
-	// inherited is the last event of a try from before this delivery, if there was one.
+	// earlier counts the call's deliveries before this one.
+	earlier int
+	// inherited is the last event of a try from before this delivery, if there was one. began is when the first try began.
 	inherited *store.Event
+	began     time.Time
 
 	// ctx ends when the chain should stop, with the reason as its cause.
 	ctx       context.Context
 	interrupt context.CancelCauseFunc
 
 	// trying lets one try run at a time, and guards the fields below it.
-	trying sync.Mutex
-	last   *store.Event
-	tried  *outcome // of the latest try
-	spent  bool     // no other try may follow it
-	halted error    // why no more may be written
+	trying    sync.Mutex
+	last      *store.Event
+	tried     *outcome // of the latest try
+	triedArgs json.RawMessage
+	spent     bool  // no other try may follow it
+	halted    error // why no more may be written
 
 	mu         sync.Mutex
 	inTry      bool
@@ -48,10 +53,10 @@ func (s *station) handle(d store.Delivery) {
 	w := s.worker
 	x := &execution{station: s, store: w.store, delivery: d, arrived: time.Now(), last: &store.Event{}}
 	defer x.freeSlot()
-	call, again, err := d.Call()
+	call, earlier, err := d.Call()
 	if err == nil {
-		x.call, x.id = call, call.IdempotencyKey()
-		err = x.execute(again)
+		x.call, x.id, x.earlier = call, call.IdempotencyKey(), earlier
+		err = x.execute()
 	}
 	switch later, isLater := errors.AsType[errNotYet](err); {
 	case err == nil:
@@ -68,7 +73,7 @@ func (s *station) handle(d store.Delivery) {
 }
 
 // execute returns nil once the call has its result, from whichever writer.
-func (x *execution) execute(again bool) error {
+func (x *execution) execute() error {
 	x.ctx, x.interrupt = context.WithCancelCause(x.worker.life)
 	defer x.interrupt(nil)
 	if !x.worker.running.add(x) {
@@ -78,9 +83,20 @@ func (x *execution) execute(again bool) error {
 	if x.worker.draining.Load() {
 		return errNotYet{}
 	}
+	if obstacle := x.findObstacle(x.worker.life, 0); obstacle != nil {
+		x.setObstacle(obstacle)
+		return errNotYet{}
+	}
+	// The call is in hand by now, so a cancellation is either found here or interrupts it.
+	cancelled, err := x.worker.cancels.covers(x.worker.life, x.store, x.call)
+	if cancelled {
+		_, _, err = x.store.End(x.worker.life, x.call, store.ErrCancelled)
+	}
+	if cancelled || err != nil {
+		return err
+	}
 	// Otherwise the first write is the check. A call that was cancelled should not use up a rate.
-	var err error
-	if again || x.call.Approved || x.spec.Rate.Count > 0 || x.inHistory.Load() {
+	if x.earlier > 0 || x.call.Approved || x.spec.Rate.Count > 0 || x.inHistory.Load() {
 		err = x.takeOver()
 		x.inHistory.Store(x.last != nil && x.last.Finished())
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -48,6 +49,11 @@ func (x *execution) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if x.spec.Approval && !x.call.Approved {
 		return &outcome{err: protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again")}
 	}
+	// A middleware that tries other arguments would lose its place in a move.
+	repeating := x.tried != nil && bytes.Equal(call.Args, x.triedArgs)
+	if x.openToAnotherTry() && (x.tool.Ready() != nil || repeating && x.betterElsewhere(x.tried.err)) {
+		x.interrupt(errMoving)
+	}
 	x.setInTry(true)
 	if x.worker.draining.Load() {
 		x.interrupt(errStopping)
@@ -64,6 +70,7 @@ func (x *execution) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if o.err != nil {
 		o.err = x.recordFailure(*o.err)
 	}
+	x.triedArgs = call.Args
 	x.tried, x.spent = o, !x.repeatable(o.err) || x.last.Try >= x.spec.Retry.Attempts
 	return o
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,9 @@ type station struct {
 	spec     protocol.ToolSpec
 	handler  middleware.Handler
 	timedOut error
+	// denied says that the worker's rules refuse every call of the tool.
+	denied      bool
+	eligibility eligibility
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
@@ -36,6 +40,7 @@ func newStation(w *Worker, tool *tools.Tool) *station {
 	spec := tool.Spec()
 	return &station{
 		worker: w, tool: tool, spec: spec, handler: w.config.chain(spec)(gate),
+		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},
@@ -49,6 +54,7 @@ func (s *station) register(ctx context.Context) error {
 	return nil
 }
 
+// pull takes the tool's calls whenever the worker is eligible for them, until ctx ends.
 func (s *station) pull(ctx context.Context, pulling func()) error {
 	puller := s.worker.store.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
 		s.worker.running.group.Add(1)
@@ -58,7 +64,26 @@ func (s *station) pull(ctx context.Context, pulling func()) error {
 		})
 	})
 	s.puller.Store(puller)
-	return puller.Run(ctx, pulling, s.repair)
+	pulling = sync.OnceFunc(pulling)
+	for ctx.Err() == nil {
+		changed, obstacle := s.eligibility.get()
+		phase, end := context.WithCancel(ctx)
+		go func() {
+			defer end()
+			select {
+			case <-changed:
+			case <-phase.Done():
+			}
+		}()
+		if obstacle != nil {
+			pulling()
+			<-phase.Done()
+		} else if err := puller.Run(phase, pulling, s.repair); err != nil {
+			end()
+			return err
+		}
+	}
+	return nil
 }
 
 // repair brings back the tool's queue, and the tool too if the broker has lost it.
@@ -73,7 +98,7 @@ func (s *station) repair(ctx context.Context) {
 			err = s.register(ctx)
 		}
 	}
-	s.repairing.Store(err != nil)
+	s.repairing.Store(err != nil && ctx.Err() == nil)
 	if err != nil && ctx.Err() == nil {
 		s.worker.log.Error().Err(err).Str("tool", s.spec.Name).Msg("cannot reach the tool's queue")
 	}
@@ -95,6 +120,9 @@ func (s *station) countSharers(ctx context.Context, lease time.Duration) error {
 }
 
 func (s *station) ready() error {
+	if err := s.unavailable(); err != nil {
+		return fmt.Errorf("tool %s cannot run: %w", s.spec.Name, err)
+	}
 	if s.repairing.Load() {
 		return fmt.Errorf("the queue of tool %s is out of reach", s.spec.Name)
 	}

@@ -13,8 +13,11 @@ func (x *execution) takeOver() (err error) {
 	if x.last, err = x.store.Current(x.worker.life, x.call); err != nil {
 		return err
 	}
-	if x.last.Try > 0 {
+	if x.last.Try > 0 && !x.last.Finished() {
 		x.inherited = x.last
+		if x.began, err = x.store.Began(x.worker.life, x.call, x.last); err != nil {
+			return err
+		}
 	}
 	if x.last.Type == protocol.EventStarted {
 		if err := x.closeLostTry(); err != nil {
@@ -33,6 +36,9 @@ func (x *execution) takeOver() (err error) {
 	}
 	if wait := next.Sub(x.store.Now()); failure.RetryAfter > 0 && wait > 0 {
 		return errNotYet{wait}
+	}
+	if x.inherited.Worker == x.worker.identity.ID && x.earlier < passesPerTry*x.last.Try && x.betterElsewhere(failure) {
+		return errNotYet{passDelay}
 	}
 	return nil
 }

@@ -7,6 +7,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,10 +35,10 @@ type Worker struct {
 	identity protocol.WorkerInfo
 	stations []*station
 
-	ran, draining atomic.Bool
-	started       chan struct{}
-	aborted       chan struct{}
-	abort         func()
+	ran, draining, toolsChanged atomic.Bool
+	started                     chan struct{}
+	aborted                     chan struct{}
+	abort                       func()
 
 	// These are set by Run.
 	store *store.Store
@@ -46,6 +47,7 @@ type Worker struct {
 	handlers, tries *reuse.Goroutines
 	running         running
 	peers           peers
+	cancels         cancels
 }
 
 // New checks the config and its tools. It does not touch the broker.
@@ -93,6 +95,13 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopWatching()
+	stopHearing, err := w.store.WatchCancellations(w.hearCancellation)
+	if err != nil {
+		return err
+	}
+	defer stopHearing()
+	w.cancels.begin(w.store)
+	w.reviewTools(ctx)
 	if err := w.store.Announce(ctx, w.Info()); err != nil {
 		return unlessStopped(ctx, err)
 	}
@@ -101,6 +110,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	var beating sync.WaitGroup
 	beating.Go(func() { fail(w.heartbeat()) })
 	beating.Go(w.keepCalls)
+	beating.Go(func() { w.watchTools(serving) })
 
 	if err := w.serve(serving); err != nil {
 		fail(err)
@@ -174,7 +184,18 @@ func (w *Worker) Info() protocol.WorkerInfo {
 	info.Draining = w.draining.Load()
 	info.Tools = make(map[string]protocol.Slots, len(w.stations))
 	for _, s := range w.stations {
-		info.Tools[s.spec.Name] = s.slots()
+		name := s.spec.Name
+		if s.denied {
+			info.Denied = append(info.Denied, name)
+		}
+		if err := s.unavailable(); err != nil {
+			if info.Unavailable == nil {
+				info.Unavailable = map[string]string{}
+			}
+			info.Unavailable[name] = cmp.Or(err.Error(), "it is not ready")
+		} else if _, obstacle := s.eligibility.get(); obstacle == nil {
+			info.Tools[name] = s.slots()
+		}
 	}
 	return info
 }

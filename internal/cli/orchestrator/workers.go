@@ -33,7 +33,19 @@ func (*workersCommand) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	header := []string{"WORKER", "PID", "STATE", "UP", "BUSY", "TOOLS"}
-	return list(p, workers, "No worker is running.", header, workerRow)
+	if err := list(p, workers, "No worker is running.", header, workerRow); err != nil || p.JSON {
+		return err
+	}
+	for _, w := range workers {
+		byReason := map[string][]string{}
+		for _, tool := range slices.Sorted(maps.Keys(w.Unavailable)) {
+			byReason[w.Unavailable[tool]] = append(byReason[w.Unavailable[tool]], tool)
+		}
+		for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+			p.Screen.Notef("%s cannot run %s: %s", w.ID, strings.Join(byReason[reason], ", "), reason)
+		}
+	}
+	return nil
 }
 
 func workerRow(w protocol.WorkerInfo) []string {

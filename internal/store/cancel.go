@@ -1,0 +1,78 @@
+package store
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// ErrCancelled ends the calls of a run or a batch that is cancelled.
+var ErrCancelled = protocol.Errorf(protocol.KindCancelled, "its run was cancelled")
+
+// allWorkers takes the place of a worker's id in a subject. No id looks like it.
+const allWorkers = "_all"
+
+// Cancellation says that no call of a run or a batch may begin any more.
+type Cancellation struct {
+	header
+	Run string `json:"run"`
+	// Through is the sequence of the run's newest call at the time, or zero if it had none. Later
+	// calls are cancelled too for as long as that one is stored: after that, the id is free again.
+	Through uint64 `json:"through,omitempty"`
+}
+
+// The subject lies among the run's notes, so that it is trimmed and deleted with them.
+func (s *Store) cancellationSubject(run string) string {
+	return s.prefix + "note." + run + ".cancelled"
+}
+
+// Cancel stores a cancellation, and then tells the workers and whoever is submitting the batch.
+// Anyone who starts listening too late to hear it will find it stored. It ends no call itself.
+func (s *Store) Cancel(ctx context.Context, c Cancellation) error {
+	data, err := encode(&c)
+	if err != nil {
+		return err
+	}
+	if err := s.put(ctx, s.cancellationSubject(c.Run), data); err != nil {
+		return err
+	}
+	s.tell(protocol.NewKey(c.Run, 0, 0), &News{BatchCancelled: true})
+	return s.conn.Publish(s.prefix+"stop."+allWorkers, data)
+}
+
+// Cancellation returns a run's cancellation, or nil if none holds.
+func (s *Store) Cancellation(ctx context.Context, run string) (*Cancellation, error) {
+	msg, err := s.get(ctx, events, query{Last: s.cancellationSubject(run)})
+	c := &Cancellation{}
+	if err == nil {
+		err = decode(msg.Data, c)
+	}
+	if err == nil && c.Through > 0 {
+		_, err = s.get(ctx, calls, query{Seq: c.Through})
+	}
+	if err != nil {
+		return nil, unless(err, ErrNotFound)
+	}
+	return c, nil
+}
+
+// WatchCancellations calls hear, which must not block, for each cancellation until stop is called.
+func (s *Store) WatchCancellations(hear func(*Cancellation)) (stop func(), err error) {
+	return s.listen(s.prefix+"stop."+allWorkers, func(msg *nats.Msg) {
+		if c := new(Cancellation); decode(msg.Data, c) == nil {
+			hear(c)
+		}
+	})
+}
+
+// NewestCall returns the sequence of the last selected call, or zero if there is none.
+func (s *Store) NewestCall(ctx context.Context, sel Selection) (uint64, error) {
+	msg, err := s.get(ctx, calls, query{Last: s.filter(sel)})
+	if errors.Is(err, ErrNotFound) {
+		return 0, nil
+	}
+	return msg.Seq, err
+}
