@@ -17,36 +17,60 @@ import (
 
 const example = `{"name": "calculator", "args": {"expression": "15*8"}}`
 
-func isCallType(kind string) bool {
-	switch strings.ToLower(kind) {
-	case "function", "function_call", "custom", "custom_tool_call", // OpenAI
-		"tool_use",                       // Anthropic
-		"tool_call", "invalid_tool_call": // LangChain
-		return true
-	}
-	return false
-}
-
+// callOf returns the call's id and name even beside an error, if it can.
 func callOf(o object, outer Entry) (Entry, error) {
-	kind := o.get("type").Str
-	if kind != "" && !isCallType(kind) {
+	kind := kindField(o)
+	if kind != "" && !isCallKind(snakeCase(kind)) {
 		return Entry{}, fmt.Errorf("type %.40q is not that of a tool call, which looks like %s", kind, example)
 	}
-	body := o
-	if function, err := objectOf(o.get("function", "custom")); err == nil {
-		body = function
+	body, err := flatten(o)
+	if err != nil {
+		return Entry{}, err
 	}
 	// A typed call came from a model, which may have left the name out: that is the pool's to refuse.
-	if kind == "" && !body.get("name").Exists() {
+	name := body.get("name", "tool_name")
+	if kind == "" && !name.Exists() {
 		return Entry{}, errors.New(`this has no "name": a call looks like ` + example)
 	}
 	entry, err := withScope(o, outer)
 	var idErr, nameErr, argsErr error
-	// In a Responses item, id names the item and call_id the call.
-	entry.ID, idErr = textOf(`"id"`, o.get("call_id", "tool_call_id", "id"))
-	entry.Name, nameErr = textOf(`"name"`, body.get("name"))
+	entry.ID, idErr = textOf(`"id"`, idOf(body))
+	entry.Name, nameErr = textOf(`"name"`, name)
 	entry.Args, argsErr = argsOf(body)
-	return entry, cmp.Or(err, idErr, nameErr, argsErr)
+	if err := cmp.Or(err, idErr, nameErr, argsErr); err != nil || kind == "" {
+		return entry, err
+	}
+	return entry, checkReadyToRun(body, entry.Args)
+}
+
+// flatten puts the fields of a call's "function", or the like, beside its own.
+func flatten(o object) (object, error) {
+	i := slices.IndexFunc(o, func(f field) bool { return isCallKind(f.name) && f.value.IsObject() })
+	if i < 0 {
+		return o, nil
+	}
+	inner, err := objectOf(o[i].value)
+	if err != nil {
+		return nil, err
+	}
+	flat := slices.Concat(o.without(o[i].name), inner.without("type"))
+	return flat, flat.checkUnique()
+}
+
+// idOf takes "id" last, since in a Responses item it names the item and call_id the call.
+func idOf(o object) gjson.Result { return o.get("call_id", "tool_call_id", "tool_use_id", "id") }
+
+// checkReadyToRun refuses a call that was saved in the middle of a stream, or after it ran.
+func checkReadyToRun(o object, args json.RawMessage) error {
+	status := o.get("status").Str
+	argsToCome := string(args) == "{}" && (status == "in_progress" || status == "incomplete" || len(o.get("partial_json").Str) > len("{}"))
+	switch {
+	case argsToCome, o.get("state").Str == "input-streaming":
+		return errors.New("this call's arguments were still being written: give the finished message")
+	case o.get("output", "result").Exists():
+		return errors.New("this call has run already, as it holds its result: remove the result to run it again")
+	}
+	return nil
 }
 
 func argsOf(o object) (json.RawMessage, error) {
@@ -74,14 +98,13 @@ func argsOf(o object) (json.RawMessage, error) {
 
 // checkNoStrayArgs keeps a tool from running with no arguments because they were put in the wrong place.
 func checkNoStrayArgs(o object) error {
-	if o.get("status", "error").Exists() { // written by a program
+	if o.get("status").Exists() && o.get("key", "content").Exists() { // a line of `calls --json`
 		return nil
 	}
-	known := []string{"name", "id", "call_id", "tool_call_id", "type", "index", "key", "scope", "meta"}
-	for _, f := range o {
-		if !slices.Contains(known, f.name) {
-			return fmt.Errorf(`this call has %.40q but no "args": a call looks like %s`, f.name, example)
-		}
+	stray := o.without("name", "tool_name", "id", "call_id", "tool_call_id", "tool_use_id", "type", "part_kind", "index",
+		"key", "scope", "meta", "status", "error", "thought_signature", "extra_content")
+	if len(stray) > 0 {
+		return fmt.Errorf(`this call has %.40q but no "args": a call looks like %s`, stray[0].name, example)
 	}
 	return nil
 }

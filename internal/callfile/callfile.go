@@ -2,11 +2,13 @@
 //
 // The input is any number of JSON values, one after another, however they are laid out. Each is
 //
-//   - a call: {"name", "args"}, or as OpenAI, Anthropic or LangChain writes one;
+//   - a call: {"name", "args"}, or as a model's provider or an agent framework writes one;
 //   - a line of `orchestrator calls --json`;
-//   - an assistant's message, or a whole response, from any of the three;
+//   - an assistant's message, or a whole response, from any of those;
 //   - {"calls": [...]}, whose "scope" and "meta" stand for those that a call lacks; or
 //   - an array of these.
+//
+// What may be a call and is not understood is an error, and is never passed over.
 package callfile
 
 import (

@@ -1,137 +1,103 @@
 package callfile
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
-
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// maxWrappers is deeper than any provider puts a call. Each level reads its text once more.
-const maxWrappers = 8
-
-// finder collects the calls in one value.
-type finder struct {
-	text    string
-	entries []Entry
-	// line is that of offset, the place in text that was visited last.
-	offset, line int
-}
-
-func entriesOf(text string, line int) ([]Entry, error) {
-	f := finder{text: text, line: line}
-	if err := f.visit(gjson.Parse(text), Entry{}, 0); err != nil {
-		return nil, fmt.Errorf("line %d: %w", f.line, err)
+// visitMessage finds the calls of an assistant's message. They may be in a list or among its parts,
+// and LangChain keeps them in both, and again in additional_kwargs. The first place that has any
+// counts, and the others may hold only copies.
+func (f *finder) visitMessage(o object, outer Entry, depth int) error {
+	kwargs, _ := objectOf(o.get("additional_kwargs")) // if it cannot be read, checkNoHiddenCall looks at it
+	places := []struct {
+		values []gjson.Result
+		visit  visitor
+	}{
+		{o.lists("tool_calls", "invalid_tool_calls"), f.visit},
+		{o.lists("calls"), f.visit},
+		{o.lists("function_call"), f.visit},
+		{o.lists("content", "contents", "parts", "blocks"), f.visitPart},
+		{kwargs.lists("tool_calls"), f.visit},
+		{kwargs.lists("function_call"), f.visit},
 	}
-	return f.entries, nil
-}
-
-// visit takes value for a call, or else for something that holds calls. outer has the scope and meta around it.
-func (f *finder) visit(value gjson.Result, outer Entry, depth int) error {
-	f.moveTo(value.Index)
-	if depth > maxWrappers {
-		return errors.New("the calls are wrapped too deeply: give one assistant message, or the calls themselves")
-	}
-	o, err := objectOf(value)
-	if err != nil {
-		return err
-	}
-	inner, isWrapper, err := unwrap(o)
-	if err != nil {
-		return err
-	}
-	if !isWrapper {
-		entry, err := callOf(o, outer)
-		if err != nil {
+	defer func(around callSet) { f.originals = around }(f.originals)
+	start := len(f.entries)
+	for _, place := range places {
+		if len(place.values) > 0 && len(f.entries) > start {
+			f.originals = setOf(f.entries[start:])
+		}
+		if err := place.visit.each(place.values, outer, depth); err != nil {
 			return err
 		}
-		entry.Line, entry.ReplayOf = f.line, protocol.Key(o.get("replay_of").Str)
-		if entry.Recorded, err = recordedIn(o, value.Raw); err != nil {
-			return err
-		}
-		f.entries = append(f.entries, entry)
+	}
+	if len(f.entries) > start || f.originals != nil {
 		return nil
 	}
-	if o.get("calls").Exists() {
-		if outer, err = withScope(o, outer); err != nil {
-			return err
-		}
-	}
-	for _, value := range inner {
-		if err := f.visit(value, outer, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
+	return f.checkNoHiddenCall(o)
 }
 
-func (f *finder) moveTo(offset int) {
-	if offset >= f.offset {
-		f.line += strings.Count(f.text[f.offset:offset], "\n")
-	} else {
-		f.line -= strings.Count(f.text[offset:f.offset], "\n")
+// visitPart reads a part of a message, or an item of a response. It passes over only what is known
+// to ask for nothing, since any other part may be a call that its sender expects to run.
+func (f *finder) visitPart(part gjson.Result, outer Entry, depth int) error {
+	if part.Type == gjson.String || part.Type == gjson.Null {
+		return nil
 	}
-	f.offset = offset
+	f.moveTo(part.Index)
+	o, err := objectOf(part)
+	if err != nil {
+		return err
+	}
+	const advice = " is not understood, and may be a call: remove it, or write it as " + example
+	switch kind := kindOfPart(o); {
+	case ranByProvider(o):
+		f.providerCalls[idOf(o).Str] = true
+		return nil
+	case kind == "tool_result" && f.providerCalls[idOf(o).Str], len(o) == 0:
+		return nil
+	case isProseKind(kind):
+		return f.checkNoHiddenCall(o)
+	case isCallKind(kind), kind == "message":
+		return f.visit(part, outer, depth)
+	case kind == "tool_result":
+		return fmt.Errorf("a part of type %.40q shows that a call has run already: give only the calls that are to run", kindField(o))
+	case kind == "":
+		return fmt.Errorf("a part with %.40q"+advice, o[0].name)
+	}
+	return fmt.Errorf("a part of type %.40q"+advice, kindField(o))
 }
 
-// unwrap returns what a batch, a response or a message holds. Anything else is for callOf to judge.
-func unwrap(o object) (inner []gjson.Result, isWrapper bool, err error) {
-	kind, role := o.get("type").Str, o.get("role").Str
-	switch {
-	case isCallType(kind):
-		return nil, false, nil
-	case role != "" && !strings.EqualFold(role, "assistant"):
-		return nil, false, fmt.Errorf("the role of this message is %.40q: give only the assistant's message, whose calls are to run", role)
-	case role != "", kind == "ai" && !o.get("data").Exists(), o.get("tool_calls", "invalid_tool_calls").Exists():
-		return callsOfMessage(o), true, nil
-	case o.get("name").Exists():
-		return nil, false, nil
-	case o.get("calls").Exists():
-		return elements(o.get("calls")), true, nil
-	case o.get("choices").Exists():
-		if inner = elements(o.get("choices")); len(inner) > 1 {
-			return nil, false, fmt.Errorf("this response has %d choices: keep the one whose calls are to run", len(inner))
-		}
-		return inner, true, nil
-	case o.get("output", "content").IsArray():
-		return callBlocks(o.get("output", "content")), true, nil
-	case o.get("message", "data", "kwargs").IsObject(): // a choice, and LangChain's two ways to save a message
-		return elements(o.get("message", "data", "kwargs")), true, nil
+// checkNoHiddenCall keeps calls in a field that is not read from being taken for no calls.
+func (f *finder) checkNoHiddenCall(o object) error {
+	i := slices.IndexFunc(o, func(field field) bool { return seemsToHoldCall(field.value, maxWrappers) })
+	if i < 0 {
+		return nil
 	}
-	isProse := slices.Contains([]string{"text", "thinking", "redacted_thinking", "reasoning"}, kind)
-	return nil, isProse, nil
+	f.moveTo(o[i].value.Index)
+	return fmt.Errorf(`%.40q seems to hold a call in a form that is not understood: put it in "tool_calls", as %s`, o[i].name, example)
 }
 
-// callsOfMessage prefers tool_calls, since LangChain keeps a second copy of each call in the content.
-func callsOfMessage(o object) []gjson.Result {
-	if calls := slices.Concat(elements(o.get("tool_calls")), elements(o.get("invalid_tool_calls"))); len(calls) > 0 {
-		return calls
+// callSet recognises copies of calls. A copy has the same id, or the same name and arguments, or
+// the same name and no id.
+type callSet map[callMark]bool
+
+type callMark struct{ id, name, args string }
+
+func setOf(entries []Entry) callSet {
+	set := callSet{}
+	for _, e := range entries {
+		set[callMark{id: e.ID}] = true
+		set[callMark{name: e.Name}] = true
+		set[callMark{name: e.Name, args: string(e.Args)}] = true
 	}
-	if calls := o.get("calls", "function_call"); calls.Exists() {
-		return elements(calls)
-	}
-	return callBlocks(o.get("content"))
+	return set
 }
 
-// callBlocks leaves out text, reasoning and the tools that a provider ran itself.
-func callBlocks(blocks gjson.Result) []gjson.Result {
-	return slices.DeleteFunc(elements(blocks), func(block gjson.Result) bool {
-		o, err := objectOf(block)
-		return err != nil || !isCallType(o.get("type").Str)
-	})
-}
-
-// elements takes a lone value for a list of one, as PowerShell writes such a list.
-func elements(list gjson.Result) (all []gjson.Result) {
-	if list.Exists() && !list.IsArray() {
-		return []gjson.Result{list}
+func (s callSet) has(e Entry) bool {
+	if e.ID == "" {
+		return e.Name != "" && s[callMark{name: e.Name}]
 	}
-	for _, element := range list.ForEach {
-		all = append(all, element)
-	}
-	return all
+	return s[callMark{id: e.ID}] || s[callMark{name: e.Name, args: string(e.Args)}]
 }
