@@ -2,25 +2,31 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"net/url"
 	"strconv"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// mcpTools lists the tools on offer now. A client hands their schemas on to a model, so they take the
-// form that providers accept.
-func (g *Gateway) mcpTools(ctx context.Context) ([]*mcp.Tool, error) {
-	specs, err := g.pool.Specs(ctx)
+// mcpTools lists the tools on offer now.
+func (m *mcpRequest) mcpTools(ctx context.Context) ([]*mcp.Tool, error) {
+	specs, err := m.pool.Specs(ctx)
 	tools := make([]*mcp.Tool, len(specs))
 	for i, spec := range specs {
+		schema, marks := withValidMarks(m.inputSchema(spec))
+		if len(marks.invalid) > 0 {
+			m.config.Log.Warn().Str("tool", spec.Name).Strs("headers", marks.invalid).Msg("MCP clients get this tool without its invalid " +
+				headerKeyword + ": each must be a header's name, used once, on a property of type string, integer or boolean")
+		}
 		tools[i] = &mcp.Tool{
-			Name: spec.Name, Description: spec.Description, InputSchema: model.ToolSchema(spec.Parameters),
+			Name: spec.Name, Description: spec.Description, InputSchema: schema,
 			Annotations: &mcp.ToolAnnotations{ReadOnlyHint: spec.Effect == protocol.ReadOnly, IdempotentHint: spec.Effect.Repeatable()},
 		}
 		if gjson.GetBytes(spec.Output, "type").Str == "object" { // older clients refuse the whole list otherwise
@@ -28,6 +34,17 @@ func (g *Gateway) mcpTools(ctx context.Context) ([]*mcp.Tool, error) {
 		}
 	}
 	return tools, err
+}
+
+// inputSchema is a tool's schema as it was written for newer protocols, which allow all of JSON Schema.
+// Older clients hand a schema straight to a model, so they get the form that providers accept.
+func (m *mcpRequest) inputSchema(spec protocol.ToolSpec) json.RawMessage {
+	if m.newer && gjson.ParseBytes(spec.Parameters).IsObject() {
+		if schema, err := sjson.SetBytes(spec.Parameters, "type", "object"); err == nil {
+			return schema
+		}
+	}
+	return model.ToolSchema(spec.Parameters)
 }
 
 // mcpResult leaves out the artifact, as a client may show a model anything that it gets.
