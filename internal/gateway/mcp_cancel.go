@@ -15,11 +15,13 @@ import (
 // gateway can cancel it. A broadcast also reaches the waiting request, whose call may not be stored yet.
 
 func (m *mcpRequest) keyOf(id string) protocol.Key {
-	return protocol.NewKey("mcp-"+sign(m.session, id), 0, 0)
+	return protocol.NewKey("mcp-call-"+sign(m.session, id), 0, 0)
 }
 
-// broadcastOf names a batch that has no calls, and whose cancellation stands for that of the request.
-func (m *mcpRequest) broadcastOf(id string) string { return m.keyOf(id).Run() + "-cancel" }
+// broadcastOf is a key that no call has. Any news under it means that the request is cancelled.
+func (m *mcpRequest) broadcastOf(id string) protocol.Key {
+	return protocol.NewKey("mcp-"+sign(m.session, id), 0, 0)
+}
 
 // newKey returns the key for this request's call. A request that repeats an id is a new call, under a random key.
 func (m *mcpRequest) newKey(ctx context.Context) (protocol.Key, error) {
@@ -39,7 +41,7 @@ func (m *mcpRequest) cancelRequest(id string) error {
 	if m.session == "" || id == "" {
 		return nil
 	}
-	m.store.ReportCancelled(m.broadcastOf(id))
+	m.store.Report(&store.Call{Call: protocol.Call{Key: m.broadcastOf(id)}}, protocol.Progress{Message: "cancelled"})
 	if _, err := m.pool.Cancel(m.stopped, m.keyOf(id)); !errors.Is(err, pool.ErrNotFound) {
 		return err
 	}
@@ -51,7 +53,7 @@ func (m *mcpRequest) listenForCancellation() (stop func(), err error) {
 	if m.session == "" {
 		return func() {}, nil
 	}
-	return m.store.Watch(store.Watch{Run: m.broadcastOf(m.id)}, func(protocol.Key, *store.News) {
+	return m.store.Watch(store.Watch{Key: m.broadcastOf(m.id)}, func(protocol.Key, *store.News) {
 		m.cancelled.Store(true)
 		m.hangUp() // a cancelled request is not to be answered
 	})
