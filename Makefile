@@ -5,12 +5,13 @@ SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-python chaos bench lint portable dist clean
+.PHONY: help build demo test test-oldest-nats test-python chaos bench lint portable dist clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build orchestrator and toolworker into bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
@@ -20,6 +21,11 @@ demo: build ## Run a whole agent, with no key and no server
 
 test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
 	go test $(TESTFLAGS) ./...
+
+test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest nats-server that is accepted
+	@mkdir -p bin/oldest-nats && cp go.mod go.sum bin/oldest-nats
+	go get -modfile bin/oldest-nats/go.mod github.com/nats-io/nats-server/v2@v$(OLDEST_NATS)
+	go test -modfile bin/oldest-nats/go.mod $(TESTFLAGS) ./internal/store ./pkg/pool ./pkg/worker
 
 test-python: python/.venv/installed ## Test, lint and type-check the Python package
 	cd python && .venv/bin/pytest -q

@@ -3,13 +3,16 @@ package deploy_test
 import (
 	"context"
 	"errors"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/toolpool-dev/toolpool/internal/natsproc"
+	"github.com/toolpool-dev/toolpool/internal/natstest"
 	"github.com/toolpool-dev/toolpool/internal/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -43,6 +46,55 @@ func TestAWorkerIsToldWhatItsLoginLacks(t *testing.T) {
 				t.Errorf("the worker gave %v, want %q in it", err, advice)
 			}
 		})
+	}
+}
+
+func TestAWorkersLoginServesAcrossALeafLink(t *testing.T) {
+	t.Setenv("ORCHESTRATOR_PASSWORD", `"a"`)
+	t.Setenv("WORKER_PASSWORD", `"b"`)
+	users := func(o *server.Options) {
+		if err := o.ProcessConfigFile("nats/users.conf"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	hub := natstest.Hub(t, "hub", users)
+	leaf := natstest.Leaf(t, hub, "edge", users, func(o *server.Options) {
+		remote := o.LeafNode.Remotes[0]
+		remote.LocalAccount, remote.URLs[0].User = "TOOLPOOL", url.UserPassword("orchestrator", "a")
+	})
+	orchestrator := nats.UserInfo("orchestrator", "a")
+	natstest.AwaitLink(t, hub, leaf, orchestrator)
+	connect := func(at *natstest.Server, opts ...nats.Option) *nats.Conn {
+		conn, err := broker.Connect(t.Context(), at.URL, append(opts, broker.Domain("hub"))...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(conn.Close)
+		return conn
+	}
+	login := []nats.Option{nats.UserInfo("worker", "b"), nats.CustomInboxPrefix("_WORKER")}
+	config := worker.Config{Tools: []*tools.Tool{pooltest.NewProbe("probe", nil).Tool}}
+
+	early, err := worker.New(connect(hub, login...), config)
+	if err == nil {
+		err = early.Run(t.Context())
+	}
+	if err == nil || !strings.Contains(err.Error(), "start an orchestrator first") {
+		t.Errorf("a worker that came before the pool gave %v", err)
+	}
+
+	p, err := pool.Open(t.Context(), connect(hub, orchestrator), pool.Config{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	for _, at := range []*natstest.Server{leaf, hub} {
+		w := pooltest.Start(t, connect(at, login...), config)
+		result, err := p.Call(t.Context(), pooltest.ToolCall("probe", `{}`), pool.Options{})
+		if err := errors.Join(err, w.Stop(), w.Conn.Flush(), w.Conn.LastError()); err != nil {
+			t.Fatal(err)
+		}
+		pooltest.Want(t, result, "ok")
 	}
 }
 

@@ -20,13 +20,14 @@ const (
 
 // Flags are those of both programs.
 type Flags struct {
-	Config   string `group:"Shared flags:" env:"TOOLPOOL_CONFIG" placeholder:"FILE" help:"The config file. Default: toolpool.yaml if present, else the built-in tools."`
-	NATS     string `group:"Shared flags:" env:"NATS_URL" placeholder:"URL" name:"nats" help:"NATS servers, with commas between. Default: the data folder's embedded broker."`
-	Redis    string `group:"Shared flags:" env:"REDIS_URL" placeholder:"URL" help:"The Redis that workers share. Default: a cache in memory."`
-	DataDir  string `group:"Shared flags:" env:"TOOLPOOL_DATA_DIR" placeholder:"DIR" help:"The embedded broker's folder. Default: .toolpool."`
-	Pool     string `group:"Shared flags:" env:"TOOLPOOL_POOL" placeholder:"NAME" help:"The pool. Default: default."`
-	LogLevel string `group:"Shared flags:" env:"TOOLPOOL_LOG_LEVEL" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
-	JSON     bool   `group:"Shared flags:" help:"Print JSON Lines."`
+	Config     string `group:"Shared flags:" env:"TOOLPOOL_CONFIG" placeholder:"FILE" help:"The config file. Default: toolpool.yaml if present, else the built-in tools."`
+	NATS       string `group:"Shared flags:" env:"NATS_URL" placeholder:"URL" name:"nats" help:"NATS servers, with commas between. Default: the data folder's embedded broker."`
+	NATSDomain string `group:"Shared flags:" env:"NATS_DOMAIN" placeholder:"NAME" name:"nats-domain" help:"The JetStream domain that holds the pool. Default: that of the server in --nats."`
+	Redis      string `group:"Shared flags:" env:"REDIS_URL" placeholder:"URL" help:"The Redis that workers share. Default: a cache in memory."`
+	DataDir    string `group:"Shared flags:" env:"TOOLPOOL_DATA_DIR" placeholder:"DIR" help:"The embedded broker's folder. Default: .toolpool."`
+	Pool       string `group:"Shared flags:" env:"TOOLPOOL_POOL" placeholder:"NAME" help:"The pool. Default: default."`
+	LogLevel   string `group:"Shared flags:" env:"TOOLPOOL_LOG_LEVEL" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
+	JSON       bool   `group:"Shared flags:" help:"Print JSON Lines."`
 
 	Version kong.VersionFlag `help:"Show the version."`
 }
@@ -53,6 +54,7 @@ func (f *Flags) Suggest(command string) string {
 	for _, flag := range []struct{ name, value, implied string }{
 		{"config", f.Config, os.Getenv("TOOLPOOL_CONFIG")},
 		{"nats", f.NATS, os.Getenv("NATS_URL")},
+		{"nats-domain", f.NATSDomain, os.Getenv("NATS_DOMAIN")},
 		{"data-dir", f.DataDir, cmp.Or(os.Getenv("TOOLPOOL_DATA_DIR"), DefaultDataDir)},
 		{"pool", f.Pool, cmp.Or(os.Getenv("TOOLPOOL_POOL"), DefaultPool)},
 	} {

@@ -56,7 +56,8 @@ func (s *Server) Restart() {
 	s.Stop()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	running, err := server.NewServer(s.options.Clone())
+	options := s.options.Clone()
+	running, err := server.NewServer(options)
 	if err != nil {
 		s.t.Fatalf("nats-server: %v", err)
 	}
@@ -66,7 +67,7 @@ func (s *Server) Restart() {
 	if !listening {
 		s.t.Fatalf("nats-server did not start on port %d", s.options.Port)
 	}
-	s.options.Port = address.Port
+	s.options.Port, s.options.LeafNode.Port = address.Port, options.LeafNode.Port
 }
 
 // Connect returns a connection from broker.Connect, which is closed when the test ends.

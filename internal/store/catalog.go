@@ -41,8 +41,11 @@ func (s *Store) Known() *Catalog { return s.catalog.Load() }
 func (s *Store) Settings() protocol.Settings { return s.Known().Settings }
 
 // Catalog reads what has changed, which costs little if nothing has.
-// It creates the pool if the broker lacks it.
+// It creates the pool if the broker lacks it, and fails while the broker is unfit.
 func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
+	if err := s.fitness(); err != nil {
+		return nil, err
+	}
 	for afresh := false; ; afresh = true {
 		known := s.Known()
 		next := Catalog{Tools: map[string]protocol.ToolSpec{}, reconnected: s.Reconnected()}

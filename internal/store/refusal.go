@@ -15,6 +15,7 @@ const (
 	codeAccountOff    = 10039
 	codeStreamExists  = 10058
 	codeNoStream      = 10059
+	codeWrongStream   = 10060
 	codeLostWrite     = 10071
 	codeJetStreamOff  = 10076
 	codeStoreFailed   = 10077

@@ -12,6 +12,8 @@ import (
 type replies struct {
 	inbox string
 	sub   *nats.Subscription
+	// spare gets a signal when an answer comes that no request takes: a late one, or a second one.
+	spare chan struct{}
 
 	mu      sync.Mutex
 	count   uint64
@@ -19,7 +21,7 @@ type replies struct {
 }
 
 func listenForReplies(conn *nats.Conn) (r *replies, err error) {
-	r = &replies{inbox: conn.NewInbox() + ".", waiting: map[string]chan *nats.Msg{}}
+	r = &replies{inbox: conn.NewInbox() + ".", spare: make(chan struct{}, 1), waiting: map[string]chan *nats.Msg{}}
 	if r.sub, err = conn.Subscribe(r.inbox+"*", r.route); err != nil {
 		return nil, err
 	}
@@ -32,6 +34,14 @@ func (r *replies) route(msg *nats.Msg) {
 	r.mu.Unlock()
 	select {
 	case answers <- msg:
+	default:
+		r.signalSpare()
+	}
+}
+
+func (r *replies) signalSpare() {
+	select {
+	case r.spare <- struct{}{}:
 	default:
 	}
 }
@@ -50,6 +60,9 @@ func (r *replies) expect() (string, <-chan *nats.Msg) {
 func (r *replies) forget(subject string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.waiting[subject]) > 0 {
+		r.signalSpare()
+	}
 	delete(r.waiting, subject)
 }
 

@@ -33,6 +33,10 @@ type request struct {
 func (s *Store) send(msg *nats.Msg) *request {
 	r := &request{store: s, msg: msg}
 	msg.Reply, r.answers = s.replies.expect()
+	if err := s.fitness(); err != nil && s.beginsWork(msg) {
+		r.sendErr = err
+		return r
+	}
 	r.publish()
 	return r
 }
@@ -48,8 +52,14 @@ func (r *request) await(ctx context.Context, into answer) error {
 	start, timeout, pause := time.Now(), firstTimeout, firstPause
 	for {
 		err := r.awaitOnce(ctx, into, timeout)
-		if !r.worthResending(ctx, err) {
+		if !r.worthResending(err) {
 			return err
+		}
+		if refused(err, codeNoStream) {
+			// Make the pool again, if the broker really has lost it.
+			if _, err := r.store.Catalog(ctx); errors.Is(err, errUnfit) {
+				return err
+			}
 		}
 		// One resend is always made: the time may have passed with this process suspended.
 		if patience := r.store.patience; r.resent && patience > 0 && time.Since(start) > patience {
@@ -69,23 +79,22 @@ func (r *request) await(ctx context.Context, into answer) error {
 
 // worthResending reports whether err leaves the request's fate open. A broker that is shutting down
 // denies having streams, or JetStream at all, so that is never taken as a sign that a call is gone.
-func (r *request) worthResending(ctx context.Context, err error) bool {
+func (r *request) worthResending(err error) bool {
 	s := r.store
 	switch {
 	case refused(err, codeAccountOff), refused(err, codeJetStreamOff):
 		return s.Known() != nil
 	case refused(err, codeNoResources) && strings.HasPrefix(r.msg.Subject, s.apiPrefix+"CONSUMER."):
 		return true // too few of the stream's nodes have been heard from yet
-	case refused(err, codeNoStream) && !strings.HasSuffix(r.msg.Subject, s.name(config)):
-		_, _ = s.Catalog(ctx) // makes the pool again, if the broker really has lost it
-		return true
+	case refused(err, codeNoStream):
+		return !strings.HasSuffix(r.msg.Subject, s.name(config))
 	}
 	return errors.Is(err, errUnknown)
 }
 
 func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Duration) error {
 	switch {
-	case errors.Is(r.sendErr, nats.ErrConnectionClosed), errors.Is(r.sendErr, nats.ErrMaxPayload):
+	case errors.Is(r.sendErr, nats.ErrConnectionClosed), errors.Is(r.sendErr, nats.ErrMaxPayload), errors.Is(r.sendErr, errUnfit):
 		return r.sendErr
 	case r.sendErr != nil:
 		timeout = 0
@@ -118,9 +127,11 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 // explainSilence finds a denied permission, which the broker reports to the connection and not to the request.
 func (r *request) explainSilence() error {
 	err := r.store.conn.LastError()
+	// A server in the domain itself takes the domain out of the subject, and then checks it.
+	mapped := strings.Replace(r.msg.Subject, r.store.apiPrefix, "$JS.API.", 1)
 	switch {
 	case !errors.Is(err, nats.ErrPermissionViolation):
-	case strings.Contains(err.Error(), strconv.Quote(r.msg.Subject)):
+	case strings.Contains(err.Error(), strconv.Quote(r.msg.Subject)), strings.Contains(err.Error(), strconv.Quote(mapped)):
 		return fmt.Errorf("this NATS user may not do that: %w", err)
 	case strings.Contains(err.Error(), strconv.Quote(r.store.replies.sub.Subject)):
 		return fmt.Errorf("this NATS user may not get replies: set NATS_INBOX_PREFIX to a prefix that it may subscribe to: %w", err)

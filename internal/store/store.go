@@ -16,6 +16,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/toolpool-dev/toolpool/internal/jsdomain"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -38,14 +39,15 @@ type Store struct {
 	conn      *nats.Conn
 	pool      string
 	prefix    string // of every subject
-	apiPrefix string // of JetStream's API
+	apiPrefix string // of JetStream's API, in the connection's domain
 	patience  time.Duration
 	replies   *replies
 
 	skew        atomic.Int64 // the broker's clock less ours
 	reconnected atomic.Pointer[chan struct{}]
-	closed      chan struct{}
-	closeOnce   sync.Once
+	unfit       atomic.Pointer[error] // see watchFitness
+	closed      <-chan struct{}
+	endLife     func()
 	watching    sync.WaitGroup
 
 	catalog catalogCache
@@ -66,9 +68,10 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 	if err != nil {
 		return nil, fmt.Errorf("cannot open pool %s: %w", pool, err)
 	}
+	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Store{
-		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: "$JS.API.", patience: patience,
-		replies: replies, closed: make(chan struct{}),
+		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
+		replies: replies, closed: life.Done(), endLife: endLife,
 	}
 	s.reconnected.Store(new(make(chan struct{})))
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
@@ -76,16 +79,21 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 
 	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, ErrUnreachable)
 	defer cancel()
-	if _, err := s.Catalog(ctx); err != nil {
+	reconnected := s.Reconnected()
+	if _, err = s.Catalog(ctx); err == nil {
+		err = s.checkAtOpen(ctx)
+	}
+	if err != nil {
 		s.Close()
 		return nil, fmt.Errorf("cannot open pool %s: %w", pool, err)
 	}
+	s.watching.Go(func() { s.watchFitness(life, reconnected) })
 	return s, nil
 }
 
 // Missing reports whether the broker says that it has no such pool.
 func Missing(ctx context.Context, conn *nats.Conn, pool string) bool {
-	js, err := jetstream.New(conn)
+	js, err := jetstream.NewWithAPIPrefix(conn, jsdomain.APIPrefix(conn))
 	if err == nil {
 		_, err = js.Stream(ctx, streamName(pool, config))
 	}
@@ -109,10 +117,8 @@ func (s *Store) watchConnection(changes chan nats.Status) {
 
 // Close fails the operations in flight. It leaves the connection open.
 func (s *Store) Close() {
-	s.closeOnce.Do(func() {
-		close(s.closed)
-		s.replies.close()
-	})
+	s.endLife()
+	s.replies.close()
 	s.watching.Wait()
 }
 

@@ -78,6 +78,9 @@ type settingsRecord struct {
 
 // create makes the pool. The settings come last, so a pool that has them is whole.
 func (s *Store) create(ctx context.Context) error {
+	if err := s.checkBeforeCreating(ctx); err != nil {
+		return err
+	}
 	settings := protocol.Settings{}.WithDefaults()
 	if err := s.applyStreams(ctx, "CREATE", settings); errors.Is(err, nats.ErrPermissionViolation) {
 		return errors.New("it does not exist yet, and this NATS user may not create it: start an orchestrator first")

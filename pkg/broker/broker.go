@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/toolpool-dev/toolpool/internal/jsdomain"
 	"github.com/toolpool-dev/toolpool/pkg/broker/internal/link"
 )
 
@@ -19,9 +20,10 @@ import (
 //
 // Credentials and TLS come from the URL or from the NATS CLI's variables: NATS_USER, NATS_PASSWORD,
 // NATS_TOKEN, NATS_CREDS, NATS_NKEY, NATS_CERT, NATS_KEY and NATS_CA.
-// NATS_INBOX_PREFIX names the subjects for replies. The options are applied last.
+// NATS_INBOX_PREFIX names the subjects for replies, and NATS_DOMAIN the JetStream domain: see [Domain].
+// The options are applied last.
 //
-// Each server is tried once, and one older than 2.11 or without JetStream is an error. From then on
+// Each server is tried once, and one older than 2.11.7 or without JetStream is an error. From then on
 // the connection reconnects for ever, whatever becomes of ctx. While it is down, a publish fails at
 // once with nats.ErrReconnectBufExceeded.
 func Connect(ctx context.Context, url string, opts ...nats.Option) (*nats.Conn, error) {
@@ -30,7 +32,7 @@ func Connect(ctx context.Context, url string, opts ...nats.Option) (*nats.Conn, 
 	if err != nil {
 		return nil, err
 	}
-	conn, err := dial(ctx, url, slices.Concat(link.Options(), environment(), opts))
+	conn, err := dial(ctx, url, jsdomain.Keep(slices.Concat(link.Options(), environment(), opts)))
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to NATS at %s: %w%s", where, err, advice(err))
 	}
@@ -42,7 +44,7 @@ func Connect(ctx context.Context, url string, opts ...nats.Option) (*nats.Conn, 
 }
 
 // dial returns as soon as ctx ends. nats.Connect cannot be stopped, so it is left to its timeout.
-func dial(ctx context.Context, url string, opts []nats.Option) (*nats.Conn, error) {
+func dial(ctx context.Context, url string, options nats.Option) (*nats.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -52,7 +54,7 @@ func dial(ctx context.Context, url string, opts []nats.Option) (*nats.Conn, erro
 	}
 	done := make(chan outcome)
 	go func() {
-		conn, err := nats.Connect(url, opts...)
+		conn, err := nats.Connect(url, options)
 		select {
 		case done <- outcome{conn, err}:
 		case <-ctx.Done():

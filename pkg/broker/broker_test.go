@@ -88,10 +88,36 @@ func TestUnfitServers(t *testing.T) {
 	try(t, with("ann:s3cret", account.URL), nil, "account has no JetStream")
 
 	// The server in this module is new, so an old one's greeting is played by hand.
-	try(t, listen(t, func(conn net.Conn) {
-		fmt.Fprint(conn, `INFO {"version":"2.10.29","jetstream":true,"headers":true,"max_payload":1048576}`+"\r\nPONG\r\n")
-		_, _ = io.Copy(io.Discard, conn)
-	}), nil, `"2.10.29" is too old: upgrade nats-server to 2.11`)
+	greeting := func(version string) string {
+		return listen(t, func(conn net.Conn) {
+			fmt.Fprintf(conn, `INFO {"version":%q,"jetstream":true,"headers":true,"max_payload":1048576}`+"\r\nPONG\r\n", version)
+			_, _ = io.Copy(io.Discard, conn)
+		})
+	}
+	for _, version := range []string{"2.10.29", "2.11.0", "2.11.6", "2.11.7-RC.1"} {
+		try(t, greeting(version), nil, `"`+version+`" is too old: upgrade nats-server to 2.11.7 or later`)
+	}
+	for _, version := range []string{"2.11.7", "2.11.10", "2.12.0"} {
+		try(t, greeting(version), nil, "")
+	}
+}
+
+func TestDomains(t *testing.T) {
+	hub := natstest.Hub(t, "hub")
+	leaf := natstest.Leaf(t, hub, "", func(o *server.Options) { o.JetStream = false })
+	natstest.AwaitLink(t, hub, leaf)
+	try(t, hub.URL, env{"NATS_DOMAIN": "hub"}, "")
+	try(t, leaf.URL, env{"NATS_DOMAIN": "hub"}, "")
+	try(t, leaf.URL, nil, "--nats-domain")
+	try(t, leaf.URL, env{"NATS_DOMAIN": "hob"}, `no JetStream answers in the domain "hob"`)
+	for _, domain := range []string{"a.b", "*", ">", "a b", "a\r\n", strings.Repeat("a", 256)} {
+		try(t, leaf.URL, env{"NATS_DOMAIN": domain}, "is no JetStream domain")
+	}
+
+	// The option wins over the variable, and outlasts a name.
+	t.Setenv("NATS_DOMAIN", "hob")
+	must(broker.Connect(t.Context(), leaf.URL, broker.Domain("hub"), nats.Name("mine"))).Close()
+	must(broker.Connect(t.Context(), hub.URL, broker.Domain(""))).Close()
 }
 
 func TestCancelEndsTheWaitForASilentServer(t *testing.T) {

@@ -8,22 +8,25 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/toolpool-dev/toolpool/internal/jsdomain"
+	"github.com/toolpool-dev/toolpool/internal/natsversion"
 )
 
 // probeTimeout is short because silence is no fault: the cluster may be electing, or the user not allowed to ask.
 const probeTimeout = 500 * time.Millisecond
 
+const onALeaf = "; on a leaf node, name the hub's domain with --nats-domain or NATS_DOMAIN instead"
+
 // checkServer refuses only a server that is known to be unfit.
 func checkServer(ctx context.Context, conn *nats.Conn) error {
-	var major, minor int
-	version := conn.ConnectedServerVersion()
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err == nil && (major < 2 || major == 2 && minor < 11) {
-		return fmt.Errorf("the server's version %q is too old: upgrade nats-server to 2.11 or later", version)
+	if err := natsversion.Check(conn.ConnectedServerVersion()); err != nil {
+		return err
 	}
 
 	// A server without JetStream of its own may still reach it through a cluster or as a leaf.
 	hasJetStream, _ := conn.ConnectedServerJetStream()
-	js, err := jetstream.New(conn)
+	js, err := jetstream.NewWithAPIPrefix(conn, jsdomain.APIPrefix(conn))
 	if err != nil {
 		return err
 	}
@@ -31,11 +34,15 @@ func checkServer(ctx context.Context, conn *nats.Conn) error {
 	defer cancel()
 	_, err = js.AccountInfo(probe)
 	notForAccount := errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount)
-	switch {
+	absent := notForAccount || errors.Is(err, jetstream.ErrJetStreamNotEnabled)
+	switch domain := jsdomain.Of(conn); {
+	case domain != "" && absent:
+		return fmt.Errorf("no JetStream answers in the domain %q: check --nats-domain and NATS_DOMAIN, "+
+			"that any leaf node's link is up, and that this user's account has JetStream there", domain)
 	case hasJetStream && notForAccount:
-		return errors.New("this user's account has no JetStream: add `jetstream: enabled` to the account")
-	case !hasJetStream && (notForAccount || errors.Is(err, jetstream.ErrJetStreamNotEnabled)):
-		return errors.New("the server has no JetStream: start it with nats-server -js")
+		return errors.New("this user's account has no JetStream: add `jetstream: enabled` to the account" + onALeaf)
+	case !hasJetStream && absent:
+		return errors.New("the server has no JetStream: start it with nats-server -js" + onALeaf)
 	}
 	return ctx.Err()
 }

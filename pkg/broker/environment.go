@@ -18,6 +18,7 @@ func environment() []nats.Option {
 		from("NATS_CA", func(path string) nats.Option { return nats.RootCAs(path) }),
 		clientCertificate,
 		inboxPrefix,
+		domain,
 	}
 }
 
@@ -57,6 +58,13 @@ func inboxPrefix(o *nats.Options) error {
 		if err := nats.CustomInboxPrefix(prefix)(o); err != nil {
 			return fmt.Errorf("NATS_INBOX_PREFIX: %w", err)
 		}
+	}
+	return nil
+}
+
+func domain(o *nats.Options) error {
+	if err := Domain(os.Getenv("NATS_DOMAIN"))(o); err != nil {
+		return fmt.Errorf("NATS_DOMAIN: %w", err)
 	}
 	return nil
 }
