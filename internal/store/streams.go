@@ -99,6 +99,13 @@ func (s *Store) create(ctx context.Context) error {
 
 // Configure stores new settings, and applies them to the streams and queues.
 func (s *Store) Configure(ctx context.Context, settings protocol.Settings) error {
+	// A lone 2.11 server lets an update ask for replicas that it cannot have, but not a create.
+	// In a cluster the create changes nothing, as the streams exist.
+	if settings.Replicas > s.Settings().Replicas {
+		if err := s.applyStreams(ctx, "CREATE", settings); err != nil {
+			return err
+		}
+	}
 	if err := s.applyStreams(ctx, "UPDATE", settings); err != nil {
 		return err
 	}
