@@ -24,7 +24,7 @@ func Refusal(response *http.Response, clean func(string) string) *protocol.Error
 	e := &protocol.Error{
 		Kind:       kindOf(status),
 		Message:    Status(response),
-		NoEffect:   status == http.StatusTooManyRequests,
+		NoEffect:   status == http.StatusTooManyRequests && !followsAnAnswer(response),
 		RetryAfter: retryafter.From(response.Header),
 	}
 	if status/100 == 3 { // its body and its Location often repeat the URL, keys and all
@@ -40,6 +40,22 @@ func Refusal(response *http.Response, clean func(string) string) *protocol.Error
 		e.Message += ": " + quote
 	}
 	return e
+}
+
+// AsksToResend reports whether a status is a redirect that wants the same request made elsewhere.
+// Servers also send the other redirects once they have done the work.
+func AsksToResend(status int) bool {
+	return status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
+// followsAnAnswer reports whether a server may have acted on a request that redirected to response.
+func followsAnAnswer(response *http.Response) bool {
+	for response.Request != nil && response.Request.Response != nil {
+		if response = response.Request.Response; !AsksToResend(response.StatusCode) {
+			return true
+		}
+	}
+	return false
 }
 
 // Status is a response's status in standard words, such as "HTTP 404 Not Found".

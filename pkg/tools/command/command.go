@@ -2,7 +2,8 @@
 //
 // The program runs without a shell. It gets a call's arguments as one line of JSON on stdin, and
 // through placeholders. Its stdout is the result. Exit status 75 means "nothing happened, try
-// again"; any other failure is reported with the end of stderr.
+// again"; any other failure is reported with the end of stderr. A program that is killed was cut
+// short, so the outcome of its side effect is unknown.
 package command
 
 import (
@@ -40,6 +41,7 @@ type Program struct {
 
 // New returns a tool that runs program for each call. If spec has no Parameters, the arguments
 // that placeholders name are required. The program need not exist until a call runs.
+// The effect that spec and options give decides what too much output means, so do not change it afterwards.
 // A mistake in its definition shows in [tools.Tool.Err].
 func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) *tools.Tool {
 	r, err := newRunner(program)
@@ -50,14 +52,17 @@ func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) *tools.T
 	if err != nil {
 		return tools.Invalid(spec.Name, err)
 	}
-	return tools.Raw(spec, r.invoke, opts...)
+	tool := tools.Raw(spec, r.invoke, opts...)
+	r.repeatable = tool.Spec().Effect.Repeatable()
+	return tool
 }
 
 type runner struct {
-	words     commandLine
-	env       environment
-	dir       string
-	maxOutput int
+	words      commandLine
+	env        environment
+	dir        string
+	maxOutput  int
+	repeatable bool
 }
 
 func newRunner(program Program) (*runner, error) {
@@ -72,7 +77,7 @@ func newRunner(program Program) (*runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &runner{words, env, program.Dir, cmp.Or(program.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}, nil
+	return &runner{words: words, env: env, dir: program.Dir, maxOutput: cmp.Or(program.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}, nil
 }
 
 func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
@@ -82,9 +87,7 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	if err != nil {
 		return protocol.Result{}, notRun(err)
 	}
-	stdout := &capped{limit: r.maxOutput, overflow: func() {
-		stop(protocol.Errorf(protocol.KindBadOutput, "it printed more than the limit of %d bytes: ask for less", r.maxOutput))
-	}}
+	stdout := &capped{limit: r.maxOutput, overflow: func() { stop(tooMuchOutput(r.maxOutput, r.repeatable)) }}
 	stderr := new(tail)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 

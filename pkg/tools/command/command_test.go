@@ -69,20 +69,23 @@ func TestFailures(t *testing.T) {
 		noEffect bool
 		want     string
 	}{
-		"try again":     {shell("echo busy >&2; exit 75"), "", protocol.KindUnavailable, true, "exit status 75: busy"},
-		"stderr":        {shell("echo out; echo why >&2; exit 1"), "", protocol.KindFailed, false, "exit status 1: why"},
-		"only stdout":   {shell("echo out; exit 1"), "", protocol.KindFailed, false, "exit status 1: out"},
-		"silence":       {shell("exit 3"), "", protocol.KindFailed, false, "exit status 3"},
-		"signal":        {shell("kill -KILL $$"), "", protocol.KindFailed, false, "signal: killed"},
-		"endless":       {words("yes"), "", protocol.KindBadOutput, false, "limit of 16777216 bytes"},
-		"not on PATH":   {words("no-such-program"), "", protocol.KindFailed, true, "PATH"},
-		"no such file":  {words("./no-such-program"), "", protocol.KindFailed, true, "no such file"},
-		"dash":          {words("echo", "{{a}}"), `{"a": "-n"}`, protocol.KindInvalidArgs, true, "a: cannot start with a dash"},
-		"forged --":     {words("echo", "-{{a}}", "{{b}}"), `{"a": "-", "b": -1}`, protocol.KindInvalidArgs, true, "b: cannot start"},
-		"dash exposed":  {words("echo", "{{a}}-n"), `{"a": ""}`, protocol.KindInvalidArgs, true, "dash"},
-		"NUL":           {words("echo", "{{a}}"), `{"a": "\u0000"}`, protocol.KindInvalidArgs, true, "NUL"},
-		"too long":      {words("echo", "{{a}}"), `{"a": "` + strings.Repeat("x", 8<<20) + `"}`, protocol.KindInvalidArgs, true, "too long"},
-		"missing scope": {words("echo", "{{call.scope}}"), "", protocol.KindFailed, true, "{{call.scope}}"},
+		"try again":        {shell("echo busy >&2; exit 75"), "", protocol.KindUnavailable, true, "exit status 75: busy"},
+		"stderr":           {shell("echo out; echo why >&2; exit 1"), "", protocol.KindFailed, false, "exit status 1: why"},
+		"only stdout":      {shell("echo out; exit 1"), "", protocol.KindFailed, false, "exit status 1: out"},
+		"silence":          {shell("exit 3"), "", protocol.KindFailed, false, "exit status 3"},
+		"signal":           {shell("kill -KILL $$"), "", protocol.KindUnavailable, false, "signal: killed"},
+		"child's signal":   {shell("sh -c 'kill -KILL $$'; exit $?"), "", protocol.KindUnavailable, false, "exit status 137"},
+		"timeout's status": {shell("exit 124"), "", protocol.KindTimeout, false, "exit status 124"},
+		"not a signal":     {shell("exit 128"), "", protocol.KindFailed, false, "exit status 128"},
+		"endless":          {words("yes"), "", protocol.KindOutcomeUnknown, false, "limit of 16777216 bytes"},
+		"not on PATH":      {words("no-such-program"), "", protocol.KindFailed, true, "PATH"},
+		"no such file":     {words("./no-such-program"), "", protocol.KindFailed, true, "no such file"},
+		"dash":             {words("echo", "{{a}}"), `{"a": "-n"}`, protocol.KindInvalidArgs, true, "a: cannot start with a dash"},
+		"forged --":        {words("echo", "-{{a}}", "{{b}}"), `{"a": "-", "b": -1}`, protocol.KindInvalidArgs, true, "b: cannot start"},
+		"dash exposed":     {words("echo", "{{a}}-n"), `{"a": ""}`, protocol.KindInvalidArgs, true, "dash"},
+		"NUL":              {words("echo", "{{a}}"), `{"a": "\u0000"}`, protocol.KindInvalidArgs, true, "NUL"},
+		"too long":         {words("echo", "{{a}}"), `{"a": "` + strings.Repeat("x", 8<<20) + `"}`, protocol.KindInvalidArgs, true, "too long"},
+		"missing scope":    {words("echo", "{{call.scope}}"), "", protocol.KindFailed, true, "{{call.scope}}"},
 	} {
 		_, err := newTool(t, c.program).Invoke(t.Context(), c.args)
 		if err == nil {
@@ -91,6 +94,13 @@ func TestFailures(t *testing.T) {
 		if e := protocol.Classify(err); e.Kind != c.kind || e.NoEffect != c.noEffect || !strings.Contains(e.Message, c.want) {
 			t.Errorf("%s: got %s, no effect %v, %q", name, e.Kind, e.NoEffect, e.Message)
 		}
+	}
+}
+
+func TestTooMuchOutputOfARepeatableToolIsBadOutput(t *testing.T) {
+	_, err := newTool(t, command.Program{Command: []string{"yes"}, MaxOutputBytes: 3}, tools.ReadOnly()).Invoke(t.Context(), "")
+	if err == nil || protocol.Classify(err).Kind != protocol.KindBadOutput {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -12,8 +12,12 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// exitTryAgain is EX_TEMPFAIL of sysexits.h.
-const exitTryAgain = 75
+const (
+	// exitTryAgain is EX_TEMPFAIL of sysexits.h.
+	exitTryAgain = 75
+	// exitTimedOut is how timeout(1) says that it stopped its child.
+	exitTimedOut = 124
+)
 
 // failure classifies the end of a program that started, given its last output.
 func failure(ctx context.Context, err error, output string) error {
@@ -26,8 +30,27 @@ func failure(ctx context.Context, err error, output string) error {
 		return fmt.Errorf("the command was stopped (%w)%s", ctx.Err(), output)
 	case ok && exit.ExitCode() == exitTryAgain:
 		return tools.NoEffect(protocol.Errorf(protocol.KindUnavailable, "%w%s", err, output))
+	case ok && exit.ExitCode() == exitTimedOut:
+		return protocol.Errorf(protocol.KindTimeout, "%w%s", err, output)
+	case ok && wasKilled(exit.ExitCode()):
+		return protocol.Errorf(protocol.KindUnavailable, "%w%s", err, output)
 	}
 	return protocol.Errorf(protocol.KindFailed, "%w%s", err, output)
+}
+
+// wasKilled reports whether an exit code shows that a program did not choose its end: a signal
+// (-1), a shell's 128+n for a child that got signal n, or a crash on Windows.
+func wasKilled(code int) bool {
+	const lastSignal, windowsErrors = 64, 0xC0000000
+	return code == -1 || code > 128 && code <= 128+lastSignal || int64(code) >= windowsErrors
+}
+
+// tooMuchOutput is the error of a program that is stopped, at whatever point of its work, for printing more than limit.
+func tooMuchOutput(limit int, repeatable bool) error {
+	if repeatable {
+		return protocol.Errorf(protocol.KindBadOutput, "it printed more than the limit of %d bytes: ask for less", limit)
+	}
+	return protocol.Errorf(protocol.KindOutcomeUnknown, "it printed more than the limit of %d bytes, and was stopped", limit)
 }
 
 // notRun says that err came before the program started. It keeps err's kind, and so its retries.

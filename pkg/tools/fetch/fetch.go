@@ -80,6 +80,7 @@ func (f fetcher) fetch(ctx context.Context, in query) (protocol.Result, error) {
 	var sent atomic.Bool
 	response, err := f.client.Do(request.WithContext(httpcall.Watch(ctx, &sent)))
 	if refusal, ok := errors.AsType[*protocol.Error](err); ok { // without the dialer's words, which show what a name resolved to
+		refusal.NoEffect = !sent.Load()
 		return protocol.Result{}, refusal
 	} else if err != nil {
 		return protocol.Result{}, httpcall.Unanswered(err, sent.Load())

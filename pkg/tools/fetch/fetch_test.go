@@ -96,3 +96,17 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheFirstRequestCanHaveHadNoEffect(t *testing.T) {
+	closed := serve(t, "127.0.0.2", func(http.ResponseWriter, *http.Request) { t.Error("it was reached") })
+	busy := serve(t, "127.0.0.1", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) })
+	for _, target := range []string{closed, busy} {
+		redirect := serve(t, "127.0.0.1", http.RedirectHandler(target, http.StatusFound).ServeHTTP)
+		for url, want := range map[string]bool{target: true, redirect: false} {
+			_, err := fetch.New(ownServers).Invoke(t.Context(), map[string]string{"url": url})
+			if err == nil || protocol.Classify(err).NoEffect != want {
+				t.Errorf("got %#v, want no effect %v", err, want)
+			}
+		}
+	}
+}

@@ -40,8 +40,5 @@ func guard(address string, allowed []netip.Prefix) error {
 	if err == nil && (public || slices.ContainsFunc(allowed, holds)) {
 		return nil
 	}
-	return &protocol.Error{
-		Kind: protocol.KindDenied, NoEffect: true,
-		Message: "the URL leads to an address that is not public, and is not in the tool's allow_networks",
-	}
+	return protocol.Errorf(protocol.KindDenied, "the URL leads to an address that is not public, and is not in the tool's allow_networks")
 }

@@ -54,7 +54,8 @@ func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) *tools
 	}
 	c := &caller{request: request, hide: secrets.Hider(endpoint.Secrets), maxOutput: cmp.Or(endpoint.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}
 	tool := tools.Raw(spec, c.invoke, opts...)
-	c.client = newClient(tool.Spec().Effect.Repeatable())
+	c.effect = tool.Spec().Effect
+	c.client = newClient(c.effect.Repeatable())
 	return tool
 }
 
@@ -74,6 +75,7 @@ func newClient(repeatable bool) *http.Client {
 
 type caller struct {
 	request   *request
+	effect    protocol.Effect
 	client    *http.Client
 	hide      func(string) string
 	maxOutput int
@@ -96,9 +98,9 @@ func (c *caller) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 		return protocol.Result{Content: httpcall.Status(response)}, nil
 	}
 	if response.StatusCode/100 != 2 {
-		return protocol.Result{}, httpcall.Refusal(response, c.hide)
+		return protocol.Result{}, c.refusal(request, response)
 	}
-	body, err := httpcall.ReadBody(response, c.maxOutput)
+	body, err := c.readBody(response)
 	switch {
 	case err != nil:
 		return protocol.Result{}, err

@@ -72,7 +72,7 @@ func TestTheLimitCountsDecompressedBytes(t *testing.T) {
 		defer packed.Close()
 		fmt.Fprint(packed, strings.Repeat("x", 1001))
 	})
-	if e := failure(t, newTool(t, httptool.Endpoint{URL: url, MaxOutputBytes: 1000}), "{}"); e.Kind != protocol.KindBadOutput {
+	if e := failure(t, newTool(t, httptool.Endpoint{URL: url, MaxOutputBytes: 1000}, tools.ReadOnly()), "{}"); e.Kind != protocol.KindBadOutput {
 		t.Errorf("got %+v", e)
 	}
 }
