@@ -67,7 +67,7 @@ func (c *Config) readServerKeys(e entry, server *mcptool.Server) (shared setting
 	forOneTool := refuse("set this for one tool, under tools")
 	known := fields{
 		"command":           set(&server.Command, serverCommand),
-		"args":              set(&args, listOf(serverWord)),
+		"args":              set(&args, serverWords),
 		"env":               set(&server.Env, mapOf(serverText)),
 		"cwd":               set(&server.Dir, serverPath),
 		"headers":           set(&server.Headers, mapOf(serverText)),
@@ -124,7 +124,7 @@ func serverCommand(n node) []string {
 	if words := strings.Fields(n.yaml.Value); len(words) > 1 && !strings.ContainsAny(words[0], `/\`) {
 		n.fail("no shell splits a command, so give the program alone, and its words in args")
 	}
-	return listOf(serverWord)(n)
+	return serverWords(n)
 }
 
 func prefix(n node) string {

@@ -46,8 +46,8 @@ func TestClientsVariablesAreExpanded(t *testing.T) {
 }
 
 func TestWhatIsMeantForAShellStays(t *testing.T) {
-	c := load(t, `mcpServers: {s: {command: sh, args: [-c, "exec ${1} ${f%.txt} $HOME"], env: {A: '$B', C: $D}}}`)
-	if s := c.Servers[0]; s.Command[2] != "exec ${1} ${f%.txt} $HOME" || s.Env["A"] != "$B" || s.Env["C"] != "$D" {
+	c := load(t, `mcpServers: {s: {command: sh, args: [-c, "exec ${1} ${f%.txt} ${C:-80} $HOME"], env: {A: '$B', C: $D}}}`)
+	if s := c.Servers[0]; s.Command[2] != "exec ${1} ${f%.txt} ${C:-80} $HOME" || s.Env["A"] != "$B" || s.Env["C"] != "$D" {
 		t.Errorf("got %q and %q", s.Command, s.Env)
 	}
 	load(t, tool+`env: {A: "${input:a} ${env:TOOLPOOL_UNSET}"}`)

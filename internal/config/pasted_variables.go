@@ -18,8 +18,10 @@ var (
 	// environmentVariable captures the name, and any :- with its default.
 	environmentVariable = regexp.MustCompile(`^\$\{(?:env:)?([A-Za-z_]\w*)(:-[^{]*)?\}$`)
 	inputVariable       = regexp.MustCompile(`^\$\{input:[\w.-]{1,80}\}$`)
-	// shellVariable matches the likes of ${1} and ${file%.txt}, which mean nothing to any client.
-	shellVariable = regexp.MustCompile(`^\$\{([0-9@*#!]|\w+([-%#/^,\[=+?]|:[=+?0-9]))`)
+	// scriptFlag matches what comes before a script for a shell, such as -c or -lc.
+	scriptFlag = regexp.MustCompile(`^-[a-z]{0,3}c$`)
+	// clientOnly finds a variable that means nothing to a shell.
+	clientOnly = regexp.MustCompile(`\$\{(env:|input:|workspace|userHome)`)
 	// bareVariable finds a $NAME that stands apart, unlike that in pa$SWORD.
 	bareVariable = regexp.MustCompile(`(^|[\s=:/])\$[A-Z_][A-Z0-9_]*($|[\s:/&@])`)
 
@@ -27,32 +29,34 @@ var (
 	networkPath  = regexp.MustCompile(`^//[^\s/]+/\S*$`)
 )
 
-// serverText reads a value that an MCP server gets, with the variables of clients' files expanded.
-func serverText(n node) string { return n.expandAsClients(false) }
-
-// serverWord is serverText for a word of a command, which may be a script for a shell.
-func serverWord(n node) string { return n.expandAsClients(true) }
+// serverWords reads the words of a server's command. In a script, such as that of sh -c, only ${NAME}
+// is expanded: the rest is the shell's, which sees the server's own env.
+func serverWords(n node) (words []string) {
+	for i, item := range n.items() {
+		if i > 0 && scriptFlag.MatchString(words[i-1]) && strings.ContainsAny(item.yaml.Value, " \n") && !clientOnly.MatchString(item.yaml.Value) {
+			words = append(words, text(item))
+		} else {
+			words = append(words, serverText(item))
+		}
+	}
+	return words
+}
 
 func serverPath(n node) string { return n.file.resolve(serverText(n)) }
 
-// expandAsClients refuses what a client may have read as a variable or a comment, as the server would get it as text.
-func (n node) expandAsClients(isWord bool) string {
+// serverText reads a value that an MCP server gets, with the variables of clients' files expanded.
+// It refuses what a client may have read as a variable or a comment, as the server would get it as text.
+func serverText(n node) string {
 	written := n.yaml.Value
-	mayBeScript := isWord && strings.ContainsAny(written, " \n")
 	switch {
 	case n.yaml.Kind != yaml.ScalarNode || yamlfile.IsNull(n.yaml):
 		n.expected("text")
 	case yamlfile.IsUnquoted(n.yaml) && commentStart.MatchString(written) && !networkPath.MatchString(written):
 		n.fail("%v", yamlfile.ErrComment)
-	case n.yaml.Style == yaml.DoubleQuotedStyle && !mayBeScript && bareVariable.MatchString(written):
+	case n.yaml.Style == yaml.DoubleQuotedStyle && bareVariable.MatchString(written):
 		n.fail("clients differ on whether $NAME is a variable: write ${NAME} if it is, or else put the value in single quotes")
 	}
-	return anyVariable.ReplaceAllStringFunc(written, func(match string) string {
-		if mayBeScript && shellVariable.MatchString(match) {
-			return match
-		}
-		return n.clientVariable(match)
-	})
+	return anyVariable.ReplaceAllStringFunc(written, n.clientVariable)
 }
 
 // clientVariable returns what one ${...} stands for.
