@@ -74,6 +74,10 @@ class Fleet:
     def pool(self, **options):
         return toolpool.Pool(self.url, token=TOKEN, **options)
 
+    def orchestrator(self, *args):
+        """Run a command to its end."""
+        self._start("orchestrator", *args).stdout.read()
+
     def _start(self, program, *args):
         command = [self._programs / program, *args, "--config", self._config]
         command += ["--data-dir", self.folder / "data", "--log-level", "error"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime
+import json
 import os
 import subprocess
 import threading
@@ -13,7 +14,7 @@ from typing import Annotated
 import httpx
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import InjectedToolArg, ToolException, tool
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import toolpool
 
@@ -83,6 +84,21 @@ def due(parcel: Parcel, json: int = 2) -> Parcel:
     return Parcel(sent=parcel.sent + datetime.timedelta(days=json))
 
 
+class Change(BaseModel):
+    title: str = ""
+    owner: str | None = "nobody"
+
+
+def given(change: Change, from_: Annotated[int | None, Field(alias="from")] = 7) -> list:
+    return [change.model_dump(exclude_unset=True), from_]
+
+
+@tool
+def given_chained(change: Change, title: int | None = 7) -> str:
+    """Tell what was given."""
+    return json.dumps([change.model_dump(exclude_unset=True), title])
+
+
 async def whoami() -> dict:
     call = toolpool.current_call()
     return {"scope": call.scope, "meta": call.meta, "key": call.idempotency_key}
@@ -107,6 +123,12 @@ def hang_up() -> None:
 
 def unwritable() -> str:
     return "\ud800"
+
+
+def circular() -> list:
+    items = []
+    items.append(items)
+    return items
 
 
 def fail(how: str) -> None:

@@ -2,7 +2,7 @@ builtins: []
 mcpServers:
   served:
     command: python
-    args: [-m, toolpool, serve, served, ../example/shop.py]
+    args: [-m, toolpool, serve, served, failing, ../example/shop.py]
     prefix: ""
     start_timeout: 3m
     timeout: 3m
@@ -10,4 +10,7 @@ mcpServers:
     retry: {attempts: 2, delay: 1ms}
     tools:
       fail: {effect: read_only}
+      in_a_group: {effect: read_only}
+      until_cancelled: {timeout: 1s}
+      wait: {concurrency: 1}
       refund: {approval: true}

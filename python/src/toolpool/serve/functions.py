@@ -8,9 +8,8 @@ from typing import Any, get_type_hints
 
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
-from pydantic_core import to_jsonable_python
 
-from .tool import NotServableError, Tool
+from .tool import ArgumentsError, NotServableError, Tool, jsonable
 
 
 def from_function(name: str, function: Callable[..., Any]) -> Tool:
@@ -22,11 +21,12 @@ def from_function(name: str, function: Callable[..., Any]) -> Tool:
         raise NotServableError(f"its type hints have no JSON form: {reason}") from None
 
     def call(args: dict[str, Any]) -> Any:
-        checked = model.model_validate(args)
         try:
-            return function(
-                **{f.alias or k: getattr(checked, k) for k, f in model.model_fields.items()}
-            )
+            checked = model.model_validate(args)
+        except ValueError as error:
+            raise ArgumentsError(error) from None
+        try:
+            return function(**{field.removeprefix("p_"): value for field, value in checked})
         except StopIteration as error:  # a future cannot hold it, and would never end
             raise RuntimeError("the function raised StopIteration") from error
 
@@ -56,7 +56,7 @@ def _arguments_of(name: str, function: Callable[..., Any]) -> type[BaseModel]:
 
 
 def _result(value: Any) -> CallToolResult:
-    value = to_jsonable_python(value, fallback=str, bytes_mode="base64", inf_nan_mode="strings")
+    value = jsonable(value)
     if value is None or isinstance(value, str):
         return CallToolResult(content=[TextContent(text=value or "")])
     text = TextContent(text=json.dumps(value, ensure_ascii=False))

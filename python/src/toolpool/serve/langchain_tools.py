@@ -1,16 +1,18 @@
 """A LangChain tool as a tool."""
 
+import asyncio
+from copy import deepcopy
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_json
 
 from .._injected import injected_names
 from ..running import ToolError
-from .tool import NotServableError, Tool
+from .tool import ArgumentsError, NotServableError, Tool, jsonable
 
 
 def from_langchain(tool: BaseTool) -> Tool:
@@ -18,21 +20,33 @@ def from_langchain(tool: BaseTool) -> Tool:
         raise NotServableError(f"only an agent can give it {', '.join(sorted(injected))}")
 
     async def run(args: dict[str, Any]) -> CallToolResult:
+        await asyncio.to_thread(_check, tool, args)
         call = {"type": "tool_call", "id": "toolpool", "name": tool.name, "args": args}
         message = await tool.ainvoke(call)
         if not isinstance(message, ToolMessage):
             raise ToolError(
                 "a Command cannot leave a worker: keep this tool local", kind="bad_output"
             )
-        artifact = to_jsonable_python(message.artifact, fallback=str, bytes_mode="base64")
         return CallToolResult(
             content=_content(message),
             is_error=message.status == "error",
-            _meta={"toolpool/artifact": artifact},
+            _meta={"toolpool/artifact": jsonable(message.artifact)},
         )
 
     parameters = convert_to_openai_tool(tool)["function"]["parameters"]
     return Tool(tool.name, tool.description, parameters, run)
+
+
+def _check(tool: BaseTool, args: dict[str, Any]) -> None:
+    """Check arguments ahead of LangChain, whose refusal looks the same as an error of the body."""
+    schema: Any = tool.args_schema
+    if schema is None or isinstance(schema, dict) or tool.handle_validation_error:
+        return
+    validate = getattr(schema, "model_validate", None) or schema.parse_obj  # the latter: pydantic 1
+    try:
+        validate(deepcopy(args))  # a validator may change what it is given
+    except ValueError as error:
+        raise ArgumentsError(error) from None
 
 
 def _content(message: ToolMessage) -> list[ContentBlock]:

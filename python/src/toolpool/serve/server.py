@@ -14,6 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from ..running import CURRENT, Call, ToolError
 from .failures import failure
+from .isolation import finished_task, run_despite_exits
 from .tool import Tool
 
 # Threads start on demand, and the worker's concurrency is the real bound. asyncio's is 32 at most.
@@ -22,7 +23,7 @@ _MAX_THREADS = 4096
 
 def serve(tools: Mapping[str, Tool]) -> None:
     """Serve on stdin and stdout, until stdin ends."""
-    asyncio.run(_serve(tools))
+    run_despite_exits(_serve(tools))
 
 
 async def _serve(tools: Mapping[str, Tool]) -> None:
@@ -37,12 +38,15 @@ async def _serve(tools: Mapping[str, Tool]) -> None:
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         if call.name not in tools:
             return failure(ToolError(f"there is no tool {call.name}, only {', '.join(tools)}"))
-        CURRENT.set(_call_in(call.meta or {}))
+        meta: Mapping[str, Any] = call.meta or {}
+        CURRENT.set(_call_in(meta))
+        task = await finished_task(tools[call.name].run(call.arguments or {}))
         try:
-            result = await tools[call.name].run(call.arguments or {})
-        except (Exception, SystemExit) as error:
+            result = task.result()
+        except BaseException as error:
             traceback.print_exception(error)
-            return failure(error)
+            # A worker that does not name the effect gets the most careful reading.
+            return failure(error, meta.get("toolpool/effect", "side_effects"))
         try:
             result.model_dump_json()  # what cannot be written would otherwise end the server
         except ValueError as error:
