@@ -1,6 +1,7 @@
 package args_test
 
 import (
+	"encoding/json"
 	"errors"
 	"strings"
 	"testing"
@@ -77,4 +78,30 @@ func TestPatternsMayLookAhead(t *testing.T) {
 	}
 	_, err := schema.Check([]byte(`{"name":".b"}`))
 	wantInvalid(t, ".b", err, "name: must match")
+}
+
+func TestPatternsMeanWhatECMA262Says(t *testing.T) {
+	defer regexp2.StopTimeoutClock()
+	for _, c := range []struct{ pattern, matches, misses string }{
+		{`\s`, "\u00a0", "\u200b"}, {`\s`, "\v", "\u0085"}, {`[x\s]`, "\ufeff", "s"}, {`[^\s]`, "s", "\u2003"},
+		{`\S`, "😀", "\u3000"}, {`[\S]`, "\u200b", "\u00a0"}, {`[^\S\n]`, "\u00a0", "\n"}, {`\\s`, `\s`, " "},
+		{`.`, "\u0085", "\r"}, {`.`, "😀", "\u2028"}, {`[.]\.`, "..", "a."}, {`[^]`, "\n", ""}, {`a[]|b[c]`, "bc", "ab"},
+		{`\d`, "7", "٧"}, {`\w`, "_", "é"}, {`a`, "a", "a\n"}, {`\u00e9`, "é", "e"}, {`\u{1F600}`, "😀", "u"},
+		{`\p{L}`, "é", "7"}, {`\p{Script=Greek}`, "λ", "l"}, {`\cJ`, "\n", "J"},
+	} {
+		for _, engine := range []string{"", "(?!never)"} {
+			source, _ := json.Marshal(map[string]string{"pattern": "^" + engine + "(?:" + c.pattern + ")$"})
+			schema, err := args.Compile(source)
+			if err != nil {
+				t.Errorf("%s: %v", source, err)
+				continue
+			}
+			for text, want := range map[string]bool{c.matches: true, c.misses: false} {
+				quoted, _ := json.Marshal(text)
+				if err := schema.Validate(quoted); (err == nil) != want || err != nil && !strings.Contains(err.Error(), c.pattern) {
+					t.Errorf("%s against %+q: %v", source, text, err)
+				}
+			}
+		}
+	}
 }

@@ -10,6 +10,7 @@ import (
 // fitter walks a value beside its schema, coercing and filling in defaults. Its methods return
 // the new value and whether it differs. They copy what they change, so an attempt can be dropped.
 type fitter struct {
+	noDefaults bool
 	// filling holds the schemas whose defaults are being fitted, as a default may contain itself.
 	filling []*jsonschema.Schema
 }
@@ -77,7 +78,7 @@ func (f *fitter) object(s *jsonschema.Schema, given map[string]any) (any, bool) 
 		}
 	}
 	for name, field := range s.Properties {
-		if _, present := object[name]; present {
+		if _, present := object[name]; present || f.noDefaults {
 			continue
 		}
 		if v, ok := f.defaultOf(field); ok {

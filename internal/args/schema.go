@@ -1,11 +1,14 @@
 package args
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 const schemaURL = "tool:///schema.json"
@@ -13,15 +16,40 @@ const schemaURL = "tool:///schema.json"
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
 	root *jsonschema.Schema
+	// noDefaults leaves out what was not given.
+	noDefaults bool
 }
 
 // Compile compiles a JSON Schema, of draft 2020-12 unless it says otherwise.
-// It follows no reference to a file or a URL.
+// It follows no reference to a file or a URL, and heeds OpenAPI's nullable.
 func Compile(schema json.RawMessage) (*Schema, error) {
 	document, err := decode(schema)
 	if err != nil {
 		return nil, errors.New("not a JSON Schema: " + explain(err))
 	}
+	root, err := compile(document) // first as it is, so that a fault is named where it was written
+	if err != nil {
+		return nil, explainCompile(err)
+	}
+	if bytes.Contains(schema, []byte(`nullable"`)) {
+		walk(document, nil, admitNull)
+		if withNulls, err := compile(document); err == nil { // unless a reference points into what has moved
+			root = withNulls
+		}
+	}
+	return &Schema{root: root}, nil
+}
+
+// Parameters compiles the schema of a tool's arguments, so that [Schema.Check] follows its spec.
+func Parameters(spec protocol.ToolSpec) (*Schema, error) {
+	schema, err := Compile(spec.Parameters)
+	if err == nil {
+		schema.noDefaults = spec.NoDefaults
+	}
+	return schema, err
+}
+
+func compile(document any) (*jsonschema.Schema, error) {
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(jsonschema.Draft2020)
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
@@ -29,17 +57,17 @@ func Compile(schema json.RawMessage) (*Schema, error) {
 	if err := compiler.AddResource(schemaURL, document); err != nil {
 		return nil, err
 	}
-	root, err := compiler.Compile(schemaURL)
+	return compiler.Compile(schemaURL)
+}
+
+func explainCompile(err error) error {
 	if outside, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
-		return nil, fmt.Errorf("the schema refers to %q, which is not loaded: put what it needs under $defs", outside.URL)
+		return fmt.Errorf("the schema refers to %q, which is not loaded: put what it needs under $defs", outside.URL)
 	}
 	if broken, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		return nil, errors.New("not a valid JSON Schema: " + report(broken.Err))
+		return errors.New("not a valid JSON Schema: " + report(broken.Err))
 	}
-	if err != nil {
-		return nil, fmt.Errorf("not a valid JSON Schema: %w", err)
-	}
-	return &Schema{root: root}, nil
+	return fmt.Errorf("not a valid JSON Schema: %w", err)
 }
 
 // Check returns the arguments as a tool should get them: an object as for [Object], coerced
@@ -54,7 +82,7 @@ func (s *Schema) Check(raw json.RawMessage) (json.RawMessage, error) {
 	if raw[0] != '{' {
 		return nil, notAnObject(raw)
 	}
-	fitted, changed := new(fitter).fit(s.root, given)
+	fitted, changed := (&fitter{noDefaults: s.noDefaults}).fit(s.root, given)
 	err = s.root.Validate(fitted)
 	switch {
 	case err == nil && changed:

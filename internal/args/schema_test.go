@@ -153,3 +153,20 @@ func BenchmarkArguments(b *testing.B) {
 		})
 	}
 }
+
+func TestNullableFieldsKeepTheirNull(t *testing.T) {
+	for _, field := range []string{
+		`"type":"string","nullable":true`, `"type":["string"],"x-nullable":true`, `"type":"string","enum":["a"],"nullable":true`,
+		`"$ref":"#/$defs/text","nullable":true`, `"allOf":[{"$ref":"#/$defs/text"}],"nullable":true`,
+		`"anyOf":[{"type":"string"}],"nullable":true`, `"oneOf":[{"type":"string"}],"nullable":true`, `"$ref":"#/$defs/maybe"`,
+	} {
+		schema := compile(t, `{"properties":{"nullable":true,"default":{`+field+`}},
+			"$defs":{"text":{"type":"string"},"maybe":{"type":"string","nullable":true}}}`)
+		if got, err := schema.Check([]byte(`{"default":null}`)); string(got) != `{"default":null}` {
+			t.Errorf("%s: got %s, %v", field, got, err)
+		}
+		if _, err := schema.Check([]byte(`{"default":1}`)); err == nil {
+			t.Errorf("%s took a number", field)
+		}
+	}
+}

@@ -104,12 +104,13 @@ func (d *Dispatcher) checkArgs(raw json.RawMessage, spec protocol.ToolSpec, sett
 	if !spec.Approval {
 		return object, nil
 	}
-	schema, compiled := d.schemas.Load(string(spec.Parameters))
+	key := fmt.Sprint(spec.NoDefaults, string(spec.Parameters))
+	schema, compiled := d.schemas.Load(key)
 	if !compiled {
-		if schema, err = args.Compile(spec.Parameters); err != nil {
+		if schema, err = args.Parameters(spec); err != nil {
 			return object, err
 		}
-		d.schemas.Store(string(spec.Parameters), schema)
+		d.schemas.Store(key, schema)
 	}
 	checked, err := schema.(*args.Schema).Check(object)
 	if err != nil {

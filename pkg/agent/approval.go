@@ -56,7 +56,7 @@ func (c *call) tellOfApproval(made protocol.Call) error {
 		return err
 	}
 	asked := stored.Asked
-	if schema, err := args.Compile(spec.Parameters); err == nil {
+	if schema, err := args.Parameters(spec); err == nil {
 		if coerced, err := schema.Check(asked); err == nil {
 			asked = coerced
 		}

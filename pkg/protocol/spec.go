@@ -30,6 +30,8 @@ type ToolSpec struct {
 	// Parameters is the JSON Schema of the arguments. Output, if set, is that of a result's Value.
 	Parameters json.RawMessage `json:"parameters"`
 	Output     json.RawMessage `json:"output,omitempty"`
+	// NoDefaults leaves the defaults in Parameters to whatever runs the tool: it gets only what was given.
+	NoDefaults bool `json:"no_defaults,omitempty"`
 	// Effect defaults to SideEffects.
 	Effect Effect `json:"effect"`
 	// Timeout bounds one try. It defaults to a minute.

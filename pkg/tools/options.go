@@ -81,9 +81,11 @@ func Approval() Option {
 	return func(d *definition) { d.declared.Approval = true }
 }
 
-// Parameters gives the JSON Schema of the arguments, in place of an inferred one.
+// Parameters gives the JSON Schema of the arguments, in place of an inferred one. Its defaults are filled in.
 func Parameters[JSON ~string | ~[]byte](schema JSON) Option {
-	return func(d *definition) { d.declared.Parameters = json.RawMessage(string(schema)) }
+	return func(d *definition) {
+		d.declared.Parameters, d.declared.NoDefaults = json.RawMessage(string(schema)), false
+	}
 }
 
 // Output gives the JSON Schema that a result's Value must fit. A result that has only text is read as JSON.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +12,8 @@ import (
 )
 
 // CheckArgs returns the arguments as the tool should get them: coerced where its schema directs,
-// with defaults filled in, and passed by its own checks. Bad arguments give an invalid_args error.
+// with defaults filled in unless its spec has NoDefaults, and passed by its own checks.
+// Bad arguments give an invalid_args error.
 func (t *Tool) CheckArgs(raw json.RawMessage) (json.RawMessage, error) {
 	if t.err != nil {
 		return nil, t.err
@@ -93,11 +95,12 @@ func (t *Tool) checkOutput(r *protocol.Result) error {
 		return errors.New("the result's value or artifact is not valid JSON")
 	}
 	if t.output != nil {
+		given := cmp.Or(strings.TrimSpace(r.Content), describe(*r))
 		if len(r.Value) == 0 {
 			r.Value = t.valueOf(r.Content)
 		}
 		if err := t.output.Validate(r.Value); err != nil {
-			return fmt.Errorf("the output does not fit its schema: %w", err)
+			return fmt.Errorf("the output does not fit its schema: %w\nThe output was: %s", err, given)
 		}
 	}
 	for _, check := range t.outputChecks {

@@ -94,7 +94,7 @@ func (t *Tool) compile() (err error) {
 	if t.inferenceErr != nil && len(t.declared.Parameters) == 0 {
 		return t.inferenceErr
 	}
-	if t.parameters, err = args.Compile(t.spec.Parameters); err != nil {
+	if t.parameters, err = args.Parameters(t.spec); err != nil {
 		return fmt.Errorf("parameters: %w", err)
 	}
 	if !t.parameters.Allows("object") {
