@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -72,6 +73,9 @@ func TestAChangedToolListCostsNoRunningCall(t *testing.T) {
 	}
 	await(func() bool {
 		workers, _ := p.Workers(t.Context())
-		return len(workers) == 1 && workers[0].ID != first && w.Ready() == nil
+		return len(workers) == 1 && workers[0].ID != first
 	})
+	if err := w.Ready(); err == nil || !strings.Contains(err.Error(), "MCP server broken is down") || strings.Contains(err.Error(), "good") {
+		t.Errorf("with one server that never started, Ready gave %v", err)
+	}
 }

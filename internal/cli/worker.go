@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -26,15 +27,17 @@ type WorkerOptions struct {
 // Worker serves the tools of a config file. Every program builds and runs its worker through it.
 type Worker struct {
 	succession
-	file   *config.Config
-	log    zerolog.Logger
-	redis  *cache.Redis    // nil without --redis
-	counts *metrics.Worker // nil without metrics
+	file    *config.Config
+	servers serverStates
+	log     zerolog.Logger
+	redis   *cache.Redis    // nil without --redis
+	counts  *metrics.Worker // nil without metrics
 }
 
 // NewWorker returns a worker whose Run must be called.
 func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOptions) (_ *Worker, err error) {
-	w := &Worker{file: file, log: p.Log}
+	w := &Worker{log: p.Log}
+	w.file = w.servers.watch(file)
 	settings := worker.Config{
 		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
 	}
@@ -111,6 +114,17 @@ func (w *Worker) Start(ctx context.Context) (stop func() error, err error) {
 		return nil, context.Cause(ctx)
 	}
 }
+
+// Ready returns nil while all the file's tools can be served, and else the reasons why not.
+func (w *Worker) Ready() error {
+	if down := w.MissingServers(); len(down) > 0 {
+		return errors.Join(down...)
+	}
+	return w.succession.Ready()
+}
+
+// MissingServers says why each MCP server that is not up cannot be used.
+func (w *Worker) MissingServers() []error { return w.servers.missing() }
 
 // Busy counts the calls that the worker has in hand.
 func (w *Worker) Busy() (calls int) {

@@ -13,17 +13,20 @@ import (
 )
 
 // Variable makes a test binary whose TestMain calls Main a server. As "mute" it never answers,
-// and as "broken" it exits at once.
+// and as "broken" it exits at once. See also [Script.Mode].
 const Variable = "TOOLPOOL_TEST_MCP"
 
 // Main serves on stdio and exits, if Variable is set.
 func Main() {
-	switch os.Getenv(Variable) {
-	case "":
+	var script Script
+	switch mode := os.Getenv(Variable); {
+	case mode == "":
 		return
-	case "mute":
+	case json.Unmarshal([]byte(mode), &script) == nil:
+		script.serveStdio()
+	case mode == "mute":
 		_, _ = io.Copy(io.Discard, os.Stdin)
-	case "broken":
+	case mode == "broken":
 		fmt.Fprintln(os.Stderr, "no key is set")
 		os.Exit(4)
 	default:

@@ -105,6 +105,9 @@ func (s *session) serve(ctx context.Context, file *config.Config) error {
 	if err != nil {
 		return err
 	}
+	for _, missing := range worker.MissingServers() {
+		s.Screen.Notef("Going on without some tools: %v", missing)
+	}
 	s.closers = append(s.closers, func() {
 		defer time.AfterFunc(quietDrain, func() { s.explainDrain(worker.Busy(), ctx.Err() != nil) }).Stop()
 		if err := stop(); err != nil {

@@ -1,8 +1,10 @@
 package mcptool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -11,17 +13,26 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// call makes one try of the tool that the server knows by name.
-func (m *mount) call(ctx context.Context, name string, repeatable bool, args json.RawMessage) (protocol.Result, error) {
+// target is what one call needs to know of its tool.
+type target struct {
+	// name is the server's own.
+	name       string
+	repeatable bool
+	// headers repeat some of the call's arguments.
+	headers map[string]string
+}
+
+// call makes one try.
+func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (protocol.Result, error) {
 	session := m.session.Load()
 	if session == nil {
-		return protocol.Result{}, tools.NoEffect(protocol.Errorf(protocol.KindUnavailable, "the MCP server %s is down", m.Name))
+		return protocol.Result{}, tools.NoEffect(cmp.Or(m.ready(), fmt.Errorf("the MCP server %s is down", m.Name)))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.life, cancel)()
 
-	params := &mcp.CallToolParams{Name: name, Arguments: protocol.ArgsFromText(string(args)), Meta: describe(tools.CallFrom(ctx))}
+	params := &mcp.CallToolParams{Name: tool.name, Arguments: protocol.ArgsFromText(string(args)), Meta: describe(tools.CallFrom(ctx))}
 	for field, value := range tracing.Context(ctx) {
 		params.Meta[field] = value
 	}
@@ -30,19 +41,10 @@ func (m *mount) call(ctx context.Context, name string, repeatable bool, args jso
 	m.reporters.Store(token, ctx)
 	defer m.reporters.Delete(token)
 
-	x := &exchange{repeatable: repeatable}
-	raw, failure := x.run(ctx, func(ctx context.Context) error {
-		_, err := session.CallTool(ctx, params)
-		return err
-	})
-	if x.response.Load() != nil {
-		m.answers.Add(1)
-	} else if failure.Kind != protocol.KindRateLimited && failure.Kind != protocol.KindCancelled {
-		m.askRecheck()
-	}
+	raw, notes, failure := m.converse(ctx, session, tool, params)
 	var result protocol.Result
 	if failure == nil {
-		result, failure = readResult(raw)
+		result, failure = readResult(raw, notes)
 	}
 	if failure != nil {
 		failure.Message = m.hide(failure.Message)

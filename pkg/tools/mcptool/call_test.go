@@ -30,7 +30,7 @@ func TestDigitsSurvive(t *testing.T) {
 func TestFormsOfAnswer(t *testing.T) {
 	m := mount(t, overStdio("on"))
 	m.want("answer", `{"content": []}`, "(no output)")
-	m.want("answer", `{"content": [{"type": "text", "text": "one"}], "structuredContent": {"n": 1}}`, "one")
+	m.want("answer", `{"content": [{"type": "text", "text": "one"}], "structuredContent": {"n": 1}}`, "one\n{\"n\":1}")
 	m.want("answer", `{"content": [{"type": "resource", "resource": {"uri": "a:b", "text": "in"}}, {"type": "resource_link", "name": "N", "uri": "a:c"}]}`, "in\n[N](a:c)")
 	r := m.want("answer", `{"content": [{"type": "image", "mimeType": "image/png", "data": "UE5H"}], "_meta": {"toolpool/artifact": [1]}}`, "[image/png, 3 bytes]")
 	if len(r.Parts) != 1 || string(r.Parts[0].Data) != "PNG" || string(r.Artifact) != "[1]" {

@@ -17,8 +17,12 @@ import (
 // been through float64.
 type exchange struct {
 	repeatable bool
-	sent       atomic.Bool
-	response   atomic.Pointer[jsonrpc.Response]
+	// headers are the Mcp-Param headers of a call over HTTP.
+	headers map[string]string
+	// id is the request's, over HTTP.
+	id       atomic.Int64
+	sent     atomic.Bool
+	response atomic.Pointer[jsonrpc.Response]
 	// refusal, if set, is an error that needs no further classifying.
 	refusal atomic.Pointer[protocol.Error]
 	done    <-chan struct{}
@@ -35,6 +39,12 @@ func exchangeOf(ctx context.Context) *exchange {
 	return nil
 }
 
+// cancelsRefused finds the SDK's notice that it cancels a request whose reply has come, and was refused.
+func cancelsRefused(ctx context.Context) bool {
+	x, ok := ctx.Value(exchangeKey{}).(*exchange)
+	return ok && x.refusal.Load() != nil
+}
+
 // run returns the raw result of the one request that send makes.
 func (x *exchange) run(ctx context.Context, send func(context.Context) error) (json.RawMessage, *protocol.Error) {
 	ctx, x.cancel = context.WithCancel(ctx)
@@ -43,7 +53,7 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 	err := send(context.WithValue(ctx, exchangeKey{}, x))
 	switch response := x.response.Load(); {
 	case response != nil && response.Error != nil:
-		return nil, rejection(response.Error)
+		return nil, rejection(response.Error, x.repeatable)
 	case response != nil: // even one that the SDK could not decode
 		return response.Result, nil
 	case x.refusal.Load() != nil:
@@ -60,19 +70,5 @@ func (x *exchange) abort(refusal *protocol.Error) {
 	x.cancel()
 }
 
-// observe keeps data if it is a response.
-func (x *exchange) observe(data []byte) {
-	message, _ := jsonrpc.DecodeMessage(data)
-	if response, ok := message.(*jsonrpc.Response); ok && response.ID.IsValid() {
-		x.response.Store(response)
-	}
-}
-
-// rejection classifies the JSON-RPC error that a server answered with.
-func rejection(err error) *protocol.Error {
-	kind := protocol.KindFailed
-	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok && wire.Code == jsonrpc.CodeInvalidParams {
-		kind = protocol.KindInvalidArgs
-	}
-	return protocol.Errorf(kind, "%w", err)
-}
+// reject ends this request for a reply that cannot be used.
+func (x *exchange) reject(reply []byte) { x.abort(unusable(reply, x.repeatable)) }

@@ -3,18 +3,14 @@ package mcptool
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
@@ -35,6 +31,13 @@ type listedTool struct {
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
 	} `json:"execution"`
+}
+
+// UnmarshalJSON skips a field of the wrong type, such as the [] that PHP writes for an empty object.
+func (t *listedTool) UnmarshalJSON(data []byte) error {
+	type fields listedTool
+	_ = json.Unmarshal(data, (*fields)(t)) // it reads on after such a field
+	return nil
 }
 
 // list returns a server's tools, sorted by name.
@@ -93,38 +96,4 @@ func (m *mount) update(listed []listedTool) {
 		}
 	}
 	m.offer(offered)
-}
-
-func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
-	if t.Execution.TaskSupport == "required" {
-		return nil, errors.New("it runs only as an MCP task")
-	}
-	spec := protocol.ToolSpec{
-		Name:        alias(m.Prefix, t.Name),
-		Description: cmp.Or(strings.TrimSpace(t.Description), strings.TrimSpace(t.Title), t.Name),
-		Parameters:  unlessNull(t.InputSchema),
-		Output:      unlessNull(t.OutputSchema),
-	}
-	switch {
-	case m.TrustHints && t.Annotations.ReadOnly:
-		spec.Effect = protocol.ReadOnly
-	case m.TrustHints && t.Annotations.Idempotent:
-		spec.Effect = protocol.Idempotent
-	}
-	var tool *tools.Tool
-	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
-		return m.call(ctx, t.Name, tool.Spec().Effect.Repeatable(), args)
-	}, slices.Concat(m.Options, m.ToolOptions[t.Name])...)
-	return tool, tool.Err()
-}
-
-var notInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
-
-// alias depends on no other tool, so it is the same on every worker and after every change.
-func alias(prefix, name string) string {
-	if protocol.CheckName("name", prefix+name) == nil {
-		return prefix + name
-	}
-	hash := sha256.Sum256([]byte(name))
-	return fmt.Sprintf("%.55s_%x", prefix+notInName.ReplaceAllString(name, "_"), hash[:4])
 }

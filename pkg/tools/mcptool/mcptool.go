@@ -44,7 +44,7 @@ type Server struct {
 
 	// Secrets are hidden wherever an error or the log quotes the server.
 	Secrets []string
-	// StartTimeout bounds the handshake and the first listing. It defaults to a minute.
+	// StartTimeout bounds a handshake and the first listing. It defaults to a minute.
 	StartTimeout time.Duration
 	// MaxMessageBytes bounds one message from the server. It defaults to 48 MiB.
 	MaxMessageBytes int
@@ -54,6 +54,9 @@ type Server struct {
 	// Options apply to every tool, and then ToolOptions to the tool that the server gives that name.
 	Options     []tools.Option
 	ToolOptions map[string][]tools.Option
+	// OnState, if set, is told why the server cannot be used, with Secrets hidden, and nil once it can.
+	// Unlike a tool's Ready, it also tells of a server that has never listed a tool.
+	OnState func(down error)
 	// Log is silent by default. It gets the server's stderr.
 	Log zerolog.Logger
 }
@@ -95,8 +98,8 @@ func (s Server) Validate() error {
 // lost. Its only error is that of Validate.
 //
 // It calls offer once the first start has ended, with no tools if that failed, and again whenever
-// the tools change. Tools work across restarts, and fail at once, with no effect, while the server
-// is down. So end ctx only after the workers that serve them have drained.
+// the tools change. Tools work across restarts. While the server is down they are not ready, and
+// fail at once with no effect. So end ctx only after the workers that serve them have drained.
 func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	if err := s.Validate(); err != nil {
 		return fmt.Errorf("MCP server %s: %w", s.Name, err)

@@ -21,8 +21,6 @@ const (
 	longestWait = 30 * time.Second
 	// listEvery finds changes that a server does not announce, and a server that has hung.
 	listEvery = 30 * time.Second
-	// olderProtocol is the last version whose handshake starts with initialize.
-	olderProtocol = "2025-11-25"
 )
 
 // mount is a running Server.
@@ -35,6 +33,8 @@ type mount struct {
 	recheck chan struct{}
 	// session is nil while the server is down.
 	session atomic.Pointer[mcp.ClientSession]
+	// down holds the reason for that, or a nil error.
+	down atomic.Pointer[error]
 	// answers counts the calls that the server has answered.
 	answers atomic.Int64
 	// reporters holds the context of each running call, by its progress token.
@@ -46,13 +46,14 @@ type mount struct {
 	listed  []listedTool
 	// longestTry is the longest timeout among the tools.
 	longestTry time.Duration
-	// older is flipped by each failed handshake: some servers hang or exit at the newer one.
-	older   bool
-	closing sync.WaitGroup
+	// handshake is the one that the next start tries first.
+	handshake handshake
+	closing   sync.WaitGroup
 }
 
 func (m *mount) run() {
 	defer m.closing.Wait()
+	m.setDown(fmt.Errorf("the MCP server %s is still starting", m.Name))
 	for wait := firstWait; ; wait = min(2*wait, longestWait) {
 		up, err := m.serve()
 		if m.life.Err() != nil {
@@ -61,7 +62,9 @@ func (m *mount) run() {
 		if up > longestWait {
 			wait = firstWait
 		}
-		m.Log.Warn().Str("error", m.hide(protocol.Classify(err).Message)).Stringer("retry_in", wait).Msg("the MCP server is down")
+		reason := m.hide(protocol.Classify(err).Message)
+		m.setDown(fmt.Errorf("the MCP server %s is down: %.1000s", m.Name, reason))
+		m.Log.Warn().Str("error", reason).Stringer("retry_in", wait).Msg("the MCP server is down")
 		if !m.offered {
 			m.update(nil)
 		}
@@ -85,6 +88,7 @@ func (m *mount) serve() (up time.Duration, err error) {
 	m.closing.Go(func() { ended <- session.Wait() })
 	m.session.Store(session)
 	defer m.session.Store(nil)
+	m.setDown(nil)
 	m.Log.Info().Int("tools", len(listed)).Msg("the MCP server is up")
 	m.update(listed)
 	for since := time.Now(); ; {
@@ -119,61 +123,15 @@ func (m *mount) relist(session *mcp.ClientSession) error {
 	return nil
 }
 
-func (m *mount) start() (session *mcp.ClientSession, listed []listedTool, err error) {
-	ctx, cancel := context.WithTimeout(m.life, m.StartTimeout)
-	defer cancel()
-	connection, err := m.connect(ctx)
-	if err != nil {
-		return nil, nil, err
+// setDown records why the server cannot be used, or with nil that it can.
+func (m *mount) setDown(reason error) {
+	m.down.Store(&reason)
+	if m.OnState != nil {
+		m.OnState(reason)
 	}
-	// Parts of the SDK's handshake heed only the connection's end.
-	keep := context.AfterFunc(ctx, func() { _ = connection.Close() })
-	var options mcp.ClientSessionOptions
-	if m.older {
-		options.ProtocolVersion = olderProtocol
-	}
-	if session, err = m.newClient().Connect(ctx, connected{connection}, &options); err == nil {
-		listed, err = list(ctx, session)
-	}
-	if !keep() {
-		err = fmt.Errorf("it did not finish its handshake and list its tools within the start timeout of %v", m.StartTimeout)
-	}
-	if err == nil {
-		return session, listed, nil
-	}
-	m.older = !m.older
-	_ = connection.Close()
-	if session != nil {
-		_ = session.Close()
-	}
-	if p, ok := connection.(*process); ok {
-		err = cmp.Or(p.failure, err) // which error the SDK saw first is chance
-	}
-	return nil, nil, err
 }
 
-func (m *mount) connect(ctx context.Context) (mcp.Connection, error) {
-	if m.URL != "" {
-		return m.dial(ctx)
-	}
-	return m.launch()
-}
-
-// connected is a transport whose connection is already made.
-type connected struct{ connection mcp.Connection }
-
-func (c connected) Connect(context.Context) (mcp.Connection, error) { return c.connection, nil }
-
-func (m *mount) newClient() *mcp.Client {
-	return mcp.NewClient(&mcp.Implementation{Name: "toolpool", Version: "1"}, &mcp.ClientOptions{
-		// With roots, a server would put our empty list in place of the folders in its command.
-		Capabilities: &mcp.ClientCapabilities{},
-		// Only the worker's gate may send a call again.
-		MultiRoundTrip:              &mcp.MultiRoundTripOptions{Disabled: true},
-		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { m.askRecheck() },
-		ProgressNotificationHandler: m.report,
-	})
-}
+func (m *mount) ready() error { return *m.down.Load() }
 
 func (m *mount) askRecheck() {
 	select {

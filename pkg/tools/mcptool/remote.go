@@ -5,9 +5,14 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"regexp"
+	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -39,12 +44,19 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, transport := request.Context(), r.shared
 	x := exchangeOf(ctx)
 	if x != nil {
+		x.learnID(request)
 		if ctx = httpcall.Watch(ctx, &x.sent); !x.repeatable {
 			transport = r.single
 		}
 	}
 	request = request.Clone(ctx)
 	request.Header.Set("User-Agent", httpcall.UserAgent)
+	if x != nil && request.Header.Get("Mcp-Method") != "" { // the protocol is one that has such headers
+		maps.DeleteFunc(request.Header, func(name string, _ []string) bool { return strings.HasPrefix(name, paramHeader) })
+		for name, value := range x.headers {
+			request.Header.Set(name, value)
+		}
+	}
 	for name, value := range r.headers {
 		request.Header.Set(name, value)
 	}
@@ -84,59 +96,32 @@ func (r *remote) follow(x *exchange, response *http.Response) error {
 		return err
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
-	// A status that calls for another try says more than the JSON-RPC error beside it.
-	if status < 500 && status != http.StatusTooManyRequests && !lostSession(response) {
-		x.observe(body)
-	}
-	switch {
-	case lostSession(response):
+	if lostSession(response, body) {
 		return &protocol.Error{Kind: protocol.KindUnavailable, Message: "the MCP server has lost the session", NoEffect: true}
+	}
+	// A status that calls for another try says more than the JSON-RPC error beside it.
+	answered := status < 500 && status != http.StatusTooManyRequests && x.observe(body)
+	switch {
 	case status/100 != 2:
-		return httpcall.Refusal(response, r.hide)
-	case x.response.Load() == nil:
-		return protocol.Errorf(protocol.KindBadOutput, "the server's answer is not a JSON-RPC response")
+		refusal := httpcall.Refusal(response, r.hide)
+		if refusal.Kind == protocol.KindInvalidArgs && !x.repeatable { // it may have come from the tool's body
+			refusal.Kind = protocol.KindFailed
+		}
+		return refusal
+	case !answered:
+		return unusable(body, x.repeatable)
 	}
 	return nil
 }
 
-// lostSession knows 404, as the protocol has it, and 400, which many servers send in its place.
-func lostSession(response *http.Response) bool {
-	return response.Request.Header.Get("Mcp-Session-Id") != "" &&
-		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest)
-}
+var aboutSession = regexp.MustCompile(`(?i)(no valid|invalid|unknown|missing|expired) (mcp.)?session|session( id)? not found|not initialized`)
 
-// eventTap shows an exchange each server-sent event that the SDK reads.
-type eventTap struct {
-	io.ReadCloser
-	exchange   *exchange
-	limit      int
-	line, data []byte
-}
-
-func (t *eventTap) Read(p []byte) (int, error) {
-	n, err := t.ReadCloser.Read(p)
-	for piece := range bytes.Lines(p[:n]) {
-		if t.line = append(t.line, piece...); len(t.line)+len(t.data) > t.limit {
-			t.exchange.abort(httpcall.TooLarge(t.limit))
-			return 0, context.Canceled
-		}
-		if piece[len(piece)-1] == '\n' {
-			t.endLine()
-		}
-	}
-	if err == io.EOF { // it ends the last line, and the last event
-		t.endLine()
-		t.endLine()
-	}
-	return n, err
-}
-
-func (t *eventTap) endLine() {
-	if data, ok := bytes.CutPrefix(t.line, []byte("data:")); ok {
-		t.data = append(t.data, data...)
-	} else if len(bytes.TrimSpace(t.line)) == 0 && len(t.data) > 0 {
-		t.exchange.observe(t.data)
-		t.data = nil
-	}
-	t.line = t.line[:0]
+// lostSession reports whether a server turned a request away for its session, before any tool saw it.
+// The protocol has 404 for that. Many servers send 400, but then they say why.
+func lostSession(response *http.Response, body []byte) bool {
+	reply := gjson.ParseBytes(body)
+	code := reply.Get("error.code").Int()
+	fromTransport := reply.Get("id").Type != gjson.Number || code == -32000 || code == -32001 || code == jsonrpc.CodeInvalidRequest
+	return response.Request.Header.Get("Mcp-Session-Id") != "" && fromTransport &&
+		(response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusBadRequest && aboutSession.Match(body))
 }

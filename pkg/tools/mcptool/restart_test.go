@@ -1,6 +1,7 @@
 package mcptool_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -105,4 +106,44 @@ func TestTroubleOverHTTP(t *testing.T) {
 	}
 	m.awaitLog("is up")
 	m.want("echo", "{}", "{}")
+}
+
+func TestOlderServersAreUpAtTheFirstOffer(t *testing.T) {
+	for name, script := range map[string]mcptest.Script{
+		"exits": {AtDiscover: "exit"}, "ignores": {AtDiscover: "ignore"}, "hangs": {AtDiscover: "hang"},
+		"gives no id": {}, "answers notices": {AnswersNotices: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			script.Tools = writeAndRead
+			if m := scriptOnStdio(t, script); len(m.tools) != 2 {
+				t.Errorf("got %d tools: %s", len(m.tools), <-m.log)
+			}
+		})
+	}
+}
+
+func TestAToolIsNotReadyWhileItsServerIsDown(t *testing.T) {
+	var down atomic.Bool
+	script := mcptest.Script{AtDiscover: "answer", Tools: writeAndRead}
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if down.Load() {
+			http.Error(w, "no database for hunter2", http.StatusServiceUnavailable)
+			return
+		}
+		script.ServeHTTP(w, r)
+	}))
+	t.Cleanup(endpoint.Close)
+	m := mount(t, mcptool.Server{URL: endpoint.URL, Secrets: []string{"hunter2"}})
+	down.Store(true)
+	m.want("read", "{}", "unavailable")
+	m.awaitLog("is down")
+	if got := fmt.Sprint(m.tools["write"].Ready()); !strings.HasPrefix(got, "the MCP server test is down: ") || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
+	}
+	down.Store(false)
+	m.awaitLog("is up")
+	if err := m.tools["write"].Ready(); err != nil {
+		t.Error(err)
+	}
 }

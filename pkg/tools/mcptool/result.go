@@ -2,26 +2,18 @@ package mcptool
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
-
-// answer is the result of tools/call.
-type answer struct {
-	Content    []block         `json:"content"`
-	Structured json.RawMessage `json:"structuredContent"`
-	IsError    bool            `json:"isError"`
-	ResultType string          `json:"resultType"`
-	Meta       struct {
-		Error    json.RawMessage `json:"toolpool/error"`
-		Artifact json.RawMessage `json:"toolpool/artifact"`
-	} `json:"_meta"`
-}
 
 // block is any kind of content, or the resource inside one.
 type block struct {
@@ -35,29 +27,44 @@ type block struct {
 	Resource *block `json:"resource"`
 }
 
-func readResult(raw json.RawMessage) (protocol.Result, *protocol.Error) {
-	var a answer
-	if err := json.Unmarshal(raw, &a); err != nil {
-		return protocol.Result{}, protocol.Errorf(protocol.KindBadOutput, "the server's answer is not a tool's result: %w", err)
+// readResult reads the result of tools/call a piece at a time, so that a bad one hides no other.
+// The notes follow its text.
+func readResult(raw json.RawMessage, notes []string) (protocol.Result, *protocol.Error) {
+	var answer map[string]json.RawMessage
+	err := json.Unmarshal(raw, &answer)
+	if kind := gjson.ParseBytes(answer["resultType"]).Str; err != nil || kind != "" && kind != "complete" {
+		return protocol.Result{}, protocol.Errorf(protocol.KindBadOutput, "the server's answer is not a tool's result: %s", raw)
 	}
-	if a.ResultType == "input_required" {
-		return protocol.Result{}, protocol.Errorf(protocol.KindFailed, "the tool asks its client for more input, which a pool cannot give")
-	}
-	result := protocol.Result{Value: unlessNull(a.Structured), Artifact: unlessNull(a.Meta.Artifact)}
+	var meta map[string]json.RawMessage
+	_ = json.Unmarshal(answer["_meta"], &meta) // anything but an object has nothing for us
+	result := protocol.Result{Value: unlessNull(answer["structuredContent"]), Artifact: unlessNull(meta["toolpool/artifact"])}
+
 	var lines []string
-	if len(result.Value) > 0 && !slices.ContainsFunc(a.Content, func(b block) bool { return b.Type == "text" && b.Text != "" }) &&
-		!slices.ContainsFunc(a.Content, block.isFile) { // a file's bytes are often in the value too
-		lines = append(lines, string(result.Value))
-	}
-	for _, b := range a.Content {
-		line, parts := b.read()
+	for _, content := range gjson.ParseBytes(answer["content"]).Array() {
+		line, parts := readContent(content)
 		lines, result.Parts = append(lines, line), append(result.Parts, parts...)
 	}
-	result.Content = strings.Join(lines, "\n")
-	if a.IsError {
-		return protocol.Result{}, readError(result.Content, a.Meta.Error)
+	if len(result.Value) > 0 && !repeats(lines, result.Value) {
+		lines = append(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), withoutFiles(result.Value, result.Parts))
+	}
+	if len(lines) == 0 && answer["content"] == nil && hasOwnFields(answer) {
+		lines = []string{string(raw)}
+	}
+	result.Content = strings.Join(append(lines, notes...), "\n")
+	if gjson.ParseBytes(answer["isError"]).Bool() {
+		return protocol.Result{}, readError(result.Content, meta["toolpool/error"])
 	}
 	return result, nil
+}
+
+// hasOwnFields reports whether a result has fields that the protocol does not give it.
+func hasOwnFields(answer map[string]json.RawMessage) bool {
+	for name := range answer {
+		if !slices.Contains([]string{"structuredContent", "isError", "resultType", "_meta"}, name) {
+			return true
+		}
+	}
+	return false
 }
 
 func unlessNull(value json.RawMessage) json.RawMessage {
@@ -67,41 +74,65 @@ func unlessNull(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-func (b block) isFile() bool {
-	return b.Data != nil || b.Blob != nil || b.Resource != nil && b.Resource.isFile()
-}
-
-// read returns a block's text, or the file that it holds and a line that describes it.
-func (b block) read() (string, []protocol.Part) {
+func readContent(content gjson.Result) (string, []protocol.Part) {
+	if content.Type == gjson.String {
+		return content.Str, nil
+	}
+	var b block
+	if json.Unmarshal([]byte(content.Raw), &b) != nil {
+		return fmt.Sprintf("[content that cannot be read: %.2000s]", content.Raw), nil
+	}
+	if b.Resource != nil {
+		b = *b.Resource
+	}
 	switch {
-	case b.Resource != nil:
-		return b.Resource.read()
-	case b.isFile():
+	case b.Data != nil || b.Blob != nil:
 		part := protocol.Part{MediaType: cmp.Or(b.MIMEType, "application/octet-stream"), Name: b.URI, Data: append(b.Data, b.Blob...)}
-		return fmt.Sprintf("[%s, %d bytes]", strings.TrimSpace(part.Name+" "+part.MediaType), len(part.Data)), []protocol.Part{part}
+		return describePart(part), []protocol.Part{part}
 	case b.Type == "resource_link":
 		return fmt.Sprintf("[%s](%s)", b.Name, b.URI), nil
 	case b.Type == "text", b.Type == "":
 		return b.Text, nil
 	}
-	return fmt.Sprintf("[content of the unknown type %.40q]", b.Type), nil
+	return fmt.Sprintf("[content of an unknown type: %.2000s]", content.Raw), nil
 }
 
-// readError takes a server's word on its error. If that is absent or malformed, the error is failed.
-func readError(text string, advice json.RawMessage) *protocol.Error {
-	e := &protocol.Error{Kind: protocol.KindFailed, Message: cmp.Or(strings.TrimSpace(text), "the server gave no reason")}
-	var said struct {
-		Kind       protocol.Kind `json:"kind"`
-		NoEffect   bool          `json:"no_effect"`
-		RetryAfter float64       `json:"retry_after"`
+func describePart(part protocol.Part) string {
+	return fmt.Sprintf("[%s, %d bytes]", strings.TrimSpace(part.Name+" "+part.MediaType), len(part.Data))
+}
+
+// withoutFiles returns value as text, with a description in place of each file that it repeats.
+func withoutFiles(value json.RawMessage, parts []protocol.Part) string {
+	text := string(value)
+	for _, part := range parts {
+		if len(part.Data) > 0 {
+			description, _ := json.Marshal(describePart(part)) // a string always encodes
+			text = strings.ReplaceAll(text, `"`+base64.StdEncoding.EncodeToString(part.Data)+`"`, string(description))
+		}
 	}
-	if json.Unmarshal(advice, &said) != nil {
-		return e
+	return text
+}
+
+// repeats reports whether the text already gives all of a value: as its JSON or, where an SDK has
+// wrapped what a tool returned in an object of one field, as that field or its items.
+func repeats(lines []string, value json.RawMessage) bool {
+	var data any
+	if json.Unmarshal(value, &data) != nil {
+		return false
 	}
-	if slices.Contains(protocol.Kinds(), said.Kind) {
-		e.Kind = said.Kind
+	forms := []any{data}
+	if object, ok := data.(map[string]any); ok && len(object) == 1 {
+		forms = slices.AppendSeq(forms, maps.Values(object))
 	}
-	const year = 365 * 24 * 60 * 60 // it outlasts any deadline, and cannot overflow
-	e.NoEffect, e.RetryAfter = said.NoEffect, time.Duration(min(max(said.RetryAfter, 0), year)*float64(time.Second))
-	return e
+	return slices.ContainsFunc(forms, func(form any) bool {
+		items, _ := form.([]any)
+		return slices.ContainsFunc(lines, func(line string) bool { return spells(line, form) }) ||
+			len(items) > 0 && slices.EqualFunc(lines, items, spells)
+	})
+}
+
+// spells reports whether text is data itself, or its JSON.
+func spells(text string, data any) bool {
+	var parsed any
+	return data == text || json.Unmarshal([]byte(text), &parsed) == nil && reflect.DeepEqual(parsed, data)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/httpcall"
 	"github.com/toolpool-dev/toolpool/internal/subprocess"
@@ -23,13 +24,15 @@ const exitGrace = 2 * time.Second
 // process is a connection to a server's stdin and stdout. Unlike the SDK's, it outlives a stray
 // print and an answer that is too large, and a write to a full pipe heeds its context.
 type process struct {
-	stdin   *os.File
-	writing chan struct{}
-	stdout  *bufio.Reader
-	limit   int
-	log     *lineLog
-	// pending holds the exchange of each unanswered request, by its id.
-	pending sync.Map
+	// stdin and serverStdin are the two ends of one pipe.
+	stdin, serverStdin *os.File
+	writing            chan struct{}
+	stdout             *bufio.Reader
+	limit              int
+	log                *lineLog
+	pending            pending
+	// greeted is set by the first response. It belongs to Read.
+	greeted bool
 	stop    func()
 	// failure says why the server ended, unless it was told to. It may be read after Close.
 	failure error
@@ -42,8 +45,8 @@ func (m *mount) launch() (*process, error) {
 	}
 	stdout, serverStdout := io.Pipe()
 	p := &process{
-		stdin: stdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
-		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide},
+		stdin: stdin, serverStdin: serverStdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
+		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide}, pending: pending{requests: map[jsonrpc.ID]*request{}},
 	}
 
 	ctx, kill := context.WithCancel(context.Background())
@@ -92,6 +95,9 @@ func (p *process) Close() error {
 }
 
 func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
+	if cancelsRefused(ctx) {
+		return nil
+	}
 	line, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
@@ -104,10 +110,11 @@ func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
 	x := exchangeOf(ctx)
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && x != nil {
 		x.sent.Store(true)
-		p.pending.Store(request.ID, x)
-		context.AfterFunc(ctx, func() { p.pending.Delete(request.ID) })
+		p.pending.add(request.ID, x)
+		context.AfterFunc(ctx, func() { p.pending.abandon(request.ID) })
 	} else {
 		x = new(exchange)
+		p.pending.addUntracked()
 	}
 	// A line that is begun must be finished, so the write goes on even if ctx ends.
 	written := make(chan error, 1)
@@ -134,21 +141,51 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			return nil, err
 		}
 		if !whole {
-			if x, ok := p.pending.Load(idAtEdge(line)); ok {
-				x.(*exchange).abort(httpcall.TooLarge(p.limit))
+			if x := p.pending.answer(idAtEdge(line)); x != nil {
+				x.abort(httpcall.TooLarge(p.limit))
 			}
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)
-		if err != nil {
-			p.log.print("stdout", line)
-			continue
+		if err == nil && p.take(message) {
+			return message, nil
 		}
-		if response, ok := message.(*jsonrpc.Response); ok {
-			if x, ok := p.pending.Load(response.ID); ok {
-				x.(*exchange).response.Store(response)
-			}
+		p.log.print("stdout", line)
+		switch {
+		case !isReply(line):
+		case p.greeted:
+			p.takeUnusable(line)
+		default: // the SDK would wait on for a handshake that has been refused
+			return nil, unusable(line, true)
 		}
-		return message, nil
+	}
+}
+
+// take shows a response to its exchange, and reports whether the SDK can use the message.
+func (p *process) take(message jsonrpc.Message) bool {
+	response, ok := message.(*jsonrpc.Response)
+	if !ok {
+		return true
+	}
+	if _, isText := response.ID.Raw().(string); isText { // our ids are numbers
+		return false
+	}
+	p.greeted = true
+	if x := p.pending.answer(response.ID); x != nil {
+		x.response.Store(response)
+	}
+	return true
+}
+
+// takeUnusable ends the request that a reply was meant for.
+func (p *process) takeUnusable(reply []byte) {
+	number := gjson.GetBytes(reply, "id").Float()
+	if number == 0 { // our ids start at 1
+		p.pending.addStray(reply)
+		return
+	}
+	id, _ := jsonrpc.MakeID(number) // a number always makes one
+	if x := p.pending.answer(id); x != nil {
+		x.reject(reply)
 	}
 }
