@@ -9,8 +9,9 @@ import (
 )
 
 // Oldest is the oldest server that is accepted, and the one that `make test-oldest-nats` tests.
-// Earlier ones can miss the condition of a write when one header's name starts with another's.
-const Oldest = "2.11.7"
+// Up to 2.11.6, a server can miss the condition of a write when one header's name starts with another's.
+// 2.11.7 mends that, but a cluster of it can run a call twice, or stall, when it loses a leader after replicas were added.
+const Oldest = "2.11.11"
 
 // ErrTooOld is in every error of Check.
 var ErrTooOld = errors.New("too old")

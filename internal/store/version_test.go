@@ -52,7 +52,7 @@ func relay(t *testing.T, to *natstest.Server, old *atomic.Bool) string {
 
 func TestAnOldServerIsRefusedBehindANewOneAndAfterAReconnect(t *testing.T) {
 	t.Parallel()
-	const advice = `"2.11.6" is too old: upgrade nats-server to 2.11.7`
+	const advice = `"2.11.6" is too old: upgrade nats-server to 2.11.11`
 	var old atomic.Bool
 	hub := natstest.Start(t)
 	url := relay(t, hub, &old)

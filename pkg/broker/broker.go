@@ -23,7 +23,7 @@ import (
 // NATS_INBOX_PREFIX names the subjects for replies, and NATS_DOMAIN the JetStream domain: see [Domain].
 // The options are applied last.
 //
-// Each server is tried once, and one older than 2.11.7 or without JetStream is an error. From then on
+// Each server is tried once, and one older than 2.11.11 or without JetStream is an error. From then on
 // the connection reconnects for ever, whatever becomes of ctx. While it is down, a publish fails at
 // once with nats.ErrReconnectBufExceeded.
 func Connect(ctx context.Context, url string, opts ...nats.Option) (*nats.Conn, error) {

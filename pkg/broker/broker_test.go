@@ -94,10 +94,10 @@ func TestUnfitServers(t *testing.T) {
 			_, _ = io.Copy(io.Discard, conn)
 		})
 	}
-	for _, version := range []string{"2.10.29", "2.11.0", "2.11.6", "2.11.7-RC.1"} {
-		try(t, greeting(version), nil, `"`+version+`" is too old: upgrade nats-server to 2.11.7 or later`)
+	for _, version := range []string{"2.10.29", "2.11.0", "2.11.6", "2.11.7", "2.11.11-RC.1"} {
+		try(t, greeting(version), nil, `"`+version+`" is too old: upgrade nats-server to 2.11.11 or later`)
 	}
-	for _, version := range []string{"2.11.7", "2.11.10", "2.12.0"} {
+	for _, version := range []string{"2.11.11", "2.11.17", "2.12.0"} {
 		try(t, greeting(version), nil, "")
 	}
 }
