@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -86,7 +87,25 @@ func (b tab) see(selector, text string) *rod.Element {
 	return b.MustElementR(selector, regexp.QuoteMeta(text))
 }
 
-func (b tab) click(selector, text string) { b.see(selector, text).MustClick() }
+// click passes over a disabled button, which may be that of the page before.
+func (b tab) click(selector, text string) { b.see(selector+":not(:disabled)", text).MustClick() }
+
+// visit goes to a page of the console.
+func (b tab) visit(route string) {
+	b.MustEval(`(route) => { location.hash = '#/' + route }`, route)
+}
+
+// point moves the pointer to an element, and returns where that is.
+func (b tab) point(selector, text string) proto.Point {
+	b.see(selector, text).MustHover()
+	return b.Mouse.Position()
+}
+
+// wantUnder expects the text of the button at a place, which is empty if none can be pressed there.
+func (b tab) wantUnder(at proto.Point, label string) {
+	b.t.Helper()
+	b.want(fmt.Sprintf(`document.elementFromPoint(%f, %f).closest('button:enabled')?.textContent ?? ''`, at.X, at.Y), label)
+}
 
 // submit clicks a form's button, and waits until url has replaced the page: a query caught by the swap fails.
 func (b tab) submit(button, url string) {

@@ -59,6 +59,22 @@ func TestInABrowser(t *testing.T) {
 		"an update keeps what is typed":           typeThroughAnUpdate,
 		"a long run is paged":                     pageThroughALongRun,
 		"another origin cannot press a button":    pressFromAnotherOrigin,
+
+		"a card that another decides stays put":  decideUnderThePointer,
+		"a call's buttons keep their places":     finishUnderThePointer,
+		"the longest wait comes first":           listManyHeldCalls,
+		"long arguments hide no field":           holdLongArguments,
+		"a replay opens at once":                 replayASlowCall,
+		"a replay whose answer is lost is one":   loseAReplaysAnswer,
+		"a late cancel says what happened":       cancelTooLate,
+		"a cancelled side effect is in doubt":    cancelASideEffect,
+		"a paused run is resumed":                resumeAPausedRun,
+		"a resume that fails says so":            resumeAtTheLimit,
+		"a transcript shows edited arguments":    editARunsCall,
+		"a rejection shows who, and no run time": showARejection,
+		"a run's open calls are counted":         countOpenCalls,
+		"a frozen server is warned of":           freezeTheServer,
+		"signing out says how to get in":         signOut,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{fleet: pooltest.NewFleet(t), pay: pooltest.NewProbe("pay", func(context.Context) error { return nil }, tools.Approval())}
@@ -107,7 +123,7 @@ func watchARun(t *testing.T, s scene) {
 	s.click("button", "Replay")
 	s.see(".facts", "Replay of")
 
-	s.MustEval(`() => { location.hash = '#/runs/r1' }`)
+	s.visit("runs/r1")
 	s.click(".lane a", "pay")
 	s.see(".story", "by console")
 	s.click("button", "Replay")
@@ -151,7 +167,7 @@ func typeThroughAnUpdate(t *testing.T, s scene) {
 func pageThroughALongRun(_ *testing.T, s scene) {
 	s.fleet.Register(pooltest.NewProbe("idle", nil, tools.OnDemand()).Tool)
 	s.fleet.Queue(pool.Options{Run: "long"}, pooltest.Calls("idle", 120)...)
-	s.MustEval(`() => { location.hash = '#/runs/long' }`)
+	s.visit("runs/long")
 	s.see(".axis", "120 calls")
 	s.want("document.querySelectorAll('.lane').length < 40", "true")
 	s.MustEval(`() => { document.querySelector('.lanes').scrollTop = 1e6 }`)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/console"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
@@ -64,8 +65,17 @@ func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusInternalServerError:
 		g.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
 	}
+	if (status == http.StatusUnauthorized || status == http.StatusForbidden) && isPageLoad(r) {
+		console.Refuse(w, status, err.Error())
+		return
+	}
 	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	writeJSON(w, status, object{"error": object{"kind": kind, "message": err.Error()}})
+}
+
+// isPageLoad reports whether a browser will show the answer to a person.
+func isPageLoad(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.HasPrefix(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, "/v1/")
 }
 
 func statusOf(err error) int {

@@ -119,6 +119,13 @@ func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 	}
 	last := f.last
 	outcome := agent.Outcome{Status: status, Answer: last.Answer, Value: last.Value, Error: last.Error, Held: last.Held, Usage: last.Usage}
+	if status == protocol.RunCancelled { // its last step does not count the calls that the cancel ended
+		run, err := agent.Read(ctx, f.pool, f.run.ID)
+		if err != nil {
+			return false, err
+		}
+		outcome.Usage = run.Usage
+	}
 	id := eventID{last.Seq, uint64(len(last.Messages))}
 	if last.Seq == 0 {
 		id = eventID{f.run.Seq, uint64(len(f.run.Input)) + 1}

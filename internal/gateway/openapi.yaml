@@ -95,7 +95,7 @@ paths:
         default: {$ref: "#/components/responses/Error"}
     get:
       operationId: listCalls
-      summary: The newest calls that match every filter.
+      summary: The newest, or the oldest, calls that match every filter.
       parameters:
         - {name: run, in: query, schema: {$ref: "#/components/schemas/Name"}}
         - {name: tool, in: query, schema: {$ref: "#/components/schemas/Name"}}
@@ -105,6 +105,7 @@ paths:
         - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
         - {name: since, in: query, description: "An RFC 3339 time, or an age such as 15m.", schema: {type: string}}
         - {name: until, in: query, description: As since., schema: {type: string}}
+        - {name: keep, in: query, description: Which the page holds if more match than its limit., schema: {enum: [oldest, newest], default: newest}}
         - {name: order, in: query, description: Which come first within the page., schema: {enum: [oldest, newest], default: oldest}}
         - {name: before, in: query, description: From the last page., schema: {$ref: "#/components/schemas/Key"}}
         - $ref: "#/components/parameters/limit"
@@ -119,6 +120,7 @@ paths:
                 properties:
                   calls: {type: array, items: {$ref: "#/components/schemas/Record"}}
                   before: {type: string, description: Present if older calls match too.}
+                  since: {type: string, description: "With keep=oldest, present if newer calls match too. Pass it back for them."}
         default: {$ref: "#/components/responses/Error"}
   /v1/calls/{key}:
     parameters: [$ref: "#/components/parameters/key"]
@@ -162,14 +164,17 @@ paths:
     parameters: [$ref: "#/components/parameters/key"]
     post:
       operationId: replayCall
-      summary: Run a finished call again, past the cache, and wait for it.
+      summary: Run a finished call again, past the cache.
       requestBody:
         content:
           application/json:
             schema:
               type: object
               additionalProperties: false
-              properties: {allow_writes: {type: boolean, description: Needed unless the tool is read-only.}}
+              properties:
+                allow_writes: {type: boolean, description: Needed unless the tool is read-only.}
+                id: {$ref: "#/components/schemas/Name", description: Names the new call's batch. Asking again under it runs nothing twice.}
+                wait: {type: boolean, default: true}
       responses:
         "200": {description: The new call., content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
         default: {$ref: "#/components/responses/Error"}
@@ -393,6 +398,11 @@ components:
         tools:
           type: object
           additionalProperties: {type: object, properties: {total: {type: integer}, busy: {type: integer}, stuck: {type: integer}}}
+        unavailable:
+          type: object
+          description: For each tool whose calls this worker is not taking now, the reason.
+          additionalProperties: {type: string}
+        denied: {type: array, items: {type: string}, description: The tools that this worker's config denies.}
 
     ToolCall:
       type: object
@@ -458,6 +468,8 @@ components:
       required: [events]
       properties:
         asked: {description: "The arguments as they were submitted, if args differ."}
+        approval: {type: boolean, description: "The call is held for approval, or was."}
+        edited: {type: boolean, description: Its approver changed the arguments.}
         due: {$ref: "#/components/schemas/Time"}
         events:
           type: array
@@ -506,6 +518,7 @@ components:
         prompt: {type: string}
         started: {$ref: "#/components/schemas/Time"}
         updated: {$ref: "#/components/schemas/Time"}
+        open_calls: {type: integer, description: "The calls of a turn that is under way, which usage does not count yet."}
     Run:
       $ref: "#/components/schemas/RunInfo"
       required: [messages]

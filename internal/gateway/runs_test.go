@@ -183,7 +183,10 @@ func TestCancelARun(t *testing.T) {
 	events := s.follow(id, "")
 	work.AwaitRuns(t, 2)
 	s.do("POST /v1/runs/"+id+"/cancel", "").want(200)
-	events.until("status", "cancelled")
+	if done := events.until("status", "cancelled"); done.Get("usage.tool_calls").Int() != 2 {
+		t.Errorf("the run ended with %s, want 2 tool calls", done)
+	}
+	s.do("GET /v1/runs", "").want(200, "runs.0.usage.tool_calls", "2", "runs.0.usage.tool_errors", "2")
 	s.do("GET /v1/calls?run="+id, "").want(200, "calls.#.error.kind", `["cancelled","cancelled"]`)
 }
 

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,35 +51,23 @@ func (c *call) tellOfApproval(made protocol.Call) error {
 	switch {
 	case errors.Is(err, store.ErrNotFound): // trimmed
 		return nil
-	case err != nil || !stored.Approved || stored.Asked == nil:
-		return err
-	}
-	asked := stored.Asked
-	if schema, err := args.Parameters(spec); err == nil {
-		if coerced, err := schema.Check(asked); err == nil {
-			asked = coerced
+	case err == nil:
+		if note := editNote(spec, stored); note != "" {
+			c.tell(note)
 		}
 	}
-	if changed := changedFields(asked, stored.Args); len(changed) > 0 {
-		text, _ := json.Marshal(changed) // the values were just decoded
-		c.tell("the approver changed these arguments: " + cut(string(text), maxNoteBytes))
-	}
-	return nil
+	return err
 }
 
-// changedFields returns the fields of one object that differ from another's. One that is gone is null.
-func changedFields(before, after json.RawMessage) map[string]json.RawMessage {
-	var old, changed map[string]json.RawMessage
-	if json.Unmarshal(before, &old) != nil || json.Unmarshal(after, &changed) != nil {
-		return nil
+// editNote says what an approver changed of a call's arguments. It is empty if they changed nothing.
+func editNote(spec protocol.ToolSpec, c *store.Call) string {
+	if !c.Approved || c.Asked == nil {
+		return ""
 	}
-	for name, was := range old {
-		now, kept := changed[name]
-		if !kept {
-			changed[name] = nil
-		} else if bytes.Equal(was, now) {
-			delete(changed, name)
-		}
+	changed := args.Changed(spec, c.Asked, c.Args)
+	if len(changed) == 0 {
+		return ""
 	}
-	return changed
+	text, _ := json.Marshal(changed) // the values were just decoded
+	return "the approver changed these arguments: " + cut(string(text), maxNoteBytes)
 }

@@ -2,11 +2,13 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/toolpool-dev/toolpool/internal/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // Read returns a run as it is stored, finished or not. One that the pool lacks is pool.ErrNotFound.
@@ -23,12 +25,12 @@ func Read(ctx context.Context, p *pool.Pool, run string) (Result, error) {
 
 // List yields a pool's runs, the newest first. A very large answer is left out: Read has it.
 func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
-	st := (*dispatch.Dispatcher)(p).Store()
+	d := (*dispatch.Dispatcher)(p)
 	return func(yield func(Info, error) bool) {
-		for head, err := range st.Runs(ctx) {
+		for head, err := range d.Store().Runs(ctx) {
 			var info Info
 			if err == nil {
-				info, err = readInfo(ctx, st, head)
+				info, err = readInfo(ctx, d, head)
 			}
 			if !yield(info, err) || err != nil {
 				return
@@ -37,12 +39,26 @@ func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
 	}
 }
 
-func readInfo(ctx context.Context, st *store.Store, head *store.Run) (Info, error) {
-	last, err := st.LastStep(ctx, head.ID)
+func readInfo(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (Info, error) {
+	last, err := d.Store().LastStep(ctx, head.ID)
 	if err != nil {
 		return Info{}, err
 	}
 	info := describe(head, last)
-	info.Status, err = st.RunStatus(ctx, head, last)
+	if mayHaveOpenCalls(last) {
+		rec := newRecord(head, &thread{})
+		if err := rec.catchUp(ctx, d); err == nil {
+			info, last = rec.result().Info, rec.last
+		} else if !errors.Is(err, store.ErrDamaged) { // as a run is while it is being deleted
+			return Info{}, err
+		}
+	}
+	info.Status, err = d.Store().RunStatus(ctx, head, last)
 	return info, err
+}
+
+// mayHaveOpenCalls reports whether a run may have calls that its last step does not count. The step
+// of an interruption does not say what comes next.
+func mayHaveOpenCalls(last *store.Step) bool {
+	return Jump(last.Next) == ToTools || last.Next == "" && last.Status != protocol.RunOK && last.Status != protocol.RunError
 }

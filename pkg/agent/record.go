@@ -61,10 +61,13 @@ func (r *record) catchUp(ctx context.Context, d *dispatch.Dispatcher) error {
 		}
 		r.fold(step)
 	}
-	if r.last.Status == protocol.RunCancelled {
-		return r.answerOpenCalls(ctx, d)
+	if r.last.Status != protocol.RunCancelled {
+		return nil
 	}
-	return nil
+	stored := len(r.messages)
+	err := r.answerOpenCalls(ctx, d)
+	r.last.Usage = withResults(r.last.Usage, r.messages[stored:])
+	return err
 }
 
 func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) error {
@@ -102,7 +105,7 @@ func openCalls(messages []protocol.Message) []protocol.ToolCall {
 // answerOpenCalls gives the calls of a turn that was abandoned whatever results the pool has.
 func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) error {
 	open := openCalls(r.messages)
-	results := make([]protocol.Result, len(open))
+	results, texts := make([]protocol.Result, len(open)), make([]string, len(open))
 	for i, asked := range open {
 		call := protocol.Call{Key: protocol.NewKey(r.head.ID, r.turns-1, i), ID: asked.ID, Name: asked.Name}
 		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
@@ -116,6 +119,9 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 		if err != nil {
 			return err
 		}
+		if note := editNote(d.Store().Known().Tools[c.Name], c); note != "" {
+			texts[i] = "[" + note + "]\n"
+		}
 		last, err := d.Store().Current(ctx, c)
 		if err == nil && last.Finished() {
 			results[i], err = d.Result(ctx, c, last)
@@ -124,9 +130,8 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 			return err
 		}
 	}
-	texts := make([]string, len(results))
 	for i, result := range results {
-		texts[i] = result.Content
+		texts[i] += result.Content
 	}
 	r.messages = append(r.messages, toolMessages(results, texts, defaultResultBytes, defaultTurnBytes)...)
 	return nil
@@ -137,8 +142,10 @@ func notRun(call protocol.Call) protocol.Result {
 }
 
 func (r *record) result() Result {
+	info := describe(r.head, r.last)
+	info.OpenCalls = len(openCalls(r.messages))
 	return Result{
-		Info: describe(r.head, r.last), System: r.head.System, Setup: r.head.Setup,
+		Info: info, System: r.head.System, Setup: r.head.Setup,
 		Messages: slices.Clip(r.messages), Earlier: len(r.thread.messages), State: r.state,
 	}
 }

@@ -4,26 +4,34 @@ import { ask, notify } from './dialog.js';
 import { h } from './dom.js';
 import { parse, print } from './json.js';
 import { button, callHref } from './parts.js';
-import { refresh } from './poll.js';
+import { poll, refresh } from './poll.js';
+import { ofCancelledCall, ofCancelledRun, ofResumedRun } from './verdicts.js';
 
 const by = 'console';
 const underWay = new Set();
+// replays has the batch id of each call's replay until the server confirms it. Asking again under that id runs nothing twice.
+const replays = new Map();
 
-export function callButtons(call) {
-  if (call.state === 'held') {
-    return [
-      button('Reject', () => reject(call), 'danger'),
-      button('Edit', () => edit(call)),
-      button('Approve', once(call.key, () => approve(call)), 'primary'),
-    ];
-  }
-  if (call.status === 'pending') return button('Cancel', () => cancel('calls', call.key, 'Cancel call'), 'danger');
-  return button('Replay', once(call.key, () => replay(call)));
+export function decisionButtons(call) {
+  const held = call.state === 'held';
+  return [
+    button('Reject', held && (() => reject(call)), 'danger'),
+    button('Edit', held && (() => edit(call))),
+    button('Approve', held && once(call.key, () => approve(call)), 'primary'),
+  ];
 }
 
-export const runButtons = (id, status) => [
-  ['interrupted', 'error'].includes(status) && button('Resume', once(id, () => steer(['runs', id, 'resume'], {}, `Resumed ${id}`))),
-  ['running', 'paused', 'interrupted'].includes(status) && button('Cancel', () => cancel('runs', id, 'Cancel run'), 'danger'),
+export const callButtons = (call) => [
+  call.approval && decisionButtons(call),
+  button('Cancel', call.status === 'pending' && (() => cancel('calls', call.key, 'Cancel call', ofCancelledCall)), 'danger'),
+  button('Replay', call.status !== 'pending' && once(call.key, () => replay(call))),
+];
+
+// runButtons takes no run for a batch, which cannot be resumed.
+export const runButtons = (id, status, run) => [
+  run && button('Resume', ['paused', 'interrupted', 'error'].includes(status) && once(id, () => resume(id))),
+  button('Cancel', ['running', 'paused', 'interrupted'].includes(status)
+    && (() => cancel('runs', id, 'Cancel run', ({ results }) => ofCancelledRun(id, results))), 'danger'),
 ];
 
 // once ignores a press while the last is under way, and the second of a double click, which may
@@ -35,13 +43,14 @@ const once = (id, act) => async (event) => {
   underWay.delete(id);
 };
 
-async function steer(segments, body, news) {
-  const answer = await post(path(...segments), body).finally(refresh);
-  notify(news);
-  return answer;
+const steer = (segments, body) => post(path(...segments), body).finally(refresh);
+
+async function decide(call, verb, body, news) {
+  await steer(['calls', call.key, verb], { by, ...body });
+  notify(`${news} ${call.key}`);
 }
 
-const approve = (call, args) => steer(['calls', call.key, 'approve'], { by, args }, `Approved ${call.key}`);
+const approve = (call, args) => decide(call, 'approve', { args }, 'Approved');
 
 const edit = (call) => ask({
   title: `Approve ${call.name} with other arguments`,
@@ -50,7 +59,7 @@ const edit = (call) => ask({
   yes: 'Approve',
 }, async ({ args }) => {
   const edited = parse(args);
-  if (edited?.constructor !== Object) throw new Error('The arguments must be a JSON object, in braces.');
+  if (!args.trim().startsWith('{')) throw new Error('The arguments must be a JSON object, in braces.');
   await approve(call, edited);
 });
 
@@ -59,18 +68,36 @@ const reject = (call) => ask({
   text: 'The call ends as denied, and its tool does not run.',
   fields: h('label', 'Reason, for the model to read', h('input', { name: 'reason', autocomplete: 'off' })),
   yes: 'Reject', kind: 'danger',
-}, ({ reason }) => steer(['calls', call.key, 'reject'], { by, reason }, `Rejected ${call.key}`));
+}, ({ reason }) => decide(call, 'reject', { reason }, 'Rejected'));
 
-const cancel = (section, id, yes) => ask({
+const cancel = (section, id, yes, verdict) => ask({
   title: `${yes} ${id}?`, text: 'Tools that are running are told to stop. What they have done is not undone.', yes, kind: 'danger',
-}, () => steer([section, id, 'cancel'], {}, `Cancelled ${id}`));
+}, async () => notify(...await verdict(await steer([section, id, 'cancel']))));
 
-// replay opens the new call, unless the reader has gone elsewhere by the time that it ends.
+// resume follows the run until there is a verdict, since one that has been taken up may fail at once.
+async function resume(id) {
+  const resumed = await steer(['runs', id, 'resume']);
+  notify(`Resuming ${id}…`, 'busy');
+  const following = new AbortController();
+  addEventListener('hashchange', () => following.abort(), { signal: following.signal });
+  poll(async () => {
+    const verdict = await get(path('runs', id)).then((run) => ofResumedRun(run, resumed), () => null); // the page says why
+    if (!verdict) return;
+    following.abort();
+    notify(...verdict);
+  }, following.signal);
+}
+
+const randomID = () => `replay-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+
+// replay opens the new call as soon as it is stored, unless the reader has gone elsewhere.
 async function replay(call) {
   const from = location.hash;
   const send = async (allow) => {
-    notify(`Replaying ${call.key}…`, 'busy');
-    const again = await steer(['calls', call.key, 'replay'], { allow_writes: allow }, `Replayed ${call.key}`);
+    if (!replays.has(call.key)) replays.set(call.key, randomID());
+    const again = await steer(['calls', call.key, 'replay'], { allow_writes: allow, id: replays.get(call.key), wait: false });
+    replays.delete(call.key);
+    notify(`Submitted ${call.key} again, as ${again.key}`, 'busy');
     if (location.hash === from) location.hash = callHref(again.key);
   };
   const { tools } = await get('tools');

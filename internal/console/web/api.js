@@ -1,4 +1,8 @@
+import { watch } from './contact.js';
 import { parse } from './json.js';
+
+// A question may be lost with its connection, and is then asked anew.
+const longestQuestion = 60000;
 
 let skew = 0;
 
@@ -14,22 +18,34 @@ export function search(parameters = {}) {
 // path joins segments, each of which may be any text.
 export const path = (...segments) => segments.map(encodeURIComponent).join('/');
 
-export const get = (route, parameters, signal) => request(route + search(parameters), { signal });
+export const get = (route, parameters, signal) =>
+  request(route + search(parameters), { signal: AbortSignal.any([signal, AbortSignal.timeout(longestQuestion)].filter(Boolean)) }, signal);
 
 export const post = (route, body = {}) =>
   request(route, { method: 'POST', headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) });
 
+// optional, given to catch, makes undefined of what the server does not have.
+export function optional(error) {
+  if (error.status !== 404) throw error;
+}
+
 // request throws an Error that is fit to show, with the HTTP status if there was one.
-async function request(route, options) {
-  const response = await fetch(`/v1/${route}`, options).catch(() => {
-    throw new Error('The server does not answer. Check that orchestrator serve is running.');
+async function request(route, options, signal) {
+  const { ok, status, text } = await watch(exchange(route, options), signal).catch(() => {
+    const doubt = options.method ? ', so it may or may not have done this' : '';
+    throw new Error(`The server does not answer${doubt}. Check that orchestrator serve is running.`);
   });
+  if (ok) return parse(text);
+  const refusal = await new Response(text).json().catch(() => null);
+  const message = status === 401
+    ? 'You are signed out. Open the link that orchestrator serve printed.'
+    : refusal?.error?.message ?? `The server answered with status ${status}.`;
+  throw Object.assign(new Error(message), { status });
+}
+
+async function exchange(route, options) {
+  const response = await fetch(`/v1/${route}`, options);
   const ahead = Date.parse(response.headers.get('Date')) - Date.now();
   skew = Math.abs(ahead) > 5000 ? ahead : 0;
-  if (response.ok) return parse(await response.text());
-  const refusal = await response.json().catch(() => null);
-  const message = response.status === 401
-    ? 'You are signed out. Open the link that orchestrator serve printed.'
-    : refusal?.error?.message ?? `The server answered with status ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  return { ok: response.ok, status: response.status, text: await response.text() };
 }

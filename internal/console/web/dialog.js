@@ -20,7 +20,7 @@ export function ask({ title, text, fields, yes, kind = 'primary' }, act) {
   const show = (failure) => draw(dialog, h('form', { onsubmit },
     h('h2', title), h('p', text), fields, failure && h('p.problem', { role: 'alert' }, failure),
     h('div.buttons',
-      h('button', { type: 'button', onclick: () => dialog.close() }, 'Go back'),
+      h('button', { type: 'button', onclick: () => dialog.close() }, acting ? 'Close' : 'Go back'), // what was sent cannot be taken back
       h('button', { class: kind, 'aria-disabled': String(acting) }, yes))));
   show();
   dialog.ariaLabel = title;

@@ -8,7 +8,7 @@ export function parse(text) {
 }
 
 // print spells out the characters that reorder text, so that what is approved is what was read.
-export function print(value, indent) {
-  return (JSON.stringify(value, null, indent) ?? '')
+export function print(value, indent, replacer) {
+  return (JSON.stringify(value, replacer, indent) ?? '')
     .replace(/\p{Bidi_Control}/gu, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -1,6 +1,7 @@
 // A page has load(route, signal, previous), which asks the API, and view(data, route, redraw).
 // The open page is loaded again and again; previous is what its last load gave.
 import { get } from './api.js';
+import { contact } from './contact.js';
 import { draw, h } from './dom.js';
 import { exact } from './json.js';
 import { onKey, showKeys } from './keys.js';
@@ -11,7 +12,7 @@ import * as calls from './page-calls.js';
 import * as overview from './page-overview.js';
 import * as run from './page-run.js';
 import * as runs from './page-runs.js';
-import { empty } from './parts.js';
+import { badge, card, empty } from './parts.js';
 import { poll } from './poll.js';
 
 const sections = [
@@ -21,9 +22,13 @@ const sections = [
   { name: 'approvals', title: 'Approvals', list: approvals },
 ];
 const sidebarInterval = 3000;
+const warnings = {
+  not_answering: 'The server is not answering, so this page may be out of date.',
+  offline: 'The server is out of reach, so this page may be out of date. Check that orchestrator serve is running.',
+};
 
 const main = document.getElementById('page');
-const sidebar = { pool: '', held: '', live: true };
+const sidebar = { pool: '', held: '' };
 let open = {};
 
 function readRoute() {
@@ -41,13 +46,11 @@ function navigate() {
   const stays = place === open.place;
   const here = { section, place, leave: new AbortController(), data: stays ? open.data : undefined, stale: true };
   const { signal } = here.leave;
-  const redraw = () => signal.aborted || draw(main,
-    here.error && h('p.problem', { role: 'alert' }, here.error.message),
-    here.data ? h('div.page', { key: place, 'aria-busy': String(here.stale) }, page.view(here.data, route, redraw))
-      : !here.error && h('p.loading', 'Loading…'));
-  if (!stays || route.query.before !== open.before) scrollTo(0, 0);
+  const redraw = () => signal.aborted || draw(main, content(here, () => h('div.page', { key: place, 'aria-busy': String(here.stale) },
+    page.view(here.data, route, redraw))));
+  if (!stays || route.query.before !== open.query.before || route.query.since !== open.query.since) scrollTo(0, 0);
   if (!stays) main.focus({ preventScroll: true });
-  open = Object.assign(here, { before: route.query.before });
+  open = Object.assign(here, { query: route.query, redraw });
   document.title = `${route.id || section.title} · toolpool`;
   redraw();
   drawSidebar();
@@ -62,6 +65,20 @@ function navigate() {
   }, signal);
 }
 
+// content lays a warning over a page that has loaded: above it, the warning would push its buttons down.
+function content({ data, error }, view) {
+  if (contact.state === 'signed_out') {
+    return card('', empty('You are signed out',
+      'Open the Sign in link that orchestrator serve printed. If that has expired, open this address with the server’s token at its end.',
+      `${location.origin}/sign-in?token=`));
+  }
+  const warning = warnings[contact.state] ?? error?.message;
+  return [
+    warning && h('p.problem', { role: 'alert', class: data && 'over' }, warning),
+    data ? view() : !warning && h('p.loading', 'Loading…'),
+  ];
+}
+
 function drawSidebar() {
   draw(document.getElementById('sidebar'),
     h('a.brand', { href: '#/' }, h('img', { src: '/console/icon.svg', alt: '' }), h('span', 'toolpool', h('small', sidebar.pool))),
@@ -69,16 +86,16 @@ function drawSidebar() {
       h('a', { href: `#/${section.name}`, 'aria-current': section === open.section && 'page', 'aria-keyshortcuts': i + 1 },
         section.title, section.list === approvals && sidebar.held && h('span.count', sidebar.held)))),
     h('footer',
-      h('span.badge', { class: sidebar.live ? 'good' : 'bad' }, sidebar.live ? 'live' : 'offline'),
+      badge(contact.state),
       h('button', { onclick: showKeys }, 'Keys ', h('kbd', '?'))));
 }
 
 async function loadSidebar() {
   try {
     const [pool, held] = await Promise.all([get('pool'), get('calls', { state: 'held', limit: pageSize })]);
-    Object.assign(sidebar, { pool: `pool ${pool.name}`, held: held.before ? `${pageSize}+` : held.calls.length || '', live: true });
+    Object.assign(sidebar, { pool: `pool ${pool.name}`, held: held.before ? `${pageSize}+` : held.calls.length || '' });
   } catch {
-    sidebar.live = false; // the page says why
+    return; // the page says why
   }
   drawSidebar();
 }
@@ -86,6 +103,10 @@ async function loadSidebar() {
 if (exact) {
   addEventListener('hashchange', navigate);
   addEventListener('keydown', onKey);
+  contact.addEventListener('change', () => {
+    open.redraw();
+    drawSidebar();
+  });
   navigate();
   poll(loadSidebar, undefined, sidebarInterval);
 } else {

@@ -1,20 +1,52 @@
-import { callButtons } from './actions.js';
-import { get } from './api.js';
+// A card keeps its place and its size once it is shown, even when its call is decided, and new ones
+// come last. So a click meant for one call never lands on another.
+import { decisionButtons } from './actions.js';
+import { get, optional, path, search } from './api.js';
 import { h } from './dom.js';
-import { pager, pageSize } from './listing.js';
-import { callLink, card, empty, facts, header, jsonBlock, meta, runLink, runOf, when } from './parts.js';
+import { pageSize } from './listing.js';
+import { argsBlock, badge, button, callLink, card, decision, empty, facts, header, meta, outcome, runLink, runOf, when } from './parts.js';
 
-// The newest come last, so that one which arrives does not push another under the pointer.
-export const load = (route, signal) => get('calls', { state: 'held', before: route.query.before, limit: pageSize }, signal);
+// identity tells a call from a later one under the same key.
+const identity = (call) => `${call.key} ${call.submitted}`;
 
-const approval = (call) => h('section.card.approval', { key: call.key },
-  h('header', h('h2', call.name), h('div.buttons', callButtons(call))),
-  facts([['Call', callLink(call.key)], ['Run', runLink(runOf(call.key))], ['Asked', when(call.submitted)], ['Scope', call.scope], ['Meta', meta(call)]]),
-  jsonBlock(call.args));
+const waits = (shown) => !shown.fate;
 
-export const view = ({ calls, before }, route) => [
-  header('Approvals', 'Calls that do not run until someone decides.'),
-  calls.map(approval),
-  !calls.length && card('', empty('Nothing waits for approval', 'To hold the calls of a tool here, give it this setting in toolpool.yaml.', 'approval: true')),
-  pager(route, before),
-];
+export async function load({ query: { since } }, signal, previous) {
+  const { calls, since: later } = await get('calls', { state: 'held', keep: 'oldest', since, limit: pageSize }, signal);
+  const cards = previous && previous.since === since ? previous.cards : new Map();
+  const listed = new Set(calls.map(identity));
+  const missing = [...cards.values()].filter((shown) => waits(shown) && !listed.has(identity(shown.call)));
+  await Promise.all(missing.map(async (shown) => {
+    shown.fate = await fateOf(shown.call, signal);
+  }));
+  for (const call of calls) if (!cards.has(identity(call))) cards.set(identity(call), { call });
+  return { cards, since, later };
+}
+
+// fateOf says what became of a held call, unless it is still held.
+async function fateOf(call, signal) {
+  const life = await get(path('calls', call.key), {}, signal).catch(optional);
+  if (life?.state === 'held') return identity(life) === identity(call) ? null : badge('deleted');
+  const decided = life?.events.find((event) => event.by !== undefined || event.type === 'approved');
+  return decided ? decision(decided, life).join(' ') : badge(life ? outcome(life) : 'deleted');
+}
+
+const approval = ({ call, fate }) => h('section.card.approval', { key: identity(call), class: fate && 'decided' },
+  h('header', h('h2', call.name, ' ', h('small', 'asked ', when(call.submitted))), fate ? h('span.fate', fate) : h('div.buttons', decisionButtons(call))),
+  facts([['Call', callLink(call.key)], ['Run', runLink(runOf(call.key))], ['Scope', call.scope], ['Meta', meta(call)]]),
+  argsBlock(call.args));
+
+export function view({ cards, since, later }, _, redraw) {
+  const all = [...cards.values()];
+  const clear = () => {
+    for (const [id, shown] of cards) if (!waits(shown)) cards.delete(id);
+    redraw();
+  };
+  return [
+    header('Approvals', 'Calls that do not run until someone decides, the longest wait first.', button('Clear decided', !all.every(waits) && clear)),
+    all.map(approval),
+    !all.some(waits) && card('', empty('Nothing waits for approval', 'To hold the calls of a tool here, give it this setting in toolpool.yaml.', 'approval: true')),
+    h('nav.pager', { 'aria-label': 'Pages' },
+      since && h('a.button', { href: '#/approvals' }, 'Longest wait'), later && h('a.button', { href: `#/approvals${search({ since: later })}` }, 'Later')),
+  ];
+}

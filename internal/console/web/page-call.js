@@ -2,7 +2,9 @@ import { callButtons } from './actions.js';
 import { get, now, path } from './api.js';
 import { h } from './dom.js';
 import { duration, moment, number, words } from './format.js';
-import { badge, callLink, card, facts, header, jsonBlock, meta, outcome, runLink, runOf, textBlock, tile, tone } from './parts.js';
+import {
+  argsBlock, badge, callLink, card, decision, facts, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock, tile, tone,
+} from './parts.js';
 import { legend, spans, track } from './spans.js';
 
 export const load = (route, signal) => get(path('calls', route.id), {}, signal);
@@ -13,10 +15,10 @@ const why = (error) => error && `${words(error.kind)}: ${error.message}`;
 // Each gives an event's tone, title and detail.
 const tellers = {
   submitted: () => ['calm', 'Submitted'],
-  approved: (event) => ['good', 'Approved', `by ${event.by}`],
+  approved: (event, call) => ['good', ...decision(event, call)],
   started: (event) => ['busy', `Try ${event.try} started`, on(event.worker)],
   failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
-  finished: (_, call) => [tone(outcome(call)), 'Finished', why(call.error) ?? outcome(call)],
+  finished: (event, call) => [tone(outcome(call)), event.by ? decision(event, call).join(' ') : 'Finished', why(call.error) ?? outcome(call)],
   late: (event) => ['warn', 'An answer came too late', event.result?.content],
 };
 
@@ -48,12 +50,14 @@ export function view(call) {
   return [
     header([call.name, badge(outcome(call))], ['Call ', h('span.mono', call.key), ' of run ', runLink(runOf(call.key))], callButtons(call)),
     h('div.tiles',
-      tile(done ? 'Took' : 'So far', duration(end - start)), tile('Queued', done ? duration(call.queued_ms) : '–'),
-      tile('Ran', done ? duration(call.ran_ms) : '–'), tile('Tries', number(call.attempts)), tile('Cache', call.cache ?? '–')),
+      tile(done ? 'Took' : 'So far', duration(end - start)), tile('Queued', queuedFor(call)),
+      tile('Ran', ranFor(call)), tile('Tries', number(call.attempts)), tile('Cache', call.cache ?? '–')),
     h('div.columns',
-      h('div.page', card('Arguments', jsonBlock(call.args)), 'asked' in call && card('Arguments as asked', jsonBlock(call.asked)), result(call)),
       h('div.page',
-        card('Life', [h('div.whole', track(spans(call, call.events), start, end), legend()), story(call)]),
+        card('Arguments', argsBlock(call.args), call.edited && badge('edited')),
+        'asked' in call && card('Arguments as asked', argsBlock(call.asked)), result(call)),
+      h('div.page',
+        card('Life', [h('div.whole', track(spans(call, call), start, end), legend()), story(call)]),
         card('Details', facts([
           ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
           ['tool_call_id', call.tool_call_id], ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],

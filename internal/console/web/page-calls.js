@@ -2,7 +2,7 @@ import { get, now } from './api.js';
 import { clip, duration } from './format.js';
 import { print } from './json.js';
 import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
-import { badge, callLink, card, empty, header, outcome, table, toolLink, when } from './parts.js';
+import { badge, callLink, card, empty, header, outcome, queuedFor, ranFor, table, toolLink, when } from './parts.js';
 
 const kinds = ['invalid_args', 'unknown_tool', 'denied', 'not_found', 'timeout', 'rate_limited', 'unavailable',
   'bad_output', 'failed', 'cancelled', 'outcome_unknown'];
@@ -13,16 +13,14 @@ export const load = (route, signal) => get('calls', { ...route.query, order: 'ne
   return { calls: [], refusal: error.message };
 });
 
-const time = (call, ms) => (call.status === 'pending' ? '–' : duration(ms));
-
 const columns = [
   ['Call', (call) => callLink(call.key)],
   ['Tool', (call) => toolLink(call.name)],
   ['Status', (call) => badge(outcome(call))],
   ['Arguments', (call) => clip(print(call.args), 200), 'wide mono quiet'],
   ['Tries', (call) => call.attempts || '–', 'number'],
-  ['Queued', (call) => (call.state === 'queued' ? duration(now() - Date.parse(call.submitted)) : time(call, call.queued_ms)), 'number'],
-  ['Ran', (call) => time(call, call.ran_ms), 'number'],
+  ['Queued', (call) => (call.state === 'queued' ? duration(now() - Date.parse(call.submitted)) : queuedFor(call)), 'number'],
+  ['Ran', ranFor, 'number'],
   ['Submitted', (call) => when(call.submitted), 'number quiet'],
 ];
 

@@ -1,7 +1,7 @@
 import { get, now } from './api.js';
 import { h } from './dom.js';
 import { count, duration, number, sum, words } from './format.js';
-import { badge, card, empty, header, meter, table, tile, toolLink, when } from './parts.js';
+import { badge, card, empty, header, meter, ran, table, tile, toolLink, when } from './parts.js';
 
 const sample = 20;
 const sampleLife = 10000;
@@ -34,7 +34,7 @@ function health(tool) {
 }
 
 function runTime(tool, share) {
-  const times = tool.recent.filter((call) => call.attempts && !call.cached).map((call) => call.ran_ms).sort((a, b) => a - b);
+  const times = tool.recent.filter(ran).map((call) => call.ran_ms).sort((a, b) => a - b);
   return times.length ? duration(times[Math.ceil(share * times.length) - 1]) : '–';
 }
 
@@ -58,11 +58,23 @@ const toolColumns = [
 
 const slots = (worker, which) => sum(Object.values(worker.tools), (tool) => tool[which]);
 
+function workerHealth(worker) {
+  if (worker.draining) return 'draining';
+  if (slots(worker, 'stuck')) return 'stuck';
+  return Object.keys(worker.unavailable ?? {}).length ? 'limited' : 'ready';
+}
+
+const workerTools = ({ tools, unavailable = {}, denied = [] }) => [
+  Object.keys(tools).join(', '),
+  Object.entries(unavailable).map(([tool, reason]) => h('small.reason.warn', `Not taking ${tool}: ${reason}`)),
+  denied.length > 0 && h('small.reason', `Denies ${denied.join(', ')}`),
+];
+
 const workerColumns = [
   ['Worker', (worker) => worker.id, 'mono'],
-  ['State', (worker) => badge(worker.draining ? 'draining' : slots(worker, 'stuck') ? 'stuck' : 'ready')],
+  ['State', (worker) => badge(workerHealth(worker))],
   ['Host', (worker) => `${worker.host}, pid ${worker.pid}`, 'quiet'],
-  ['Tools', (worker) => Object.keys(worker.tools).join(', '), 'wide quiet'],
+  ['Tools', workerTools, 'wide quiet'],
   ['Slots in use', (worker) => meter(slots(worker, 'busy'), slots(worker, 'total'))],
   ['Started', (worker) => when(worker.started), 'number quiet'],
 ];

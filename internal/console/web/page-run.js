@@ -17,7 +17,9 @@ export async function load({ id }, signal, previous) {
   const run = ['ok', 'cancelled'].includes(known?.status) ? known : await get(path('runs', id), {}, signal).catch(absent);
   const noCalls = await waterfall.load(signal).catch(absent);
   if (run instanceof Error && noCalls) throw noCalls;
-  return { waterfall, transcript, run: run instanceof Error ? null : run };
+  if (run instanceof Error) return { waterfall, transcript, run: null };
+  await transcript.load(run, waterfall.calls, signal);
+  return { waterfall, transcript, run };
 }
 
 function tiles({ status, started, updated, usage }, calls) {
@@ -38,13 +40,14 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
   return [
     header([run ? clip(run.prompt || id, 90) : 'Batch', status && badge(status)],
       run ? ['Run ', runLink(id), `, started ${moment(run.started)}`] : ['The calls of ', runLink(id), ', made without an agent.'],
-      h('a.button', { href: `#/calls${search({ run: id })}` }, 'List calls'), runButtons(id, status)),
+      h('a.button', { href: `#/calls${search({ run: id })}` }, 'List calls'), runButtons(id, status, run)),
     run?.error && h('p.problem', run.error),
     held > 0 && h('p.problem.warn', `Waiting for approval of ${count(held, 'call')}. `, h('a', { href: '#/approvals' }, 'Decide')),
+    status === 'paused' && !held && h('p.problem.warn', 'Its calls have been decided, and it goes on when it is resumed.'),
     run && tiles(run, calls),
     waterfall.view(redraw),
     run && [
-      transcript.view(run, redraw),
+      transcript.view(redraw),
       'value' in run && card('Value', jsonBlock(run.value)),
       card('Details', facts([
         ['Model', run.model], ['Thread', run.thread && h('a', { href: `#/runs${search({ thread: run.thread })}` }, run.thread)],

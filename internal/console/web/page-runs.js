@@ -10,7 +10,7 @@ const columns = [
   ['Status', (run) => badge(run.status)],
   ['Prompt', (run) => clip(run.prompt ?? '', 200), 'wide'],
   ['Model', (run) => clip(run.model ?? '', 32), 'quiet'],
-  ['Calls', (run) => number(run.usage.tool_calls), 'number'],
+  ['Calls', (run) => number(run.usage.tool_calls + (run.open_calls ?? 0)), 'number'],
   ['Tokens', (run) => number(run.usage.tokens.input + run.usage.tokens.output), 'number'],
   ['Took', (run) => (run.status === 'running' ? '–' : duration(Date.parse(run.updated) - Date.parse(run.started))), 'number'],
   ['Started', (run) => when(run.started), 'number quiet'],

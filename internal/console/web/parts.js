@@ -1,14 +1,15 @@
 // The small pieces that pages share.
 import { path, search } from './api.js';
 import { h } from './dom.js';
-import { ago, clip, moment, number, words } from './format.js';
+import { ago, clip, duration, moment, number, words } from './format.js';
 import { print } from './json.js';
 
-const longestBlock = 100000;
+const [longestBlock, longestField] = [100000, 500];
 
 const tones = {
-  ok: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
+  ok: 'good', live: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
   retrying: 'warn', held: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
+  edited: 'warn', limited: 'warn', not_answering: 'warn',
 };
 
 export const tone = (word) => tones[word] ?? 'bad';
@@ -17,6 +18,17 @@ export const badge = (word) => h('span.badge', { class: tone(word) }, words(word
 
 // outcome is a call in a word.
 export const outcome = (call) => call.error?.kind ?? call.state ?? (call.cached ? 'cached' : call.status);
+
+// ran is whether a call has a run time. One that was refused, or answered from the cache, has none.
+export const ran = (call) => call.attempts > 0 && !call.cached && call.ran_ms > 0;
+
+export const ranFor = (call) => (ran(call) ? duration(call.ran_ms) : '–');
+
+export const queuedFor = (call) => (call.queued_ms > 0 || ran(call) ? duration(call.queued_ms) : '–');
+
+// decision words the event by which someone approved or rejected a call, as what and by whom.
+export const decision = ({ type, by }, { edited }) =>
+  [type !== 'approved' ? 'Rejected' : edited ? 'Edited and approved' : 'Approved', by && `by ${by}`];
 
 export const runOf = (key) => key.split('.')[0];
 
@@ -33,7 +45,9 @@ export const when = (time) => time && h('time', { datetime: time, title: moment(
 export const header = (title, note, ...buttons) =>
   h('header.top', h('div', h('h1', title), h('p', note)), h('div.buttons', buttons));
 
-export const button = (label, onclick, kind) => h('button', { type: 'button', key: label, class: kind, onclick }, label);
+// button is disabled without an onclick. It stays, so that no other takes its place under the pointer.
+export const button = (label, onclick, kind) =>
+  h('button', { type: 'button', key: label, class: kind, disabled: !onclick, onclick: onclick || null }, label);
 
 export const card = (title, body, aside) => h('section.card', title && h('header', h('h2', title), aside), body);
 
@@ -56,9 +70,19 @@ export const table = (columns, rows, key) => h('div.scroll', h('table',
   h('thead', h('tr', columns.map(([title, , kind]) => h('th', { scope: 'col', class: kind }, title)))),
   h('tbody', rows.map((row) => h('tr', { key: key(row) }, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(row))))))));
 
-const note = (text) => text.length > longestBlock && h('p.note', `The first ${number(longestBlock)} of ${number(text.length)} characters.`);
+const plain = (text) => h('pre', { tabindex: 0 }, text);
 
-export const textBlock = (text) => [h('pre', { tabindex: 0 }, clip(text, longestBlock)), note(text)];
+const whole = (text) => h('details.all', h('summary', `Show all ${number(text.length)} characters`), plain(text));
+
+export const textBlock = (text) => [plain(clip(text, longestBlock)), text.length > longestBlock && whole(text)];
+
+// argsBlock never leaves out a field. Of long arguments it shortens each long string, and offers the whole.
+export function argsBlock(args) {
+  const text = print(args, 2);
+  if (text.length <= longestBlock) return jsonBlock(args);
+  const outline = print(args, 2, (_, value) => (typeof value === 'string' ? clip(value, longestField) : value));
+  return [plain(outline), outline !== text && whole(text)];
+}
 
 // jsonBlock colours a value, unless it is long.
 export function jsonBlock(value) {

@@ -7,11 +7,11 @@ const names = { wait: 'queued', hold: 'held', run: 'running', good: 'ok', bad: '
 
 export const ended = (call) => (call.finished ? Date.parse(call.finished) : now());
 
-// spans tells tries apart if it has the call's events. A call that was tried once needs none.
-export function spans(call, events = []) {
+// spans tells tries apart, and a hold from a wait in the queue, once it has the call's life.
+export function spans(call, { events = [], approval } = {}) {
   const [start, end] = [Date.parse(call.submitted), ended(call)];
   const verdict = call.error ? 'bad' : call.cached ? 'cache' : 'good';
-  const waits = call.state === 'held' || events.some((event) => event.type === 'approved') ? 'hold' : 'wait';
+  const waits = call.state === 'held' || approval ? 'hold' : 'wait';
   const all = [{ kind: waits, from: start, to: end }];
   const begin = (kind, at) => {
     all.at(-1).to = Math.min(Math.max(at, all.at(-1).from), end);

@@ -1,17 +1,31 @@
 import { h } from './dom.js';
 import { clip, count, number } from './format.js';
 import { print } from './json.js';
-import { badge, button, callLink, card, jsonBlock, outcome, textBlock } from './parts.js';
+import { Lives } from './lives.js';
+import { argsBlock, badge, button, callLink, card, outcome, textBlock } from './parts.js';
+import { refresh } from './poll.js';
 
 const [turnsAtOnce, callsAtOnce] = [50, 20];
 const speakers = { user: 'User', assistant: 'Model', system: 'System' };
 
-// turns gives each message the results of its calls, which follow it in call order.
-function turns({ system, messages }) {
-  const all = system ? [{ role: 'system', content: system, results: [] }] : [];
+// turns gives each call its result and, as told, what the model was shown of it. They follow in call order.
+// A call of the last turn may have none yet, and gets its record as the pool has it now.
+function turns({ system, messages, earlier = 0 }, records) {
+  const all = system ? [{ role: 'system', content: system, calls: [] }] : [];
+  let answered;
   for (const message of messages) {
-    if (message.role === 'tool') all.at(-1).results.push(message.result);
-    else all.push({ ...message, results: [] });
+    if (message.role === 'tool') {
+      Object.assign(all.at(-1).calls[answered++] ?? {}, { result: message.result, told: message.content });
+    } else {
+      all.push({ ...message, calls: (message.calls ?? []).map((call) => ({ ...call })) });
+      answered = 0;
+    }
+  }
+  const open = answered ? [] : all.at(-1).calls;
+  const lastTurn = messages.slice(earlier).filter((message) => message.role === 'assistant').length - 1;
+  for (const record of records) {
+    const [turn, index] = record.key.split('.').slice(1).map((part) => parseInt(part, 10));
+    if (turn === lastTurn && open[index]) open[index].result = record;
   }
   return all;
 }
@@ -21,40 +35,62 @@ export class Transcript {
   #first;
   #calls = new Map();
   #opened = new Set();
+  #turns = [];
+  #lives = new Lives(({ edited, args, content }) => ({ edited, args, content }));
 
-  view(run, redraw) {
-    const all = turns(run);
+  // load gets the lives of the calls that may have been edited: the model is told of an edit beside the result.
+  async load(run, records, signal) {
+    const all = turns(run, records);
     this.#first ??= Math.max(0, all.length - turnsAtOnce);
+    const shown = all.flatMap(({ calls }, index) => (index < this.#first ? [] : calls.slice(0, this.#shown(index))));
+    const unclear = shown.filter(({ result, told }) => result?.key && (told === undefined || told !== result.content));
+    await this.#lives.load(unclear.map((call) => call.result), signal);
+    this.#turns = all;
+  }
+
+  #shown = (index) => this.#calls.get(index) ?? callsAtOnce;
+
+  view(redraw) {
     const earlier = () => {
       this.#first = Math.max(0, this.#first - turnsAtOnce);
       redraw();
+      refresh();
     };
     return card('Transcript', h('div.transcript',
       this.#first > 0 && button('Show earlier messages', earlier),
-      all.slice(this.#first).map((turn, i) => this.#turn(turn, this.#first + i, redraw))));
+      this.#turns.slice(this.#first).map((turn, i) => this.#turn(turn, this.#first + i, redraw))));
   }
 
-  #turn({ role, content, calls = [], results, tokens }, index, redraw) {
-    const shown = this.#calls.get(index) ?? callsAtOnce;
+  #turn({ role, content, calls, tokens }, index, redraw) {
+    const shown = this.#shown(index);
     const more = () => {
       this.#calls.set(index, shown * 5);
       redraw();
+      refresh();
     };
     return h('article', { key: index, class: role },
       h('h3', speakers[role], tokens?.output > 0 && h('small', `${number(tokens.input)} in, ${number(tokens.output)} out`)),
       h('div', content && h('p', content),
-        calls.slice(0, shown).map((call, i) => this.#call(call, results[i], `${index}.${i}`, redraw)),
+        calls.slice(0, shown).map((call, i) => this.#call(call, `${index}.${i}`, redraw)),
         calls.length > shown && h('div', h('button', { onclick: more }, `Show more of ${count(calls.length, 'call')}`))));
   }
 
-  #call(call, result, id, redraw) {
+  #call({ name, args: asked, result, told }, id, redraw) {
+    const life = this.#lives.get(result?.key);
+    const args = life?.edited ? life.args : asked;
+    const answer = told ?? life?.content;
     const ontoggle = (event) => {
       this.#opened[event.target.open ? 'add' : 'delete'](id);
       redraw();
     };
     return h('details', { ontoggle },
-      h('summary', h('strong', call.name), h('span.mono.quiet', clip(print(call.args), 120)),
-        h('span.mono', result && `→ ${clip(result.content, 120)}`), badge(result ? outcome(result) : 'pending')),
-      this.#opened.has(id) && [jsonBlock(call.args), result && [textBlock(result.content), result.key && h('p.note', 'Call ', callLink(result.key))]]);
+      h('summary', h('strong', name), h('span.mono.quiet', clip(print(args), 120)), life?.edited && badge('edited'),
+        h('span.mono', answer && `→ ${clip(answer, 120)}`), badge(result ? outcome(result) : 'pending')),
+      this.#opened.has(id) && [
+        life?.edited && [h('p.note', 'The model asked for'), argsBlock(asked), h('p.note', 'The approver changed that to')],
+        argsBlock(args),
+        answer && [h('p.note', told ? 'The model was told' : 'The result, which the model has yet to see'), textBlock(answer)],
+        result?.key && h('p.note', 'Call ', callLink(result.key)),
+      ]);
   }
 }

@@ -1,7 +1,8 @@
-import { get, path } from './api.js';
+import { get } from './api.js';
 import { h } from './dom.js';
 import { clip, count, duration } from './format.js';
 import { print } from './json.js';
+import { Lives } from './lives.js';
 import { badge, callHref, card, empty, outcome } from './parts.js';
 import { refresh } from './poll.js';
 import { ended, legend, spans, track } from './spans.js';
@@ -20,7 +21,7 @@ const took = (call) => ended(call) - Date.parse(call.submitted);
 export class Waterfall {
   calls = [];
   #earlier;
-  #lives = new Map();
+  #lives = new Lives(({ approval, events }) => ({ approval, events: events.map(({ type, time }) => ({ type, time })) }));
   #top = 0;
   #slowestFirst = false;
 
@@ -33,7 +34,7 @@ export class Waterfall {
     if (this.#earlier || !this.calls.length) await this.#loadEarlier(signal);
     else await this.#loadChanges(signal);
     if (this.#earlier) refresh();
-    else await Promise.all(this.#shown().map((call) => this.#loadLife(call, signal)));
+    else await this.#lives.load(this.#shown(), signal);
   }
 
   #page = (before, signal) => get('calls', { run: this.run, before, limit: before ? laterPages : firstPage }, signal);
@@ -58,16 +59,6 @@ export class Waterfall {
     this.calls = reached < 0 ? fresh : kept.concat(fresh);
   }
 
-  // #loadLife gets the events of a call whose record does not tell when each try ran, or that it was held.
-  async #loadLife(call, signal) {
-    const known = this.#lives.get(call.key);
-    const unexplained = took(call) - call.queued_ms - call.ran_ms > 500;
-    const telling = call.attempts > 1 || ['running', 'retrying'].includes(call.state) || (call.finished && unexplained);
-    if ((!telling && !known) || (known && known.state === call.state && known.attempts === call.attempts)) return;
-    const { state, attempts, events } = await get(path('calls', call.key), {}, signal);
-    this.#lives.set(call.key, { state, attempts, events: events.map(({ type, time }) => ({ type, time })) });
-  }
-
   #first = () => Math.max(0, Math.floor(this.#top / laneHeight) - spare);
 
   #shown() {
@@ -90,7 +81,7 @@ export class Waterfall {
     };
     const lane = (call, i) => h('div.lane', { key: call.key, style: { top: `${(this.#first() + i) * laneHeight}px`, height: `${laneHeight}px` } },
       h('a', { href: callHref(call.key) }, h('strong', call.name), ' ', h('span.mono.quiet', call.args)),
-      track(spans(call, this.#lives.get(call.key)?.events), start, end),
+      track(spans(call, this.#lives.get(call.key)), start, end),
       h('span.number', duration(took(call))),
       h('span', badge(outcome(call)), call.attempts > 1 && h('small', ` ${call.attempts} tries`)));
     return card('Waterfall', [
