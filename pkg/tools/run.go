@@ -61,7 +61,19 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 // Invoke checks args and makes one try, with no broker, retry or cache: it is for a tool's unit
 // tests. A string or bytes are JSON text, and any other value is encoded as JSON.
 // To give the tool a scope or meta, use [WithCall].
+//
+// Within another tool's try its error never says NoEffect, which that tool might return as its own word.
 func (t *Tool) Invoke(ctx context.Context, args any) (protocol.Result, error) {
+	result, err := t.invoke(ctx, args)
+	if outer := CallFrom(ctx); err != nil && outer.Attempt > 0 && outer.Name != "" && outer.Name != t.spec.Name {
+		failure := protocol.Classify(err)
+		failure.NoEffect = false
+		return result, failure
+	}
+	return result, err
+}
+
+func (t *Tool) invoke(ctx context.Context, args any) (protocol.Result, error) {
 	raw, err := asJSON(args)
 	if err != nil {
 		return protocol.Result{}, invalidArgs(err)

@@ -22,6 +22,10 @@ func TestOnlyAToolsOwnWordPermitsARepeat(t *testing.T) {
 	f.Serve(mail.Tool)
 	for name, afterCharging := range map[string]func(context.Context) error{
 		"dials": func(context.Context) error { return &net.OpError{Op: "dial", Err: errors.New("connection refused")} },
+		"invokes": func(ctx context.Context) error {
+			_, err := mail.Invoke(ctx, `{}`)
+			return fmt.Errorf("mail: %w", err)
+		},
 		"calls": func(ctx context.Context) error {
 			result, _ := f.Call(ctx, pooltest.ToolCall("mail", `{}`), pool.Options{})
 			return fmt.Errorf("mail: %w", result.Error)
