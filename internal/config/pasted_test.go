@@ -39,7 +39,7 @@ func TestClientsVariablesAreExpanded(t *testing.T) {
 		if !slices.Equal(got, slices.Repeat([]string{"x" + want}, 6)) {
 			t.Errorf("%s gave %q, want x%s", written, got, want)
 		}
-		if strings.Contains(written, "MY_KEY") && !(slices.Contains(local.Secrets, want) && slices.Contains(remote.Secrets, want)) {
+		if strings.Contains(written, "MY_KEY") && (!slices.Contains(local.Secrets, want) || !slices.Contains(remote.Secrets, want)) {
 			t.Errorf("the value of %s is not hidden", written)
 		}
 	}
