@@ -1,6 +1,7 @@
 package callfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,6 +49,27 @@ func (f *finder) visit(value gjson.Result, outer Entry, depth int) error {
 	if err != nil {
 		return err
 	}
+	before := len(f.entries)
+	if err := f.visitObject(o, value.Raw, outer, depth); err != nil {
+		return err
+	}
+	if len(f.entries) > before && isCutOff(o) { // the last call may lack arguments, so it gets an error as its result
+		f.entries[len(f.entries)-1].Args = json.RawMessage(`"(cut off before the message ended)"`)
+	}
+	return nil
+}
+
+// isCutOff reports whether a message or a choice stopped at the token limit, or is a chunk whose arguments are yet to end.
+func isCutOff(o object) bool {
+	metadata, _ := objectOf(o.get("response_metadata")) // most have none
+	reason := slices.Concat(o, metadata).get("finish_reason", "stop_reason").Str
+	unfinished := func(chunk gjson.Result) bool {
+		return chunk.Get("args").Str != "" && !gjson.Valid(chunk.Get("args").Str)
+	}
+	return slices.Contains([]string{"length", "max_tokens"}, strings.ToLower(reason)) || slices.ContainsFunc(o.lists("tool_call_chunks"), unfinished)
+}
+
+func (f *finder) visitObject(o object, text string, outer Entry, depth int) (err error) {
 	kind, role := snakeCase(kindField(o)), o.get("role").Str
 	switch {
 	case isCallKind(kind): // a call, as is anything that no other case takes
@@ -76,7 +98,7 @@ func (f *finder) visit(value gjson.Result, outer Entry, depth int) error {
 	case isProseKind(kind), len(o) == 1 && o[0].name == "text":
 		return f.checkNoHiddenCall(o)
 	}
-	return f.addCall(o, value.Raw, outer)
+	return f.addCall(o, text, outer)
 }
 
 func (f *finder) addCall(o object, text string, outer Entry) error {

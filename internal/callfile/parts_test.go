@@ -71,6 +71,21 @@ func TestNoCallIsSkippedOrChanged(t *testing.T) {
 	}
 }
 
+func TestTheLastCallOfAMessageThatWasCutOffIsBroken(t *testing.T) {
+	const calls = `"tool_calls": [{"name": "a", "args": {"n": 1}}, {"name": "b", "args": {"n": 1}}]`
+	for _, text := range []string{
+		`{"choices": [{"finish_reason": "length", "message": {"role": "assistant", ` + calls + `}}]}`,
+		`{"role": "assistant", "stop_reason": "max_tokens", ` + calls + `}`,
+		`{"type": "ai", "response_metadata": {"finish_reason": "MAX_TOKENS"}, ` + calls + `}`,
+		`{"type": "AIMessageChunk", "tool_call_chunks": [{"args": "{\"n\": 1"}], ` + calls + `}`,
+	} {
+		entries, err := read(strings.NewReader(text))
+		if err != nil || len(entries) != 2 || entries[0].Args[0] != '{' || !strings.Contains(string(entries[1].Args), "cut off") {
+			t.Errorf("%s: got %q and %v", text, brief(entries), err)
+		}
+	}
+}
+
 func TestPartsThatAskForNothing(t *testing.T) {
 	for _, text := range []string{
 		withParts(`"Done.", null, {"type": "refusal"}, {"type": "image_url"}, {"type": "step-start"}, {"reasoningContent": {}}, {"text": ""}`),

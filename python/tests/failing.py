@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import http.client
+import subprocess
 import time
 from pathlib import Path
 
@@ -50,6 +51,8 @@ def _charge(log, how):
             "several", [toolpool.ToolError("busy", kind="unavailable", no_effect=True)]
         ),
         "cut reply": http.client.IncompleteRead(b""),
+        "killed child": subprocess.CalledProcessError(-9, "send"),
+        "failed child": subprocess.CalledProcessError(1, "send"),
         "429": _status(429),
         "500": _status(500),
         "404": _status(404),

@@ -62,6 +62,8 @@ def test_replay_does_not_repeat_what_was_cut_short(fleet, pool, log, capfd):
         ("429", "outcome_unknown"),
         ("500", "outcome_unknown"),
         ("cut reply", "outcome_unknown"),
+        ("killed child", "outcome_unknown"),
+        ("failed child", "failed"),
         ("reworded", "outcome_unknown"),
         ("grouped word", "outcome_unknown"),
         ("own word", "invalid_args"),

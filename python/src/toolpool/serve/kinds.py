@@ -7,6 +7,7 @@ tool did its work, so unless the tool only reads, it gets no kind that suggests 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from subprocess import CalledProcessError
 
 from ..running import Kind, ToolError
 
@@ -66,9 +67,17 @@ def _cut_short(error: BaseException) -> bool:
             or type(cause).__name__ in ("CancelledError", "MemoryError")
             or _inferred_kind(cause) in _TRANSIENT
             or _status(cause) >= 500
+            or _child_was_killed(cause)
         ):
             return True
     return False
+
+
+def _child_was_killed(error: BaseException) -> bool:
+    """A shell gives 128 more than the signal's number, and timeout(1) gives 124."""
+    if not isinstance(error, CalledProcessError):
+        return False
+    return error.returncode < 0 or error.returncode == 124 or 128 < error.returncode <= 192
 
 
 def _causes(error: BaseException, *, implicit: bool = False) -> Iterator[BaseException]:
