@@ -13,4 +13,5 @@ mcpServers:
       in_a_group: {effect: read_only}
       until_cancelled: {timeout: 1s}
       wait: {concurrency: 1}
+      price: {effect: read_only}
       refund: {approval: true}
