@@ -2,6 +2,7 @@ package worker_test
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -77,7 +78,10 @@ func TestADeletedConsumerComesBackAndRepeatsNothing(t *testing.T) {
 	slow.AwaitRuns(t, 4)
 	pooltest.WantAll(t, f.Background(pool.Options{}, pooltest.Calls("pay", 20)...)(), "ok")
 	for _, tool := range []string{"pay", "slow"} {
-		f.Must(f.JetStream().DeleteConsumer(f.Ctx, "TOOLPOOL_default_CALLS", tool))
+		// A 2.11 server may delete it and yet report a failure, if a worker has made it again meanwhile.
+		if err := f.JetStream().DeleteConsumer(f.Ctx, "TOOLPOOL_default_CALLS", tool); !strings.Contains(fmt.Sprint(err), "directory not empty") {
+			f.Must(err)
+		}
 	}
 	pooltest.Want(t, f.Do("pay", `{}`), "ok")
 	slow.Release()
