@@ -22,7 +22,6 @@ def agent_of(pool, *calls, tools=None, **labels):
     return create_agent(Scripted.calling(*calls), tools or pool.tools(), middleware=middleware)
 
 
-@pytest.mark.xfail(reason="the worker does not send toolpool/effect", strict=True)
 def test_the_guide_shows_the_example_and_it_runs(fleet):
     example, guide = ROOT / "python/example", (ROOT / "docs/langchain.md").read_text()
     for name in ("shop.py", "toolpool.yaml"):

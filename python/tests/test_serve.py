@@ -4,8 +4,6 @@ import sys
 
 import pytest
 
-needs_effect = pytest.mark.xfail(reason="the worker does not send toolpool/effect", strict=True)
-
 
 def test_only_what_can_run_on_a_worker_is_served(pool):
     specs = {spec.name: spec for spec in pool.specs()}
@@ -30,6 +28,7 @@ def test_a_function_gets_what_was_given(pool, name, key):
     change = {"title": "New", "owner": None}
     assert got({"change": change, key: None}) == [change, None]
     assert got({"change": change, key: 2**63 + 1}) == [change, 2**63 + 1]
+    assert got({"change": {"title": "New"}}) == [{"title": "New"}, 7]
 
 
 def test_prints_and_child_processes_do_no_harm(pool):
@@ -50,10 +49,10 @@ def test_each_call_sees_its_own_identity(pool):
         ("wrapped", "timeout", 2),
         ("connection", "unavailable", 2),
         ("httpx connection", "unavailable", 2),
-        pytest.param("429", "rate_limited", 2, marks=needs_effect),
-        pytest.param("value", "invalid_args", 1, marks=needs_effect),
+        ("429", "rate_limited", 2),
+        ("value", "invalid_args", 1),
         ("bug", "failed", 1),
-        pytest.param("exit", "failed", 1, marks=needs_effect),
+        ("exit", "failed", 1),
         ("stop", "failed", 1),
     ],
 )

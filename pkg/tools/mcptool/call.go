@@ -16,8 +16,8 @@ import (
 // target is what one call needs to know of its tool.
 type target struct {
 	// name is the server's own.
-	name       string
-	repeatable bool
+	name   string
+	effect protocol.Effect
 	// headers repeat some of the call's arguments.
 	headers map[string]string
 }
@@ -33,6 +33,7 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 	defer context.AfterFunc(m.life, cancel)()
 
 	params := &mcp.CallToolParams{Name: tool.name, Arguments: protocol.ArgsFromText(string(args)), Meta: describe(tools.CallFrom(ctx))}
+	params.Meta["toolpool/effect"] = tool.effect
 	for field, value := range tracing.Context(ctx) {
 		params.Meta[field] = value
 	}

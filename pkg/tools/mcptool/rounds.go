@@ -27,7 +27,7 @@ func (m *mount) converse(ctx context.Context, session *mcp.ClientSession, tool t
 		raw, failure = m.send(ctx, session, tool, params)
 		if failure != nil && round > 0 && failure.NoEffect { // an earlier round has run
 			failure.NoEffect = false
-			if !tool.repeatable {
+			if !tool.effect.Repeatable() {
 				failure.Kind = protocol.KindUnavailable
 			}
 		}
@@ -43,7 +43,7 @@ func (m *mount) converse(ctx context.Context, session *mcp.ClientSession, tool t
 			}
 		}
 		if len(params.InputResponses) < len(requests) || len(notes) > maxQuestions || len(requests) == 0 && params.RequestState == "" {
-			return nil, nil, protocol.Errorf(unfinished(tool.repeatable), "the tool stopped to ask its client for input, which a pool cannot give")
+			return nil, nil, protocol.Errorf(unfinished(tool.effect.Repeatable()), "the tool stopped to ask its client for input, which a pool cannot give")
 		}
 		select {
 		case <-time.After(min(time.Duration(round)*roundPause, longestRoundPause)):
@@ -55,7 +55,7 @@ func (m *mount) converse(ctx context.Context, session *mcp.ClientSession, tool t
 
 // send makes one round of a call.
 func (m *mount) send(ctx context.Context, session *mcp.ClientSession, tool target, params *mcp.CallToolParams) (json.RawMessage, *protocol.Error) {
-	x := &exchange{repeatable: tool.repeatable, headers: tool.headers}
+	x := &exchange{repeatable: tool.effect.Repeatable(), headers: tool.headers}
 	raw, failure := x.run(ctx, func(ctx context.Context) error {
 		_, err := session.CallTool(ctx, params)
 		return err

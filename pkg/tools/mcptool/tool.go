@@ -50,7 +50,7 @@ func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
 	whoseDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, spec.Parameters) })
 	var tool *tools.Tool
 	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
-		return m.call(ctx, target{t.Name, tool.Spec().Effect.Repeatable(), headers.of(args)}, args)
+		return m.call(ctx, target{t.Name, tool.Spec().Effect, headers.of(args)}, args)
 	}, slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{whoseDefaults})...)
 	return tool, tool.Err()
 }
