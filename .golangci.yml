@@ -32,8 +32,8 @@ linters:
         below-gateway:
           files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
           deny:
-            - {pkg: github.com/toolpool-dev/toolpool/internal/gateway, desc: *up}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/console, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/server/api, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/server/console, desc: *up}
         below-agent:
           files: ["**/pkg/{model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
           deny:
@@ -55,19 +55,19 @@ linters:
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker, desc: *up}
         below-store:
-          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/args/**"]
+          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/toolkit/args/**"]
           deny:
-            - {pkg: github.com/toolpool-dev/toolpool/internal/store, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/core/store, desc: *up}
         below-middleware:
-          files: ["**/pkg/{cache,tools}/**", "**/internal/args/**"]
+          files: ["**/pkg/{cache,tools}/**", "**/internal/toolkit/args/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/middleware, desc: *up}
         below-cache:
-          files: ["**/pkg/tools/**", "**/internal/args/**"]
+          files: ["**/pkg/tools/**", "**/internal/toolkit/args/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/cache, desc: *up}
         below-tools:
-          files: ["**/internal/args/**"]
+          files: ["**/internal/toolkit/args/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/tools, desc: *up}
         protocol:
@@ -80,4 +80,4 @@ linters:
           deny:
             - {pkg: github.com/nats-io/nats-server, desc: &server only the embedded package links the server}
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker/embedded, desc: *server}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/natstest, desc: *server}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/testing/natstest, desc: *server}

@@ -5,7 +5,7 @@ SEED      ?= 1
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
-OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/natsversion/natsversion.go)
+OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
 .PHONY: help build demo test test-oldest-nats test-python chaos bench lint portable dist clean
@@ -25,7 +25,7 @@ test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
 test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest nats-server that is accepted
 	@mkdir -p bin/oldest-nats && cp go.mod go.sum bin/oldest-nats
 	go get -modfile bin/oldest-nats/go.mod github.com/nats-io/nats-server/v2@v$(OLDEST_NATS)
-	go test -modfile bin/oldest-nats/go.mod $(TESTFLAGS) ./internal/store ./pkg/pool ./pkg/worker
+	go test -modfile bin/oldest-nats/go.mod $(TESTFLAGS) ./internal/core/store ./pkg/pool ./pkg/worker
 
 test-python: python/.venv/installed ## Test, lint and type-check the Python package
 	cd python && .venv/bin/pytest -q
@@ -39,7 +39,7 @@ python/.venv/installed: python/pyproject.toml
 
 chaos: ## Run 100,000 calls through 120 faults, and check every result (SEED= picks them)
 	@mkdir -p bin/chaos
-	go test ./internal/chaos -v -count=1 -timeout 1h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
+	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -calls 100000 -faults 120 -seed $(SEED)
 
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)

@@ -12,10 +12,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
-	"github.com/toolpool-dev/toolpool/internal/natstest"
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
-	"github.com/toolpool-dev/toolpool/internal/testproc"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/testproc"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 

@@ -15,10 +15,10 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/rs/zerolog"
 
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/internal/config"
-	"github.com/toolpool-dev/toolpool/internal/metrics"
-	"github.com/toolpool-dev/toolpool/internal/terminal"
-	"github.com/toolpool-dev/toolpool/internal/tracing/export"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing/export"
 )
 
 // version is set by the linker.

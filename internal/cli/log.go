@@ -7,7 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 )
 
 // newLog returns a log on stderr: readable on a terminal, and JSON anywhere else.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config"
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
-	"github.com/toolpool-dev/toolpool/internal/natstest"
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"

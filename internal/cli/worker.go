@@ -10,7 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/config"
-	"github.com/toolpool-dev/toolpool/internal/metrics"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/worker"

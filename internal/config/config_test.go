@@ -13,7 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/config"
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"github.com/toolpool-dev/toolpool/internal/textfile"
+	"github.com/toolpool-dev/toolpool/internal/input/textfile"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 )
 
 func TestAPastedBlock(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/textfile"
-	"github.com/toolpool-dev/toolpool/internal/yamlfile"
+	"github.com/toolpool-dev/toolpool/internal/input/textfile"
+	"github.com/toolpool-dev/toolpool/internal/input/yamlfile"
 )
 
 // node is a value in a config file. Reading one as the wrong type records a mistake and gives zero.

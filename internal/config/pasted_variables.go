@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/yamlfile"
+	"github.com/toolpool-dev/toolpool/internal/input/yamlfile"
 )
 
 var (

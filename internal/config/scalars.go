@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/duration"
-	"github.com/toolpool-dev/toolpool/internal/yamlfile"
+	"github.com/toolpool-dev/toolpool/internal/input/duration"
+	"github.com/toolpool-dev/toolpool/internal/input/yamlfile"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 )
 
 // schema reads a JSON Schema that is written as YAML.

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 )
 
 var variablePattern = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model/script"
 	"github.com/toolpool-dev/toolpool/pkg/pool"

@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
-	"github.com/toolpool-dev/toolpool/internal/natstest"
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model/script"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"

@@ -8,8 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/toolpool-dev/toolpool/internal/args"
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

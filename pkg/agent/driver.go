@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/store"
-	"github.com/toolpool-dev/toolpool/internal/tracing"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

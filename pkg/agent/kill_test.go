@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/toolpool-dev/toolpool/internal/modelname"
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
-	"github.com/toolpool-dev/toolpool/internal/testproc"
+	"github.com/toolpool-dev/toolpool/internal/config/modelname"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/testproc"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/pool"

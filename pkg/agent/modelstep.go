@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/tracing"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/pool"

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/toolpool-dev/toolpool/internal/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 // watched calls drive with a context that ends, with store.ErrLost, once another process has stored

@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/toolpool-dev/toolpool/internal/jsdomain"
+	"github.com/toolpool-dev/toolpool/internal/core/jsdomain"
 	"github.com/toolpool-dev/toolpool/pkg/broker/internal/link"
 )
 

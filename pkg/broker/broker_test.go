@@ -15,7 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
 
-	"github.com/toolpool-dev/toolpool/internal/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/toolpool-dev/toolpool/internal/jsdomain"
-	"github.com/toolpool-dev/toolpool/internal/natsversion"
+	"github.com/toolpool-dev/toolpool/internal/core/jsdomain"
+	"github.com/toolpool-dev/toolpool/internal/core/natsversion"
 )
 
 // probeTimeout is short because silence is no fault: the cluster may be electing, or the user not allowed to ask.

@@ -3,7 +3,7 @@ package broker
 import (
 	"github.com/nats-io/nats.go"
 
-	"github.com/toolpool-dev/toolpool/internal/jsdomain"
+	"github.com/toolpool-dev/toolpool/internal/core/jsdomain"
 )
 
 // Domain is an option for Connect that names the JetStream domain that holds the pool, in place of NATS_DOMAIN.

@@ -17,7 +17,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
 
-	"github.com/toolpool-dev/toolpool/internal/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
 )
 
 const wrongLogin = "credentials are missing or wrong"

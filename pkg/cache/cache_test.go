@@ -9,7 +9,7 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
-	"github.com/toolpool-dev/toolpool/internal/redistest"
+	"github.com/toolpool-dev/toolpool/internal/testing/redistest"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 )
 

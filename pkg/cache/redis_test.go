@@ -12,7 +12,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/redistest"
+	"github.com/toolpool-dev/toolpool/internal/testing/redistest"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 )
 

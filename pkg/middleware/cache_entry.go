@@ -9,7 +9,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/toolpool-dev/toolpool/internal/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -3,7 +3,7 @@ package pool
 import (
 	"context"
 
-	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

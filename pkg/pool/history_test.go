@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/toolpool-dev/toolpool/internal/callfile"
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/input/callfile"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"

@@ -7,8 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
-	"github.com/toolpool-dev/toolpool/internal/proxytest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/proxytest"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"

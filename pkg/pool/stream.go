@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/toolpool-dev/toolpool/internal/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/reuse"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/reuse"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/toolpool-dev/toolpool/internal/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 )
 
 // applyTags adds a field's struct tags to its schema. On a list, the tags that bound a single

@@ -13,7 +13,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/toolpool-dev/toolpool/internal/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
-	"github.com/toolpool-dev/toolpool/internal/proxytest"
-	"github.com/toolpool-dev/toolpool/internal/redistest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/proxytest"
+	"github.com/toolpool-dev/toolpool/internal/testing/redistest"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 // maxKnownRuns bounds what a worker remembers of cancellations.

@@ -21,8 +21,8 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/toolpool-dev/toolpool/internal/reuse"
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/core/reuse"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

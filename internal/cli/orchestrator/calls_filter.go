@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/internal/input/duration"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

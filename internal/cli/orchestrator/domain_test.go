@@ -3,7 +3,7 @@ package orchestrator_test
 import (
 	"testing"
 
-	"github.com/toolpool-dev/toolpool/internal/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
 )
 
 func TestBothProgramsReachAPoolByItsDomain(t *testing.T) {

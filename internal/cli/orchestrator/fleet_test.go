@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/toolpool-dev/toolpool/internal/natstest"
-	"github.com/toolpool-dev/toolpool/internal/redistest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/redistest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -1,7 +1,7 @@
 package orchestrator
 
 import (
-	"github.com/toolpool-dev/toolpool/internal/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 )
 
 // labelFlags say for whom calls are made.

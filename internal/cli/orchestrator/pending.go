@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/store"
-	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

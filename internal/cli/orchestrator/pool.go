@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/internal/input/duration"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

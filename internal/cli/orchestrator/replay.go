@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/resultdiff"
+	"github.com/toolpool-dev/toolpool/internal/cli/resultdiff"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/resultdiff"
-	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/resultdiff"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

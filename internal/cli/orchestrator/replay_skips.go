@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/toolpool-dev/toolpool/internal/natstest"
-	"github.com/toolpool-dev/toolpool/internal/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
+	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/worker"

@@ -6,9 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/store"
+	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

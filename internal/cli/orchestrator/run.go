@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 )
 

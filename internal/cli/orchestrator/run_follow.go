@@ -10,7 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )

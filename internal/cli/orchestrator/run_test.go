@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 )
 

@@ -7,11 +7,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config"
-	"github.com/toolpool-dev/toolpool/internal/gateway"
-	"github.com/toolpool-dev/toolpool/internal/metrics"
+	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
+	"github.com/toolpool-dev/toolpool/internal/server/api"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
 	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
 
@@ -73,15 +73,15 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
 		return err
 	}
-	return gateway.Serve(ctx, listener, settings)
+	return api.Serve(ctx, listener, settings)
 }
 
 // settings finds the mistakes that need no broker.
-func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings gateway.Config, banner serveBanner, err error) {
+func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings api.Config, banner serveBanner, err error) {
 	if c.NATSListen != "" && !p.Embedded() {
 		return settings, banner, cli.Usagef("--nats-listen opens the embedded broker, but --nats or NATS_URL names another: let workers join that one")
 	}
-	settings = gateway.Config{
+	settings = api.Config{
 		Hosts: c.AllowHost, Version: cli.Version(), Log: p.Log,
 		Agent: agentsetup.FromConfig(file).With(agentsetup.Overrides{Model: c.Model, BaseURL: c.BaseURL}),
 	}
@@ -91,10 +91,10 @@ func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings g
 		p.Log.Warn().Err(err).Msg("the agent of the config file cannot run")
 	}
 	if given := os.Getenv(tokenVariable); given != "" {
-		if settings.Token, err = gateway.ParseToken(given); err != nil {
+		if settings.Token, err = api.ParseToken(given); err != nil {
 			return settings, banner, cli.Usagef("%s: %w", tokenVariable, err)
 		}
-	} else if settings.Token, banner.TokenFile, err = gateway.KeptToken(p.DataDir); err != nil {
+	} else if settings.Token, banner.TokenFile, err = api.KeptToken(p.DataDir); err != nil {
 		return settings, banner, cli.Usagef("cannot keep a token in the data folder (%w): mend that, or set %s", err, tokenVariable)
 	}
 	return settings, banner, nil

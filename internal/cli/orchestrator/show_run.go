@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/terminal"
-	"github.com/toolpool-dev/toolpool/internal/timeline"
+	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
+	"github.com/toolpool-dev/toolpool/internal/cli/timeline"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"

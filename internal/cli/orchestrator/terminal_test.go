@@ -9,7 +9,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 )
 
 // onTerminal starts p with a terminal as its stdout and stderr, which both end up in p.stdout.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/toolpool-dev/toolpool/internal/duration"
+	"github.com/toolpool-dev/toolpool/internal/input/duration"
 )
 
 // errZero refuses a zero, which would pass for a flag that was not given.

@@ -9,8 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/duration"
-	"github.com/toolpool-dev/toolpool/internal/metrics"
+	"github.com/toolpool-dev/toolpool/internal/input/duration"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
 )
 
 // Main runs the program, and returns its exit status.

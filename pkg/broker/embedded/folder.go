@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/toolpool-dev/toolpool/internal/textfile"
+	"github.com/toolpool-dev/toolpool/internal/input/textfile"
 )
 
 // The files of a data folder, beside the server's own "jetstream". Only the holder writes them.

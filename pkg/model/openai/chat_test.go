@@ -7,7 +7,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/toolpool-dev/toolpool/internal/modeltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/model/openai"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"

@@ -5,8 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/textfile"
-	"github.com/toolpool-dev/toolpool/internal/yamlfile"
+	"github.com/toolpool-dev/toolpool/internal/input/textfile"
+	"github.com/toolpool-dev/toolpool/internal/input/yamlfile"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/toolpool-dev/toolpool/internal/yamlfile"
+	"github.com/toolpool-dev/toolpool/internal/input/yamlfile"
 )
 
 // mistake starts with its line, to follow the path and a colon.

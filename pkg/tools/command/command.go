@@ -18,9 +18,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
-	"github.com/toolpool-dev/toolpool/internal/subprocess"
-	"github.com/toolpool-dev/toolpool/internal/tracing"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/subprocess"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

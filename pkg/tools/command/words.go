@@ -4,7 +4,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -3,7 +3,7 @@ package httptool
 import (
 	"net/http"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -12,9 +12,9 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
-	"github.com/toolpool-dev/toolpool/internal/secrets"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

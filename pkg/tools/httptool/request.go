@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
-	"github.com/toolpool-dev/toolpool/internal/placeholder"
-	"github.com/toolpool-dev/toolpool/internal/tracing"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpool-dev/toolpool/internal/tracing"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"

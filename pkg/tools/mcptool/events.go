@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 )
 
 // learnID finds the id that the SDK gave an exchange's request, which it writes first.

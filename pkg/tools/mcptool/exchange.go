@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

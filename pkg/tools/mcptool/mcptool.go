@@ -15,8 +15,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
-	"github.com/toolpool-dev/toolpool/internal/secrets"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"go.uber.org/goleak"
 
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"

@@ -14,7 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/toolpool-dev/toolpool/internal/mcptest"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolpool-dev/toolpool/internal/httpcall"
-	"github.com/toolpool-dev/toolpool/internal/subprocess"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/subprocess"
 )
 
 // exitGrace is how long a server has to exit once its stdin is closed.

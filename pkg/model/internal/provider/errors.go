@@ -14,7 +14,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/toolpool-dev/toolpool/internal/retryafter"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/retryafter"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 )
 

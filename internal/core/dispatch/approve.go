@@ -1,0 +1,80 @@
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Find returns the call with a key, or an error that says why there is none.
+func (d *Dispatcher) Find(ctx context.Context, key protocol.Key) (*store.Call, error) {
+	if _, err := protocol.ParseKey(string(key)); err != nil {
+		return nil, Invalid(err)
+	}
+	c, err := d.store.Call(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, Errorf(store.ErrNotFound, "pool %s has no call %s: it may be mistyped, deleted or past the retention", d.store.Pool(), key)
+	}
+	return c, err
+}
+
+// Approve queues a held call, with other arguments if they are given.
+func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, changed json.RawMessage) error {
+	return d.decide(ctx, key, func(c *store.Call) error {
+		approval := protocol.Event{Type: protocol.EventApproved, By: fmt.Sprintf("%.200s", by), Args: c.Args}
+		if changed != nil {
+			catalog, err := d.store.Catalog(ctx)
+			if err != nil {
+				return err
+			}
+			if approval.Args, err = d.checkArgs(changed, catalog.Tools[c.Name], catalog.Settings); err != nil {
+				return Errorf(ErrInvalid, "call %s is still held, as %s cannot take those arguments: %w", key, c.Name, err)
+			}
+		}
+		if _, err := d.store.Append(ctx, c, &store.Event{}, approval); err != nil {
+			return err
+		}
+		_, _, err := d.store.Settle(ctx, c)
+		return err
+	})
+}
+
+// Reject ends a held call as denied, with a reason for the model to read.
+func (d *Dispatcher) Reject(ctx context.Context, key protocol.Key, by, reason string) error {
+	message := "its approval was refused"
+	if reason != "" {
+		message += fmt.Sprintf(": %.4000s", reason)
+	}
+	return d.decide(ctx, key, func(c *store.Call) error {
+		result := protocol.Failure(c.Call, &protocol.Error{Kind: protocol.KindDenied, Message: message}, 0)
+		rejection := protocol.Event{Type: protocol.EventFinished, By: fmt.Sprintf("%.200s", by), Result: &result}
+		_, err := d.store.Append(ctx, c, &store.Event{}, rejection)
+		return err
+	})
+}
+
+// decide has write add the first event of a call that is still held.
+func (d *Dispatcher) decide(ctx context.Context, key protocol.Key, write func(*store.Call) error) error {
+	c, err := d.Find(ctx, key)
+	if err != nil {
+		return err
+	}
+	for {
+		_, last, err := d.store.Settle(ctx, c)
+		switch {
+		case err != nil:
+			return err
+		case last.Finished():
+			return Errorf(ErrConflict, "call %s does not await approval: it has ended with %.200q", key, last.Result.Content)
+		case last.State(c) != protocol.StateHeld:
+			return Errorf(ErrConflict, "call %s does not await approval: it is %s", key, last.State(c))
+		}
+		if err := write(c); !errors.Is(err, store.ErrLost) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// CancelRun ends a run or a batch, and returns the results of the calls that it ended. Workers hear
+// of it first, and from then on begin none of its calls, even if this process dies.
+func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Result, error) {
+	sel := store.Selection{Run: run}
+	var (
+		looking errgroup.Group
+		before  store.Extent
+		newest  uint64
+		isRun   bool
+	)
+	looking.Go(func() (err error) { newest, err = d.store.NewestCall(ctx, sel); return err })
+	looking.Go(func() (err error) {
+		if before, err = d.store.Extent(ctx); err == nil { // first, as the fence has the driver cancel too
+			isRun, err = d.fence(ctx, run)
+		}
+		return err
+	})
+	if err := looking.Wait(); err != nil {
+		return nil, err
+	}
+	if !isRun && newest == 0 {
+		return nil, d.NoRun(run)
+	}
+	if err := d.store.Cancel(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
+		return nil, err
+	}
+	return d.endAll(ctx, sel, 0, store.ErrCancelled, before.End.Events)
+}
+
+// NoRun is the error for a run that the pool lacks.
+func (d *Dispatcher) NoRun(run string) error {
+	return Errorf(store.ErrNotFound, "pool %s has no run %s: it may be mistyped, deleted or past the retention", d.store.Pool(), run)
+}
+
+// fence stops an agent's driver from storing another step, and reports whether there is such a run.
+func (d *Dispatcher) fence(ctx context.Context, run string) (bool, error) {
+	if _, err := d.store.Run(ctx, run); err != nil {
+		if errors.Is(err, store.ErrNotFound) {
+			err = nil
+		}
+		return false, err
+	}
+	for {
+		last, err := d.store.LastStep(ctx, run)
+		if err == nil && !last.Ended() {
+			err = d.store.AppendStep(ctx, run, last, &store.Step{Status: protocol.RunCancelled, Next: last.Next, Usage: last.Usage})
+		}
+		if !errors.Is(err, store.ErrLost) {
+			return true, err
+		}
+	}
+}

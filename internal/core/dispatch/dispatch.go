@@ -1,0 +1,68 @@
+// Package dispatch takes calls from the door to their results. The pool and agent packages are
+// both built on it.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
+
+	"github.com/toolpool-dev/toolpool/internal/core/janitor"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+)
+
+// patience is how long one operation waits for a broker. It outlasts a restart or an election.
+const patience = time.Minute
+
+// The errors that callers act on, beside those of the store.
+var (
+	ErrInvalid  = errors.New("invalid request")
+	ErrConflict = errors.New("conflict")
+)
+
+// Dispatcher is a caller's handle on a pool. It is safe for concurrent use.
+type Dispatcher struct {
+	store *store.Store
+	log   zerolog.Logger
+
+	view      atomic.Pointer[view]
+	looking   chan struct{} // held while the view is refreshed
+	submitted atomic.Int64  // bytes, since the view was taken
+	waiting   atomic.Int64  // tickets
+	checking  chan struct{} // bounds the tickets that read the store at once
+	schemas   sync.Map      // of tools that need approval, by their JSON
+
+	stopJanitor func()
+}
+
+// Open opens a pool, and starts its janitor.
+func Open(ctx context.Context, conn *nats.Conn, pool string, log zerolog.Logger) (*Dispatcher, error) {
+	st, err := store.Open(ctx, conn, pool, patience)
+	if err != nil {
+		return nil, err
+	}
+	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var done sync.WaitGroup
+	done.Go(func() { janitor.Run(tending, st, log) })
+	return &Dispatcher{
+		store: st, log: log, looking: make(chan struct{}, 1), checking: make(chan struct{}, 64),
+		stopJanitor: func() { stop(); done.Wait() },
+	}, nil
+}
+
+// Close stops the janitor, and fails whatever is in flight.
+func (d *Dispatcher) Close() {
+	d.stopJanitor()
+	d.store.Close()
+}
+
+// Store returns the pool's store.
+func (d *Dispatcher) Store() *store.Store { return d.store }
+
+// Log returns the pool's logger.
+func (d *Dispatcher) Log() *zerolog.Logger { return &d.log }

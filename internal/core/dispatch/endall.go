@@ -1,0 +1,116 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// endAtOnce is how many calls are being ended at any time. At 50 ms from the broker, it allows 20,000 a second.
+const endAtOnce = 1024
+
+// EndAll ends the selected calls from sequence seq on.
+func (d *Dispatcher) EndAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error) error {
+	_, err := d.endAll(ctx, sel, seq, cause, math.MaxUint64)
+	return err
+}
+
+// endAll ends the queued calls before those that hold a slot, or each freed slot would begin another.
+// It returns, in call order, the results that cause gave after the event with sequence since, whoever wrote them.
+func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error, since uint64) ([]protocol.Result, error) {
+	e := &ending{store: d.store, cause: cause, since: since}
+	queued, queuedCtx := errgroup.WithContext(ctx)
+	queued.SetLimit(endAtOnce)
+	for c, err := range d.store.ManyCalls(queuedCtx, sel, seq) {
+		queued.Go(func() error {
+			if err != nil {
+				return err
+			}
+			return e.endUnlessBegun(queuedCtx, c)
+		})
+	}
+	if err := queued.Wait(); err != nil {
+		return nil, err
+	}
+	var running errgroup.Group
+	running.SetLimit(endAtOnce)
+	for _, c := range e.begun {
+		running.Go(func() error { return e.end(ctx, c) })
+	}
+	if err := running.Wait(); err != nil {
+		return nil, err
+	}
+	return e.results(ctx)
+}
+
+// ending is one endAll in progress.
+type ending struct {
+	store *store.Store
+	cause *protocol.Error
+	since uint64
+
+	mu    sync.Mutex
+	begun []*store.Call
+	ended []endedCall
+}
+
+type endedCall struct {
+	seq    uint64
+	result *protocol.Result
+}
+
+func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
+	last, err := e.store.EndIfUntouched(ctx, c, e.cause)
+	if errors.Is(err, store.ErrLost) {
+		last, err = e.store.Last(ctx, c)
+	}
+	switch {
+	case err != nil:
+		return err
+	case last.Finished():
+		e.keep(c, last)
+	case last.Try == 0:
+		return e.end(ctx, c)
+	default:
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.begun = append(e.begun, c)
+	}
+	return nil
+}
+
+func (e *ending) end(ctx context.Context, c *store.Call) error {
+	last, _, err := e.store.End(ctx, c, e.cause)
+	if err == nil {
+		e.keep(c, last)
+	}
+	return err
+}
+
+// keep passes over a call that came to its own end meanwhile.
+func (e *ending) keep(c *store.Call, finished *store.Event) {
+	if failure := finished.Result.Error; finished.Seq > e.since && failure != nil && failure.Message == e.cause.Message {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.ended = append(e.ended, endedCall{c.Seq, finished.Result})
+	}
+}
+
+// results leaves out the calls that were trimmed meanwhile, whose empty logs did not mean that they never ran.
+func (e *ending) results(ctx context.Context) (results []protocol.Result, _ error) {
+	extent, err := e.store.Extent(ctx)
+	for _, c := range e.ended {
+		if c.seq >= extent.FirstCall {
+			results = append(results, *c.result)
+		}
+	}
+	slices.SortFunc(results, func(a, b protocol.Result) int { return a.Key.Compare(b.Key) })
+	return slices.CompactFunc(results, func(a, b protocol.Result) bool { return a.Key == b.Key }), err // a call may have copies
+}

@@ -1,0 +1,222 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Turn says which calls a session submits, and how.
+type Turn struct {
+	Run    string
+	Number int
+	// Fresh says that Run was just generated, so that no other process can submit under it.
+	Fresh bool
+	// Single says that the turn has one call, which is cheaper to listen for.
+	Single bool
+	// Resumed, if set, is when the turn was first made. A stored call then wins over a different
+	// one under its key, and a call that may have been trimmed since is not run again.
+	Resumed time.Time
+	// Detach and WaitForApproval are as in pool.Options.
+	Detach, WaitForApproval bool
+	OnUpdate                func(protocol.Update)
+}
+
+// Session submits one turn's calls, and hears of them on one subscription.
+type Session struct {
+	*Dispatcher
+	turn      Turn
+	stop      func()
+	cancelled atomic.Bool
+	// listening is the store's Reconnected, as of when no cancellation had been missed.
+	listening atomic.Value
+	attached  atomic.Bool
+	lookedAt  sync.Map // the tools whose queues have been checked for a pause
+
+	mu      sync.Mutex
+	tickets map[protocol.Key]*Ticket
+	warned  map[string]bool
+}
+
+// Begin listens for a turn's news. That comes first, so that no result can be missed.
+func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
+	if err := protocol.CheckName("run id", turn.Run); err != nil {
+		return nil, Invalid(err)
+	}
+	s = &Session{Dispatcher: d, turn: turn, stop: func() {}, tickets: map[protocol.Key]*Ticket{}}
+	s.listening.Store(d.store.Reconnected())
+	if turn.Detach && turn.Single {
+		return s, nil
+	}
+	watch := store.Watch{Run: turn.Run, Turn: turn.Number, OnlyResults: turn.OnUpdate == nil}
+	if turn.Single || turn.Detach { // a cancel is told under the first key
+		watch.Key = protocol.NewKey(turn.Run, turn.Number, 0)
+	}
+	s.stop, err = d.store.Watch(watch, s.hear)
+	return s, err
+}
+
+// End stops listening. OnUpdate is not called after it returns.
+func (s *Session) End() {
+	s.stop()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.tickets)
+}
+
+// Submit sends a call, whose key must be of this turn. The ticket's Await must be called.
+func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, error) {
+	view, err := s.look(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if reconnected := s.store.Reconnected(); s.listening.Swap(reconnected) != reconnected {
+		if err := s.readCancellation(ctx); err != nil {
+			return nil, err
+		}
+	}
+	c, err := s.admit(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	if s.cancelled.Load() {
+		refuse(c, store.ErrCancelled)
+	}
+	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
+	s.track(t)
+	if view.full || !s.turn.Resumed.IsZero() {
+		if err := t.attach(ctx); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case t.stored:
+		return t, nil
+	case view.full:
+		return nil, fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
+			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
+	}
+	queue := c.Name
+	if c.Lane == store.Refused {
+		queue = string(store.Refused)
+	}
+	ctx, t.span = tracing.Send(ctx, queue, c.Call)
+	c.Trace = tracing.Context(ctx)
+	if t.submission, err = s.store.Submit(ctx, c, s.turn.Fresh); err != nil {
+		t.span.EndWith(err)
+		return nil, err
+	}
+	s.submitted.Add(int64(t.submission.Bytes))
+	if c.Lane == store.Ready && view.roster.Serving(c.Name) == 0 {
+		t.unserved = time.Now()
+	}
+	return t, nil
+}
+
+// attach marks the ticket as stored if its key has a call, or may have had one that was trimmed.
+func (t *Ticket) attach(ctx context.Context) error {
+	s := t.session
+	switch stored, err := s.store.Call(ctx, t.call.Key); {
+	case err == nil:
+		return t.adopt(ctx, stored)
+	case !errors.Is(err, store.ErrNotFound):
+		return err
+	case s.turn.Resumed.IsZero():
+		return nil
+	}
+	// A trim is recorded before it is made, so a catalog read now knows of any that took the call.
+	catalog, err := s.store.Catalog(ctx)
+	if err == nil && s.turn.Resumed.Before(catalog.Upkeep.Trimmed.Add(catalog.Settings.Lease)) {
+		t.stored, t.last = true, store.Forgotten(t.call)
+	}
+	return err
+}
+
+// readCancellation finds a cancellation that the session was not there to hear.
+func (s *Session) readCancellation(ctx context.Context) error {
+	cancellation, err := s.store.Cancellation(ctx, s.turn.Run)
+	if cancellation != nil {
+		s.cancelled.Store(true)
+	}
+	return err
+}
+
+func (s *Session) track(t *Ticket) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.label = protocol.Update{Key: t.call.Key, ToolCallID: t.call.ID, Name: t.call.Name}
+	s.tickets[t.call.Key] = t
+	if t.call.Lane != store.Held { // it may turn out to be stored already, and decided
+		s.tell(t, func(u *protocol.Update) { u.State = protocol.StateQueued })
+	}
+}
+
+func (s *Session) hear(key protocol.Key, news *store.News) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if news.BatchCancelled {
+		s.cancelled.Store(true)
+		return
+	}
+	t := s.tickets[key]
+	switch {
+	case t == nil, s.turn.Detach:
+	case news.Progress != nil:
+		s.tell(t, func(u *protocol.Update) { u.State, u.Progress = protocol.StateRunning, news.Progress })
+	case news.Finished():
+		t.heard.Store(&news.Event)
+		t.wake()
+	case news.Type == protocol.EventApproved:
+		t.wake()
+	default:
+		s.tellEvent(t, nil, &news.Event)
+	}
+}
+
+// tellEvent tells of a try's start or failure only once, though it may be both heard and read.
+func (s *Session) tellEvent(t *Ticket, c *store.Call, e *store.Event) {
+	if e.Type == protocol.EventStarted || e.Type == protocol.EventFailed {
+		step := 2 * e.Try
+		if e.Type == protocol.EventFailed {
+			step++
+		}
+		if step <= t.told {
+			return
+		}
+		t.told = step
+	}
+	s.tell(t, func(u *protocol.Update) { u.State, u.Try, u.Worker, u.Error = e.State(c), e.Try, e.Worker, e.Error })
+}
+
+// tell is called with s.mu held, which keeps updates in order and apart.
+func (s *Session) tell(t *Ticket, fill func(*protocol.Update)) {
+	if s.turn.OnUpdate != nil && s.tickets[t.label.Key] == t {
+		update := t.label
+		fill(&update)
+		s.turn.OnUpdate(update)
+	}
+}
+
+// warn gives each warning once a session.
+func (s *Session) warn(t *Ticket, warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.warned[warning] {
+		return
+	}
+	if s.warned == nil {
+		s.warned = map[string]bool{}
+	}
+	s.warned[warning] = true
+	if s.turn.OnUpdate == nil {
+		s.log.Warn().Msg(warning)
+	}
+	s.tell(t, func(u *protocol.Update) { u.State, u.Warning = protocol.StateQueued, warning })
+}

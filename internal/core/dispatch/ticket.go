@@ -1,0 +1,185 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+const (
+	// News can be missed, so a waiting call is also read this often, or more seldom when many
+	// wait or it has waited long: reads must not crowd out the work on a broker that is behind.
+	pollEvery   = 2 * time.Second
+	slowestPoll = 10 * time.Second
+	pollPerCall = 2 * time.Millisecond
+)
+
+// Ticket is one submitted call. One goroutine at a time may use it.
+type Ticket struct {
+	session    *Session
+	label      protocol.Update
+	call       *store.Call
+	submission store.Submission
+	span       tracing.Span
+
+	stored, attached bool
+	last             *store.Event
+	unserved         time.Time // since when its tool has had no worker
+
+	told  int                         // how far OnUpdate has heard of its tries; guarded by session.mu
+	heard atomic.Pointer[store.Event] // a finished event
+	news  chan struct{}
+}
+
+// Stored waits until the broker has the call, and reports whether it had it already.
+func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
+	if !t.stored {
+		holder, err := t.submission.Wait(ctx)
+		if err == nil {
+			err = t.adopt(ctx, holder)
+		}
+		if t.submission = (store.Submission{}); err != nil {
+			return false, err
+		}
+	}
+	return t.attached, nil
+}
+
+// adopt makes this the ticket of the call that holds its key.
+func (t *Ticket) adopt(ctx context.Context, holder *store.Call) error {
+	if t.attached = holder != t.call; t.attached && t.session.turn.Resumed.IsZero() {
+		if err := conflict(t.call, holder); err != nil {
+			return err
+		}
+	}
+	t.stored, t.call = true, holder
+	if s := t.session; t.attached && !s.turn.Single && !s.attached.Swap(true) { // only a batch that is stored can be cancelled already
+		return s.readCancellation(ctx)
+	}
+	return nil
+}
+
+// Await returns when the call has its result, or is pending and not to be waited for.
+func (t *Ticket) Await(ctx context.Context) error {
+	if err := t.await(ctx); err != nil {
+		t.span.EndWith(err)
+		return err
+	}
+	t.span.EndCall(t.last.Result)
+	return nil
+}
+
+func (t *Ticket) await(ctx context.Context) error {
+	s := t.session
+	s.waiting.Add(1)
+	defer s.waiting.Add(-1)
+	reconnected := s.store.Reconnected()
+	if _, err := t.Stored(ctx); err != nil {
+		return err
+	}
+	if t.last == nil && !t.attached && t.call.Lane == store.Refused {
+		t.last, _ = s.store.EndIfUntouched(ctx, t.call, t.call.Refusal) // if it fails, check does it the long way
+	}
+	stale := t.last == nil && (t.attached || t.call.Lane == store.Refused || !t.unserved.IsZero())
+	if t.last == nil {
+		t.last = &store.Event{}
+	}
+	for first := true; ; first = false {
+		if heard := t.heard.Load(); heard != nil && heard.Nonce == t.call.Nonce {
+			t.last = heard
+		} else if stale {
+			reconnected = s.store.Reconnected()
+			// An outage does not end the wait: the call is safe, and its deadline bounds it.
+			if err := t.check(ctx); err != nil && (!errors.Is(err, store.ErrUnreachable) || s.store.Now().After(t.call.Due())) {
+				return err
+			}
+		}
+		held := t.last.State(t.call) == protocol.StateHeld
+		if held && first {
+			s.mu.Lock()
+			s.tellEvent(t, t.call, t.last)
+			s.mu.Unlock()
+		}
+		if t.last.Finished() || s.turn.Detach || held && !s.turn.WaitForApproval {
+			t.close()
+			return nil
+		}
+		if err := t.sleep(ctx, reconnected); err != nil {
+			return err
+		}
+		stale = true
+	}
+}
+
+func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
+	s := t.session
+	settings := s.store.Settings()
+	wait := max(min(pollEvery, settings.Lease/2), time.Duration(s.waiting.Load())*pollPerCall)
+	wait = max(wait, min(s.store.Now().Sub(t.call.Queued)/2, slowestPoll))
+	wait = min(wait+rand.N(wait/2), t.call.Due().Sub(s.store.Now()))
+	if !t.unserved.IsZero() {
+		wait = min(wait, settings.WorkerWait-time.Since(t.unserved))
+	}
+	timer := time.NewTimer(max(wait, time.Millisecond))
+	defer timer.Stop()
+	select {
+	case <-t.news:
+	case <-timer.C:
+	case <-reconnected:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	return nil
+}
+
+func (t *Ticket) wake() {
+	select {
+	case t.news <- struct{}{}:
+	default:
+	}
+}
+
+func (t *Ticket) close() {
+	s := t.session
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.last.Finished() {
+		s.tell(t, func(u *protocol.Update) { u.Try, u.Worker, u.Result = t.last.Try, t.last.Result.Worker, t.last.Result })
+	}
+	delete(s.tickets, t.label.Key)
+}
+
+// Result returns what Await found. A large result is read only now, so that those which wait
+// their turn in a batch take little memory.
+func (t *Ticket) Result(ctx context.Context) (protocol.Result, error) {
+	return t.session.Result(ctx, t.call, t.last)
+}
+
+// Result returns the whole result of a call whose last event this is, or says what it is doing.
+func (d *Dispatcher) Result(ctx context.Context, c *store.Call, last *store.Event) (protocol.Result, error) {
+	if !last.Finished() {
+		pending := protocol.Result{Status: protocol.StatusPending, State: last.State(c), Attempts: last.Try, Worker: last.Worker}
+		return pending.For(c.Call), nil
+	}
+	whole := *last
+	whole.Result = new(*last.Result) // an update may still refer to the outline
+	switch err := d.store.LoadEvent(ctx, &whole); {
+	case errors.Is(err, store.ErrDamaged):
+		return *store.Forgotten(c).Result, nil
+	case err != nil:
+		return protocol.Result{}, err
+	}
+	// A tool that makes this call may return its error, which must not vouch for the rest of that tool's try.
+	if failure := whole.Result.Error; failure != nil && tools.CallFrom(ctx).Attempt > 0 {
+		whole.Result.Error = new(*failure)
+		whole.Result.Error.NoEffect = false
+	}
+	return *whole.Result, nil
+}

@@ -1,0 +1,106 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/toolpool-dev/toolpool/internal/server/console"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+)
+
+// refusal is an error with its HTTP status.
+type refusal struct {
+	status  int
+	message string
+}
+
+func (r *refusal) Error() string { return r.message }
+
+func refuse(status int, format string, a ...any) error {
+	return &refusal{status, fmt.Sprintf(format, a...)}
+}
+
+func badRequest(format string, a ...any) error { return refuse(http.StatusBadRequest, format, a...) }
+
+// object is an answer with no type of its own.
+type object = map[string]any
+
+// json makes a handler that answers with what f returns.
+func (g *Gateway) json(f func(*http.Request) (any, error)) http.Handler {
+	return g.raw(func(w http.ResponseWriter, r *http.Request) error {
+		answer, err := f(r)
+		if err == nil {
+			writeJSON(w, http.StatusOK, answer)
+		}
+		return err
+	})
+}
+
+// raw makes a handler of f, which either writes its answer or returns an error.
+func (g *Gateway) raw(f func(http.ResponseWriter, *http.Request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := f(w, r); err != nil {
+			g.fail(w, r, err)
+		}
+	})
+}
+
+func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if errors.Is(err, context.Canceled) { // or else the client has left, and reads nothing
+		err = errStopping
+	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		err = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes: send fewer calls at once, or smaller ones", large.Limit)
+	}
+	status := statusOf(err)
+	switch status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="toolpool"`)
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusInternalServerError:
+		g.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
+	}
+	if (status == http.StatusUnauthorized || status == http.StatusForbidden) && isPageLoad(r) {
+		console.Refuse(w, status, err.Error())
+		return
+	}
+	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
+	writeJSON(w, status, object{"error": object{"kind": kind, "message": err.Error()}})
+}
+
+// isPageLoad reports whether a browser will show the answer to a person.
+func isPageLoad(r *http.Request) bool {
+	return r.Method == http.MethodGet && strings.HasPrefix(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, "/v1/")
+}
+
+func statusOf(err error) int {
+	refused, isRefusal := errors.AsType[*refusal](err)
+	switch {
+	case isRefusal:
+		return refused.status
+	case errors.Is(err, pool.ErrInvalid):
+		return http.StatusBadRequest
+	case errors.Is(err, pool.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, pool.ErrConflict):
+		return http.StatusConflict
+	case errors.Is(err, pool.ErrFull):
+		return http.StatusInsufficientStorage
+	case errors.Is(err, pool.ErrUnreachable):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+func writeJSON(w http.ResponseWriter, status int, answer any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(answer) // only a client that has left misses it
+}

@@ -1,0 +1,100 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// openTurn tells what the calls of a run's last message are doing. It may have none.
+type openTurn struct {
+	*Gateway
+	run    string
+	number int
+	calls  []protocol.ToolCall
+	tell   func(protocol.Update)
+
+	news  chan callNews
+	stop  func()
+	since time.Time
+	// told has the last event of each call that has been told of.
+	told map[protocol.Key]*store.Event
+}
+
+type callNews struct {
+	key      protocol.Key
+	progress *protocol.Progress
+}
+
+// look tells of each call that has changed. The first look starts the listening.
+func (t *openTurn) look(ctx context.Context) (err error) {
+	if len(t.calls) > 0 && t.news == nil {
+		t.news, t.since, t.told = make(chan callNews, 1024), time.Now(), map[protocol.Key]*store.Event{}
+		t.stop, err = t.store.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
+			offer(t.news, callNews{key, news.Progress})
+		})
+	}
+	for i := 0; i < len(t.calls) && err == nil; i++ {
+		err = t.lookAt(ctx, protocol.NewKey(t.run, t.number, i))
+	}
+	return err
+}
+
+// pause is the time until the next look. That comes soon while calls are yet to be stored, since a
+// call that is queued or held makes no news.
+func (t *openTurn) pause(longest time.Duration) time.Duration {
+	if len(t.told) < len(t.calls) {
+		return min(time.Since(t.since)+5*time.Millisecond, longest)
+	}
+	return longest
+}
+
+func (t *openTurn) lookAt(ctx context.Context, key protocol.Key) error {
+	told := t.told[key]
+	if told != nil && told.Finished() {
+		return nil
+	}
+	entry, err := t.store.Entry(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil || told != nil && told.Seq == entry.Last.Seq {
+		return err
+	}
+	call, last := entry.Call, entry.Last
+	update := protocol.Update{Key: key, ToolCallID: call.ID, Name: call.Name}
+	if last.Finished() {
+		result, err := (*dispatch.Dispatcher)(t.pool).Result(ctx, call, last)
+		if err != nil {
+			return err
+		}
+		update.Result = &result
+	} else {
+		update.State, update.Try, update.Worker, update.Error = last.State(call), last.Try, last.Worker, last.Error
+	}
+	t.told[key] = &store.Event{Event: protocol.Event{Type: last.Type}, Seq: last.Seq}
+	t.tell(update)
+	return nil
+}
+
+func (t *openTurn) relay(ctx context.Context, news callNews) error {
+	if news.progress == nil {
+		return t.lookAt(ctx, news.key)
+	}
+	_, index := news.key.Position()
+	if told := t.told[news.key]; index < len(t.calls) && (told == nil || !told.Finished()) {
+		call := t.calls[index]
+		t.tell(protocol.Update{Key: news.key, ToolCallID: call.ID, Name: call.Name, State: protocol.StateRunning, Progress: news.progress})
+	}
+	return nil
+}
+
+func (t *openTurn) close() {
+	if t.stop != nil {
+		t.stop()
+	}
+}

@@ -1,0 +1,97 @@
+package api
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// maxPageBytes ends a page of large calls early.
+const maxPageBytes = 16 << 20
+
+// callPage is the newest calls that match. Before, as a query parameter, gives the older ones.
+// A page that keeps the oldest has Since instead, which gives the newer ones.
+type callPage struct {
+	Calls  []pool.Record `json:"calls"`
+	Before protocol.Key  `json:"before,omitempty"`
+	Since  time.Time     `json:"since,omitzero"`
+}
+
+func (g *Gateway) listCalls(r *http.Request) (any, error) {
+	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", g.store.Now()
+	err := readQuery(r, params{
+		"run": text(&filter.Run), "tool": text(&filter.Tool), "status": text(&filter.Status), "state": text(&filter.State),
+		"kind": text(&filter.Kind), "since": instant(&filter.Since, now), "until": instant(&filter.Until, now),
+		"before": text(&filter.Before), "limit": pageSize(&limit), "order": oneOf(&order, "oldest", "newest"),
+		"keep": oneOf(&keep, "oldest", "newest"),
+		"key": func(key string) error {
+			filter.Keys = append(filter.Keys, protocol.Key(key))
+			return nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if keep == "newest" {
+		filter.NewestFirst, filter.Limit = true, limit+1
+	}
+	page, size := callPage{Calls: []pool.Record{}}, 0
+	for record, err := range g.pool.History(r.Context(), filter) {
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Calls) == limit || size > maxPageBytes {
+			if filter.NewestFirst {
+				page.Before = page.Calls[len(page.Calls)-1].Key
+			} else {
+				page.Since = record.Submitted
+			}
+			break
+		}
+		page.Calls, size = append(page.Calls, record), size+sizeOf(record)
+	}
+	if order != keep {
+		slices.Reverse(page.Calls)
+	}
+	return page, nil
+}
+
+func sizeOf(record pool.Record) int {
+	size := len(record.Args) + len(record.Content) + len(record.Value) + len(record.Artifact)
+	for _, part := range record.Parts {
+		size += len(part.Data)
+	}
+	return size
+}
+
+// callLife adds whether a call was held for approval, and whether its approver changed the arguments.
+type callLife struct {
+	pool.Life
+	Approval bool `json:"approval,omitempty"`
+	Edited   bool `json:"edited,omitempty"`
+}
+
+func (g *Gateway) readCall(r *http.Request) (any, error) {
+	life, err := g.pool.Life(r.Context(), keyOf(r))
+	if err != nil {
+		return nil, err
+	}
+	c, err := (*dispatch.Dispatcher)(g.pool).Find(r.Context(), life.Key)
+	if err != nil {
+		return nil, err
+	}
+	shown := callLife{Life: life, Approval: c.Approved || c.Lane == store.Held}
+	if c.Approved && life.Asked != nil {
+		shown.Edited = len(args.Changed(g.store.Known().Tools[c.Name], life.Asked, life.Args)) > 0
+	}
+	return shown, nil
+}
+
+// keyOf leaves it to the pool to check the key.
+func keyOf(r *http.Request) protocol.Key { return protocol.Key(r.PathValue("key")) }

@@ -1,0 +1,54 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+func (g *Gateway) replay(r *http.Request) (any, error) {
+	body := struct {
+		AllowWrites bool   `json:"allow_writes"`
+		ID          string `json:"id"`
+		Wait        bool   `json:"wait"`
+	}{Wait: true}
+	if err := readJSON(r, &body); err != nil {
+		return nil, err
+	}
+	// Replay can neither name its batch nor detach, so then it only decides whether the call may run.
+	opts := pool.ReplayOptions{AllowWrites: body.AllowWrites, DryRun: body.ID != "" || !body.Wait}
+	var replayed pool.Replayed
+	for each, err := range g.pool.Replay(r.Context(), pool.Filter{Keys: []protocol.Key{keyOf(r)}}, opts) {
+		if err != nil {
+			return nil, err
+		}
+		replayed = each
+	}
+	switch {
+	case replayed.Skipped == pool.SkipWrites:
+		return nil, refuse(http.StatusConflict, `%s is not read-only: send {"allow_writes": true} to run it again`, replayed.Original.Name)
+	case replayed.Skipped != "":
+		return nil, refuse(http.StatusConflict, "call %s was not replayed: %s", keyOf(r), replayed.Skipped.Reason())
+	case opts.DryRun:
+		return g.submitAgain(r.Context(), replayed.Original, pool.Options{Run: body.ID, Detach: !body.Wait, NoCache: true})
+	}
+	return replayed.Replay, nil
+}
+
+// submitAgain makes a new call like a recorded one, and links it to that.
+func (g *Gateway) submitAgain(ctx context.Context, original pool.Record, opts pool.Options) (pool.Record, error) {
+	request := pool.Request{
+		ToolCall: protocol.ToolCall{ID: original.ToolCallID, Name: original.Name, Args: original.Args},
+		Scope:    original.Scope, Meta: original.Meta, ReplayOf: original.Key,
+	}
+	again := pool.Record{Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key}
+	for result, err := range g.pool.Stream(ctx, func(yield func(pool.Request, error) bool) { yield(request, nil) }, opts) {
+		if err != nil {
+			return pool.Record{}, err
+		}
+		again.Result = result
+	}
+	return again, nil
+}

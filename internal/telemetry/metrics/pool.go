@@ -1,0 +1,38 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/janitor"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+)
+
+// scrapeTimeout is half of Prometheus's own.
+const scrapeTimeout = 5 * time.Second
+
+// Pool adds the gauges of a whole pool. They are left out while its broker does not answer.
+func (r *Registry) Pool(p *pool.Pool) {
+	stored := (*dispatch.Dispatcher)(p).Store()
+	r.Readiness(stored.Connected)
+	r.atScrape(func(gauge gaugeFunc) {
+		if !stored.Connected() {
+			return
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+		defer cancel()
+		tools, _ := p.Tools(ctx)
+		for _, tool := range tools {
+			gauge("backlog", "Calls that no worker has taken.", float64(tool.Backlog), tool.Name)
+			gauge("backlog_oldest_seconds", "How long the first of them has waited.", tool.OldestWaitMS/1000, tool.Name)
+			gauge("tool_workers", "Live workers that serve the tool.", float64(tool.Workers), tool.Name)
+		}
+		if extent, err := stored.Extent(ctx); err == nil {
+			budget := stored.Settings().MaxBytes
+			gauge("pool_bytes", "What calls and results take.", float64(extent.Bytes))
+			gauge("pool_max_bytes", "The pool's size budget.", float64(budget))
+			gauge("pool_pressure", "How full the pool is. At 1 it refuses new calls.", janitor.Pressure(extent, budget))
+		}
+	})
+}

@@ -1,0 +1,113 @@
+package placeholder_test
+
+import (
+	"encoding/json"
+	"errors"
+	"net/url"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+const args = `{"a": "x y/z", "big": 9007199254740995, "list": [1, "b"], "none": null, "empty": "",
+	"sly": "{{call.scope}}", "call.scope": "forged", "größe": true}`
+
+func parse(t *testing.T, source string) placeholder.Template {
+	t.Helper()
+	template, err := placeholder.Parse(source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return template
+}
+
+func expand(t *testing.T, source, args string, escape placeholder.Escape) (string, error) {
+	t.Helper()
+	values, err := placeholder.NewValues([]byte(args), protocol.Call{Scope: "acme", Meta: map[string]string{"user.id": "7"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return parse(t, source).Expand(values, escape)
+}
+
+func TestExpand(t *testing.T) {
+	for source, want := range map[string]string{
+		"":                                     "",
+		"<{{a}}|{{ a }}|{{empty}}>":            "<x y/z|x y/z|>",
+		"{{big}} {{list}} {{größe}}":           `9007199254740995 [1,"b"] true`,
+		"{{call.scope}}/{{call.meta.user.id}}": "acme/7",
+		"{{sly}}":                              "{{call.scope}}",
+		"{{{big}}}":                            "{9007199254740995}",
+		"{{.Id}} {{print $1}} {{a":             "{{.Id}} {{print $1}} {{a",
+		`{{"{{end}}"}}`:                        "{{end}}",
+	} {
+		if got, err := expand(t, source, args, placeholder.Plain); err != nil || got != want {
+			t.Errorf("%q gave %q, %v; want %q", source, got, err, want)
+		}
+	}
+}
+
+func TestEscapeKnowsWhereAValueLands(t *testing.T) {
+	got, err := expand(t, "/{{a}}?q={{a}}&r={{a}}", args, func(before string, v placeholder.Value) (string, error) {
+		if strings.Contains(before, "?") {
+			return url.QueryEscape(v.Text), nil
+		}
+		return url.PathEscape(v.Text), nil
+	})
+	if want := "/x%20y%2Fz?q=x+y%2Fz&r=x+y%2Fz"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestMissingValues(t *testing.T) {
+	for name, isArgument := range map[string]bool{"absent": true, "none": true, "call.meta.absent": false} {
+		_, err := expand(t, "{{"+name+"}}", args, placeholder.Plain)
+		missing, ok := errors.AsType[*placeholder.MissingError](err)
+		if !ok || missing.Name != name || missing.IsArgument() != isArgument {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for _, source := range []string{"{{call.scop}}", "{{call.meta.}}", `{{"\q"}}`} {
+		if _, err := placeholder.Parse(source); err == nil {
+			t.Errorf("%s was accepted", source)
+		}
+	}
+}
+
+func TestParameters(t *testing.T) {
+	template := parse(t, "{{b}}{{a}}{{b}}{{call.scope}}")
+	got, err := placeholder.Parameters(nil, template)
+	if want := `{"properties":{"a":{},"b":{}},"required":["a","b"],"type":"object"}`; err != nil || string(got) != want {
+		t.Errorf("inferred %s, %v; want %s", got, err, want)
+	}
+	_, err = placeholder.Parameters([]byte(`{"properties":{"a":{}}}`), template)
+	if want := "{{b}} is not among the parameters, which are [a]"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
+// FuzzTextStaysText checks that neither quoted text nor a value is ever read as a template.
+func FuzzTextStaysText(f *testing.F) {
+	for _, seed := range []string{"", "{{v}}", `"}}{{v}}{{"`, "{", "\\\n\x00", "{{call.x}}"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if template, err := placeholder.Parse(text); err == nil && !strings.Contains(text, "{{") && template.Prefix() != text {
+			t.Errorf("plain text became %q", template.Prefix())
+		}
+		if !utf8.ValidString(text) {
+			return
+		}
+		args, _ := json.Marshal(map[string]string{"v": text})
+		got, err := expand(t, placeholder.Quote(text)+"{{v}}", string(args), placeholder.Plain)
+		if err != nil || got != text+text {
+			t.Errorf("got %q, %v", got, err)
+		}
+	})
+}
