@@ -67,7 +67,7 @@ func New(p *pool.Pool, config Config) (*Agent, error) {
 	config.MaxResultBytes = cmp.Or(config.MaxResultBytes, defaultResultBytes)
 	config.MaxTurnBytes = cmp.Or(config.MaxTurnBytes, defaultTurnBytes)
 	config.MaxCallsPerTurn = cmp.Or(config.MaxCallsPerTurn, 4096)
-	a := &Agent{pool: p, dispatcher: (*dispatch.Dispatcher)(p), config: config, local: map[string]*tools.Tool{}}
+	a := &Agent{pool: p, dispatcher: dispatch.Of(p), config: config, local: map[string]*tools.Tool{}}
 	for _, m := range config.Middleware {
 		if err := a.adopt(m); err != nil {
 			return nil, err

@@ -17,7 +17,7 @@ const maxNoteBytes = 4 << 10
 func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) error {
 	var waiting []protocol.Call
 	for _, c := range held {
-		last, err := d.store.Current(ctx, c)
+		last, err := d.store.Events.Current(ctx, c)
 		if err != nil || last.Type != "" {
 			d.inherited = d.rec.turnStored
 			return err
@@ -30,7 +30,7 @@ func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) err
 
 // hold keeps the call that awaits approval, and returns errHeld.
 func (c *call) hold(key protocol.Key) error {
-	held, err := c.store.Call(c.turn, key)
+	held, err := c.store.Calls.Get(c.turn, key)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (c *call) tellOfApproval(made protocol.Call) error {
 	if !spec.Approval {
 		return nil
 	}
-	stored, err := c.store.Call(c.turn, made.Key)
+	stored, err := c.store.Calls.Get(c.turn, made.Key)
 	switch {
 	case errors.Is(err, store.ErrNotFound): // trimmed
 		return nil

@@ -123,7 +123,7 @@ func (d *driver) settle(ctx context.Context, stopped error) error {
 			return stopped
 		}
 	}
-	last, err := d.store.LastStep(ctx, d.rec.head.ID)
+	last, err := d.store.Runs.LastStep(ctx, d.rec.head.ID)
 	if err != nil || last.Status != protocol.RunCancelled {
 		return errors.Join(ErrTakenOver, err)
 	}

@@ -13,21 +13,21 @@ import (
 
 // Read returns a run as it is stored, finished or not. One that the pool lacks is pool.ErrNotFound.
 func Read(ctx context.Context, p *pool.Pool, run string) (Result, error) {
-	d := (*dispatch.Dispatcher)(p)
+	d := dispatch.Of(p)
 	rec, err := readRecord(ctx, d, run)
 	if err != nil {
 		return Result{}, err
 	}
 	result := rec.result()
-	result.Status, err = d.Store().RunStatus(ctx, rec.head, rec.last)
+	result.Status, err = d.Store().Runs.Status(ctx, rec.head, rec.last)
 	return result, err
 }
 
 // List yields a pool's runs, the newest first. A very large answer is left out: Read has it.
 func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
-	d := (*dispatch.Dispatcher)(p)
+	d := dispatch.Of(p)
 	return func(yield func(Info, error) bool) {
-		for head, err := range d.Store().Runs(ctx) {
+		for head, err := range d.Store().Runs.List(ctx) {
 			var info Info
 			if err == nil {
 				info, err = readInfo(ctx, d, head)
@@ -40,7 +40,7 @@ func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
 }
 
 func readInfo(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (Info, error) {
-	last, err := d.Store().LastStep(ctx, head.ID)
+	last, err := d.Store().Runs.LastStep(ctx, head.ID)
 	if err != nil {
 		return Info{}, err
 	}
@@ -53,7 +53,7 @@ func readInfo(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (Inf
 			return Info{}, err
 		}
 	}
-	info.Status, err = d.Store().RunStatus(ctx, head, last)
+	info.Status, err = d.Store().Runs.Status(ctx, head, last)
 	return info, err
 }
 

@@ -37,7 +37,7 @@ func readRecord(ctx context.Context, d *dispatch.Dispatcher, run string) (*recor
 	if err := protocol.CheckName("run id", run); err != nil {
 		return nil, dispatch.Invalid(err)
 	}
-	head, err := d.Store().Run(ctx, run)
+	head, err := d.Store().Runs.Get(ctx, run)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, dispatch.Errorf(store.ErrNotFound,
 			"pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", d.Store().Pool(), run)
@@ -55,7 +55,7 @@ func readRecord(ctx context.Context, d *dispatch.Dispatcher, run string) (*recor
 
 // catchUp folds in the steps that other processes have stored.
 func (r *record) catchUp(ctx context.Context, d *dispatch.Dispatcher) error {
-	for step, err := range d.Store().Steps(ctx, r.head.ID, r.last.Seq) {
+	for step, err := range d.Store().Runs.Steps(ctx, r.head.ID, r.last.Seq) {
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (r *record) catchUp(ctx context.Context, d *dispatch.Dispatcher) error {
 }
 
 func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) error {
-	err := st.AppendStep(ctx, r.head.ID, r.last, step)
+	err := st.Runs.AppendStep(ctx, r.head.ID, r.last, step)
 	if err == nil {
 		r.fold(step)
 	}
@@ -109,7 +109,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 	for i, asked := range open {
 		call := protocol.Call{Key: protocol.NewKey(r.head.ID, r.turns-1, i), ID: asked.ID, Name: asked.Name}
 		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
-		c, err := d.Store().Call(ctx, call.Key)
+		c, err := d.Store().Calls.Get(ctx, call.Key)
 		if errors.Is(err, store.ErrNotFound) {
 			if d.Store().Known().Upkeep.Trimmed.Before(r.turnStored) {
 				results[i] = notRun(call)
@@ -122,7 +122,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 		if note := editNote(d.Store().Known().Tools[c.Name], c); note != "" {
 			texts[i] = "[" + note + "]\n"
 		}
-		last, err := d.Store().Current(ctx, c)
+		last, err := d.Store().Events.Current(ctx, c)
 		if err == nil && last.Finished() {
 			results[i], err = d.Result(ctx, c, last)
 		}

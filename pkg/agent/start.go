@@ -55,13 +55,13 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts Options) (Result, e
 		return Result{}, err
 	}
 	st := a.dispatcher.Store()
-	if err := st.CreateRun(ctx, head); errors.Is(err, store.ErrLost) {
+	if err := st.Runs.Create(ctx, head); errors.Is(err, store.ErrLost) {
 		return Result{}, idTaken(head.ID)
 	} else if err != nil {
 		return Result{}, err
 	}
 	if err := thread.join(ctx, st, head); err != nil {
-		return Result{}, errors.Join(err, st.Delete(ctx, head.ID, 0))
+		return Result{}, errors.Join(err, st.Retention.Delete(ctx, head.ID, 0))
 	}
 	return a.drive(ctx, newRecord(head, thread), opts)
 }
@@ -95,10 +95,10 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	if err := protocol.CheckName("run id", head.ID); err != nil {
 		return dispatch.Invalid(err)
 	}
-	if _, err := st.Run(ctx, head.ID); err == nil {
+	if _, err := st.Runs.Get(ctx, head.ID); err == nil {
 		return idTaken(head.ID)
 	}
-	for _, err := range st.Calls(ctx, store.Selection{Run: head.ID}, 0) { // a batch may have the id
+	for _, err := range st.Calls.List(ctx, store.Selection{Run: head.ID}, 0) { // a batch may have the id
 		if err == nil {
 			err = idTaken(head.ID)
 		}

@@ -84,11 +84,11 @@ func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol
 }
 
 func (c *call) end(key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
-	stored, err := c.store.Call(c.turn, key)
+	stored, err := c.store.Calls.Get(c.turn, key)
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	last, _, err := c.store.End(c.turn, stored, cause)
+	last, err := c.store.End(c.turn, stored, cause)
 	if err != nil {
 		return protocol.Result{}, err
 	}

@@ -25,7 +25,7 @@ func readThread(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (t
 	if head.Thread == "" {
 		return t, nil
 	}
-	if t.links, err = d.Store().Thread(ctx, head.Thread); err != nil {
+	if t.links, err = d.Store().Runs.Thread(ctx, head.Thread); err != nil {
 		return nil, err
 	}
 	for _, link := range t.links {
@@ -33,7 +33,7 @@ func readThread(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (t
 			t.joined = true
 			continue
 		}
-		other, err := d.Store().Run(ctx, link.Run)
+		other, err := d.Store().Runs.Get(ctx, link.Run)
 		switch {
 		case errors.Is(err, store.ErrNotFound), err == nil && other.Nonce != link.Nonce: // deleted
 		case err != nil:
@@ -81,7 +81,7 @@ func (t *thread) join(ctx context.Context, st *store.Store, head *store.Run) err
 	if head.Thread == "" || t.joined {
 		return nil
 	}
-	err := st.JoinThread(ctx, head, t.links)
+	err := st.Runs.JoinThread(ctx, head, t.links)
 	if err == nil {
 		err = t.checkNotResumed(ctx, st)
 	}
@@ -97,7 +97,7 @@ func (t *thread) checkNotResumed(ctx context.Context, st *store.Store) error {
 	if t.previous == nil || t.previous.last.Ended() {
 		return nil
 	}
-	last, err := st.LastStep(ctx, t.previous.head.ID)
+	last, err := st.Runs.LastStep(ctx, t.previous.head.ID)
 	if err == nil && last.Seq > t.previous.last.Seq {
 		return store.ErrLost
 	}

@@ -13,7 +13,7 @@ import (
 // a step of the run. The next write would find that out too, but a model or a tool may take long.
 func (d *driver) watched(ctx context.Context, drive func(context.Context) error) error {
 	stepped := make(chan struct{}, 1)
-	stop, err := d.store.WatchSteps(d.rec.head.ID, func() {
+	stop, err := d.store.Runs.WatchSteps(d.rec.head.ID, func() {
 		select {
 		case stepped <- struct{}{}:
 		default:
@@ -46,9 +46,9 @@ func (d *driver) watch(ctx context.Context, stepped <-chan struct{}) error {
 			return nil
 		case <-stepped:
 		case <-beat.C:
-			_ = d.store.AnnounceDriver(ctx, d.rec.head.ID) // if it is missed, the run looks interrupted for a while
+			_ = d.store.Presence.AnnounceDriver(ctx, d.rec.head.ID) // if it is missed, the run looks interrupted for a while
 		}
-		last, err := d.store.LastStep(ctx, d.rec.head.ID)
+		last, err := d.store.Runs.LastStep(ctx, d.rec.head.ID)
 		d.storing.Lock()
 		foreign := err == nil && last.Seq > d.rec.last.Seq
 		d.storing.Unlock()

@@ -16,7 +16,7 @@ import (
 // probeTimeout is short because silence is no fault: the cluster may be electing, or the user not allowed to ask.
 const probeTimeout = 500 * time.Millisecond
 
-const onALeaf = "; on a leaf node, name the hub's domain with --nats-domain or NATS_DOMAIN instead"
+const onALeaf = "; on a leaf node, name the hub's domain in NATS_DOMAIN instead"
 
 // checkServer refuses only a server that is known to be unfit.
 func checkServer(ctx context.Context, conn *nats.Conn) error {
@@ -37,7 +37,7 @@ func checkServer(ctx context.Context, conn *nats.Conn) error {
 	absent := notForAccount || errors.Is(err, jetstream.ErrJetStreamNotEnabled)
 	switch domain := jsdomain.Of(conn); {
 	case domain != "" && absent:
-		return fmt.Errorf("no JetStream answers in the domain %q: check --nats-domain and NATS_DOMAIN, "+
+		return fmt.Errorf("no JetStream answers in the domain %q: check NATS_DOMAIN, "+
 			"that any leaf node's link is up, and that this user's account has JetStream there", domain)
 	case hasJetStream && notForAccount:
 		return errors.New("this user's account has no JetStream: add `jetstream: enabled` to the account" + onALeaf)

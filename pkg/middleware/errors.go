@@ -1,7 +1,6 @@
 package middleware
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -22,19 +21,15 @@ func Errors() Middleware {
 						Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("a middleware panicked")
 					err = protocol.Errorf(protocol.KindFailed, "the worker hit an internal error; its log has the details")
 				}
-				res, err = settle(req.Call, res, err), nil
+				res, err = complete(req.Call, res, err), nil
 			}()
 			return next(ctx, req)
 		}
 	}
 }
 
-func settle(call protocol.Call, res protocol.Result, err error) protocol.Result {
-	if err == nil {
-		res.Status = cmp.Or(res.Status, protocol.StatusOK)
-		return res.For(call)
-	}
-	failure := protocol.Failure(call, err, res.Attempts)
-	failure.Cache = res.Cache
-	return failure
+func complete(call protocol.Call, res protocol.Result, err error) protocol.Result {
+	completed := protocol.Complete(call, res, err)
+	completed.Cache = res.Cache
+	return completed
 }

@@ -104,7 +104,7 @@ func TestAHalfDoneApprovalIsCompleted(t *testing.T) {
 	f.Serve(refund.Tool)
 	results := f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("refund", `{"order":1}`))
 	approval := protocol.Event{Type: protocol.EventApproved, Args: json.RawMessage(`{"order":2}`)}
-	must(f.Store().Append(f.Ctx, must(f.Store().Call(f.Ctx, "r.0.0")), &store.Event{}, approval))
+	must(f.Store().Events.Append(f.Ctx, must(f.Store().Calls.Get(f.Ctx, "r.0.0")), &store.Event{}, approval))
 	refund.AwaitRuns(t, 1) // with nobody waiting
 	pooltest.Want(t, results()[0], "ok", `{"order":2}`)
 	refund.WantRuns(t, 1)

@@ -14,7 +14,7 @@ func (p *Pool) Cancel(ctx context.Context, key protocol.Key) (protocol.Result, e
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	last, _, err := p.stored().End(ctx, c, protocol.Errorf(protocol.KindCancelled, "its caller no longer wants it"))
+	last, err := p.stored().End(ctx, c, protocol.Errorf(protocol.KindCancelled, "its caller no longer wants it"))
 	if err != nil {
 		return protocol.Result{}, err
 	}

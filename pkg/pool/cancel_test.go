@@ -99,7 +99,7 @@ func TestACancelHoldsWithoutItsCanceller(t *testing.T) {
 	f.Serve(pay.Tool)
 	f.Queue(pool.Options{Run: "r"}, append(pooltest.Calls("pay", 10), pooltest.Calls("mail", 10)...)...)
 	pay.AwaitRuns(t, 2)
-	f.Must(f.Store().Cancel(f.Ctx, store.Cancellation{Run: "r", Through: 20}))
+	f.Must(f.Store().Cancels.Add(f.Ctx, store.Cancellation{Run: "r", Through: 20}))
 	f.Serve(mail.Tool) // it was not there to hear
 	f.AwaitIdle()
 	pay.WantRuns(t, 2)

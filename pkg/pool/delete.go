@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -27,7 +28,7 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 		return err
 	}
 	if !isRun && newest.Seq == 0 {
-		if remains, err := p.stored().HasEvents(ctx, run); !remains {
+		if remains, err := p.stored().Events.Any(ctx, run); !remains {
 			return cmp.Or(err, p.dispatcher().NoRun(run))
 		}
 	}
@@ -41,7 +42,7 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 			return err
 		}
 	}
-	if err = p.stored().Delete(ctx, run, newest.Seq); errors.Is(err, store.ErrLost) {
+	if err = p.stored().Retention.Delete(ctx, run, newest.Seq); errors.Is(err, store.ErrLost) {
 		return dispatch.Errorf(ErrConflict, "run %s gained a call while it was being deleted: delete it again", run)
 	}
 	return err
@@ -49,12 +50,12 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 
 // runIsOver reports whether run is an agent's, and fails if it is still going.
 func (p *Pool) runIsOver(ctx context.Context, run string) (bool, error) {
-	if _, err := p.stored().Run(ctx, run); errors.Is(err, store.ErrNotFound) {
+	if _, err := p.stored().Runs.Get(ctx, run); errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	last, err := p.stored().LastStep(ctx, run)
+	last, err := p.stored().Runs.LastStep(ctx, run)
 	if err == nil && !last.Ended() && last.Status != protocol.RunError {
 		err = dispatch.Errorf(ErrConflict, "run %s is not finished: cancel it first", run)
 	}
@@ -64,18 +65,19 @@ func (p *Pool) runIsOver(ctx context.Context, run string) (bool, error) {
 // newestFinished returns a run's newest call, and fails if any is unfinished.
 func (p *Pool) newestFinished(ctx context.Context, run string) (*store.Call, error) {
 	newest := &store.Call{}
-	for c, err := range p.stored().Calls(ctx, store.Selection{Run: run}, 0) {
+	for c, err := range p.stored().Calls.List(ctx, store.Selection{Run: run}, 0) {
 		if err != nil {
 			return nil, err
 		}
-		_, last, err := p.stored().Settle(ctx, c)
+		_, last, err := p.stored().Reconcile(ctx, c, lifecycle.Situation{})
 		if err != nil {
 			return nil, err
 		}
 		if !last.Finished() {
 			return nil, dispatch.Errorf(ErrConflict, "call %s is not finished: cancel run %s first", c.Key, run)
 		}
-		if newest.Seq = c.Seq; c.Submitted.After(newest.Submitted) {
+		newest.Seq = c.Seq
+		if c.Submitted.After(newest.Submitted) {
 			newest.Submitted = c.Submitted
 		}
 	}

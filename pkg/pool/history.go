@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -42,7 +43,7 @@ func (p *Pool) History(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 }
 
 // records fills in outlines one at a time, as their bodies may be large.
-func (p *Pool) records(ctx context.Context, entries iter.Seq2[*store.Entry, error]) iter.Seq2[Record, error] {
+func (p *Pool) records(ctx context.Context, entries iter.Seq2[*history.Entry, error]) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		for e, err := range entries {
 			var record Record
@@ -70,14 +71,14 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 	if !e.Last.Finished() {
 		life.Due = e.Call.Due().UTC()
 	}
-	events, err := p.stored().Events(ctx, e.Call)
+	events, err := p.stored().Events.Log(ctx, e.Call)
 	life.Events = append([]protocol.Event{}, events...)
 	return life, err
 }
 
-func (p *Pool) record(ctx context.Context, e *store.Entry) (Record, error) {
+func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 	c := e.Call
-	if err := p.stored().LoadCall(ctx, c); errors.Is(err, store.ErrDamaged) { // trimmed since it was listed
+	if err := p.stored().Calls.Load(ctx, c); errors.Is(err, store.ErrDamaged) { // trimmed since it was listed
 		c.Args = protocol.ArgsFromText("[the arguments are no longer stored]")
 	} else if err != nil {
 		return Record{}, err

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -99,7 +100,7 @@ func (f Filter) wants(c *store.Call) bool {
 }
 
 // keeps is the part of the filter that a call's last event decides.
-func (f Filter) keeps(e *store.Entry) bool {
+func (f Filter) keeps(e *history.Entry) bool {
 	status, kind := outcome(e.Last)
 	return (f.status() == "" || f.status() == status) && (f.Kind == "" || f.Kind == kind) &&
 		(f.State == "" || f.State == e.Last.State(e.Call))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -20,15 +21,15 @@ func (p *Pool) Follow(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 	return p.records(ctx, p.follow(ctx, f))
 }
 
-func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*store.Entry, error] {
-	return func(yield func(*store.Entry, error) bool) {
+func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*history.Entry, error] {
+	return func(yield func(*history.Entry, error) bool) {
 		pending := f.status() == protocol.StatusPending
 		q, seen, err := p.plan(ctx, f)
 		if f.NewestFirst || f.Before != "" || !f.Until.IsZero() {
 			err = dispatch.Errorf(ErrInvalid, "following goes forward and has no end: leave out until, before and newest first")
 		}
 		// pass yields the matches among entries, but for those that a later event will bring.
-		pass := func(entries iter.Seq2[*store.Entry, error], through uint64) bool {
+		pass := func(entries iter.Seq2[*history.Entry, error], through uint64) bool {
 			for e, err := range entries {
 				if err == nil && (e.Last.Seq > through || e.Last.Finished() == pending || !f.keeps(e)) {
 					continue
@@ -48,11 +49,11 @@ func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*store.Entry, err
 				break
 			}
 			q.Span = store.Span{From: seen.Calls + 1, To: now.Calls + 1}
-			if pending && !pass(p.stored().History(ctx, q), 0) {
+			if pending && !pass(p.history().Search(ctx, q), 0) {
 				return
 			}
 			q.Span = store.Span{From: seen.Events + 1, To: now.Events + 1}
-			if !pass(p.stored().Finished(ctx, q, pending), now.Events) {
+			if !pass(p.history().Changed(ctx, q, pending), now.Events) {
 				return
 			}
 			seen = now
@@ -67,6 +68,6 @@ func (p *Pool) nextEnd(ctx context.Context) (store.Checkpoint, error) {
 	case <-ctx.Done():
 		return store.Checkpoint{}, context.Cause(ctx)
 	}
-	extent, err := p.stored().Extent(ctx)
+	extent, err := p.stored().Retention.Extent(ctx)
 	return extent.End, err
 }

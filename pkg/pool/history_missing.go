@@ -6,16 +6,17 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // entry returns the call with a key, or an error that says why there is none.
-func (p *Pool) entry(ctx context.Context, key protocol.Key) (*store.Entry, error) {
+func (p *Pool) entry(ctx context.Context, key protocol.Key) (*history.Entry, error) {
 	if _, err := protocol.ParseKey(string(key)); err != nil {
 		return nil, dispatch.Invalid(err)
 	}
-	e, err := p.stored().Entry(ctx, key)
+	e, err := p.history().Get(ctx, key)
 	if !errors.Is(err, store.ErrNotFound) {
 		return e, err
 	}
@@ -43,7 +44,7 @@ func (p *Pool) unknownIn(ctx context.Context, f Filter) error {
 	if f.Tool == "" {
 		return nil
 	}
-	for _, err := range p.stored().Calls(ctx, store.Selection{Tool: f.Tool}, 0) {
+	for _, err := range p.stored().Calls.List(ctx, store.Selection{Tool: f.Tool}, 0) {
 		return err // it has history, even if it was removed
 	}
 	_, err := p.spec(ctx, f.Tool)
@@ -52,19 +53,19 @@ func (p *Pool) unknownIn(ctx context.Context, f Filter) error {
 
 // whyMissing says what became of a run's calls, or nothing if there is no sign that any are gone.
 func (p *Pool) whyMissing(ctx context.Context, run string) (string, error) {
-	catalog, err := p.stored().Catalog(ctx)
+	catalog, err := p.stored().Config.Read(ctx)
 	if err != nil {
 		return "", err
 	}
 	trimmed := catalog.Upkeep.Trimmed
-	horizon := "history up to " + trimmed.UTC().Format(time.RFC3339) + " has been trimmed (see the retention and size budget in `orchestrator pool`)"
-	switch head, err := p.stored().Run(ctx, run); {
+	horizon := "history up to " + trimmed.UTC().Format(time.RFC3339) + " has been trimmed under the pool's retention and size budget"
+	switch head, err := p.stored().Runs.Get(ctx, run); {
 	case err == nil && head.Time.Before(trimmed):
 		return "the run is old, and " + horizon, nil
 	case !errors.Is(err, store.ErrNotFound):
 		return "", err
 	}
-	for first, err := range p.stored().Calls(ctx, store.Selection{Run: run}, 0) {
+	for first, err := range p.stored().Calls.List(ctx, store.Selection{Run: run}, 0) {
 		if err != nil || trimmed.IsZero() || first.Key == protocol.NewKey(run, 0, 0) {
 			return "", err
 		}

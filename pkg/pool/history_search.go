@@ -6,13 +6,15 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/toolpool-dev/toolpool/internal/core/history"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // search yields the outlines of the calls that match f, and explains an unknown run or tool.
-func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*store.Entry, error] {
-	return func(yield func(*store.Entry, error) bool) {
+func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*history.Entry, error] {
+	return func(yield func(*history.Entry, error) bool) {
 		q, _, err := p.plan(ctx, f)
 		if err != nil {
 			yield(nil, err)
@@ -21,7 +23,8 @@ func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*st
 		q.Origins = origins
 		found := false
 		for e, err := range p.matches(ctx, f, q) {
-			if found = true; !yield(e, err) || err != nil {
+			found = true
+			if !yield(e, err) || err != nil {
 				return
 			}
 		}
@@ -34,15 +37,15 @@ func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*st
 }
 
 // plan returns the narrowest search that holds every match of f, and the pool's present end.
-func (p *Pool) plan(ctx context.Context, f Filter) (q store.Search, end store.Checkpoint, err error) {
+func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.Checkpoint, err error) {
 	if err := f.Validate(); err != nil {
 		return q, end, err
 	}
-	extent, err := p.stored().Extent(ctx)
+	extent, err := p.stored().Retention.Extent(ctx)
 	if err != nil {
 		return q, end, err
 	}
-	q = store.Search{Selection: store.Selection{Run: f.Run, Tool: f.Tool}, Want: f.wants, Backward: f.NewestFirst}
+	q = history.Query{Selection: store.Selection{Run: f.Run, Tool: f.Tool}, Want: f.wants, Backward: f.NewestFirst}
 	q.Span = store.Span{From: extent.FirstCall, To: extent.End.Calls + 1}
 	if f.Before != "" {
 		before, err := p.entry(ctx, f.Before)
@@ -52,10 +55,10 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q store.Search, end store.Ch
 		q.Span.To = before.Place
 	}
 	if f.State == protocol.StateHeld {
-		q.Lane = store.Held
+		q.Lane = lifecycle.Held
 	}
 	if f.status() == protocol.StatusPending {
-		catalog, err := p.stored().Catalog(ctx)
+		catalog, err := p.stored().Config.Read(ctx)
 		if err != nil {
 			return q, end, err
 		}
@@ -65,12 +68,12 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q store.Search, end store.Ch
 		}
 		q.Span.From = max(q.Span.From, floor+1)
 	}
-	q.Span, err = p.stored().Between(ctx, q.Span, f.Since, f.Until)
+	q.Span, err = p.stored().Calls.Between(ctx, q.Span, f.Since, f.Until)
 	return q, extent.End, err
 }
 
-func (p *Pool) matches(ctx context.Context, f Filter, q store.Search) iter.Seq2[*store.Entry, error] {
-	return func(yield func(*store.Entry, error) bool) {
+func (p *Pool) matches(ctx context.Context, f Filter, q history.Query) iter.Seq2[*history.Entry, error] {
+	return func(yield func(*history.Entry, error) bool) {
 		if len(f.Keys) > 0 {
 			p.named(ctx, f, q.Span, yield)
 			return
@@ -88,11 +91,12 @@ func (p *Pool) matches(ctx context.Context, f Filter, q store.Search) iter.Seq2[
 			q.Span.From = from
 		}
 		count := 0
-		for e, err := range p.stored().History(ctx, q) {
+		for e, err := range p.history().Search(ctx, q) {
 			if err == nil && !f.keeps(e) {
 				continue
 			}
-			if count++; !yield(e, err) || err != nil || count == f.Limit {
+			count++
+			if !yield(e, err) || err != nil || count == f.Limit {
 				return
 			}
 		}
@@ -100,10 +104,10 @@ func (p *Pool) matches(ctx context.Context, f Filter, q store.Search) iter.Seq2[
 }
 
 // named finds all of f's keys before it yields any, so that a mistyped one replays nothing.
-func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(*store.Entry, error) bool) {
+func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(*history.Entry, error) bool) {
 	keys := slices.Compact(slices.Sorted(slices.Values(f.Keys)))
 	f.Keys = nil
-	var found []*store.Entry
+	var found []*history.Entry
 	for _, key := range keys {
 		e, err := p.entry(ctx, key)
 		if err != nil {
@@ -114,7 +118,7 @@ func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(
 			found = append(found, e)
 		}
 	}
-	slices.SortFunc(found, func(a, b *store.Entry) int { return cmp.Compare(a.Place, b.Place) })
+	slices.SortFunc(found, func(a, b *history.Entry) int { return cmp.Compare(a.Place, b.Place) })
 	if f.Limit > 0 {
 		found = found[max(len(found)-f.Limit, 0):]
 	}

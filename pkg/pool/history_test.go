@@ -103,8 +103,8 @@ func TestACallWithCopiesIsListedOnceWithItsFinalArguments(t *testing.T) {
 	f := pooltest.NewFleet(t)
 	f.Serve(pooltest.NewProbe("gated", nil, tools.Approval()).Tool, pooltest.NewProbe("echo", nil).Tool)
 	results := f.Queue(pool.Options{Run: "r", WaitForApproval: true}, pooltest.ToolCall("gated", `{"n":1}`), pooltest.ToolCall("echo", `{}`))
-	held := must(f.Store().Call(f.Ctx, "r.0.0"))
-	must(f.Store().Copy(f.Ctx, held, *held)) // as a janitor does that dies before it trims
+	held := must(f.Store().Calls.Get(f.Ctx, "r.0.0"))
+	must(f.Store().Calls.Copy(f.Ctx, held, *held)) // as a janitor does that dies before it trims
 	wantListed(t, f, pool.Filter{State: protocol.StateHeld}, "r.0.0")
 	f.Must(f.Approve(f.Ctx, "r.0.0", pool.Approval{By: "ops", Args: json.RawMessage(`{"n":2}`)}))
 	results()

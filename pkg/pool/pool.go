@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
@@ -37,13 +38,19 @@ type Config struct {
 }
 
 // Pool is an open pool. It is safe for concurrent use.
-type Pool dispatch.Dispatcher
+type Pool struct{ handle }
+
+// handle lets the other packages of this module reach what lies under a Pool.
+type handle = dispatch.Handle
 
 // Open opens a pool, and creates it with default settings if it is new. Until Close, the Pool takes
 // its turn at ending overdue calls and trimming history. ctx bounds only the opening.
 func Open(ctx context.Context, conn *nats.Conn, config Config) (*Pool, error) {
 	d, err := dispatch.Open(ctx, conn, config.Name, config.Log)
-	return (*Pool)(d), err
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{d.Handle()}, nil
 }
 
 // Close releases the Pool. Calls that were submitted go on, and the connection stays open.
@@ -52,6 +59,8 @@ func (p *Pool) Close() { p.dispatcher().Close() }
 // Name returns the pool's name.
 func (p *Pool) Name() string { return p.stored().Pool() }
 
-func (p *Pool) dispatcher() *dispatch.Dispatcher { return (*dispatch.Dispatcher)(p) }
+func (p *Pool) dispatcher() *dispatch.Dispatcher { return dispatch.Of(p) }
 
 func (p *Pool) stored() *store.Store { return p.dispatcher().Store() }
+
+func (p *Pool) history() history.Reader { return history.Reader{Store: p.stored()} }

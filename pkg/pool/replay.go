@@ -6,7 +6,9 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/window"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -69,46 +71,78 @@ func (p *Pool) ReplayRecords(ctx context.Context, records iter.Seq2[Record, erro
 	})
 }
 
+const defaultReplayWindow = 1024
+
 // candidate is a record that a replay may run.
 type candidate struct {
 	Record
-	origin store.Origin
+	origin history.Origin
 }
 
 func (p *Pool) replay(
 	ctx context.Context, opts ReplayOptions, mode replayMode, candidates func(context.Context, func(candidate, error) bool),
 ) iter.Seq2[Replayed, error] {
 	opts.To = cmp.Or(opts.To, p)
-	decided := func(ctx context.Context, yield func(Replayed, error) bool) {
-		rules, err := p.replayRules(ctx, opts, mode)
-		if err != nil {
-			yield(Replayed{}, err)
-			return
-		}
-		candidates(ctx, func(c candidate, err error) bool {
-			var skip Skip
-			if err == nil {
-				skip, err = rules.skip(ctx, c)
+	decided := func(ctx context.Context) iter.Seq2[Replayed, error] {
+		return func(yield func(Replayed, error) bool) {
+			rules, err := p.replayRules(ctx, opts, mode)
+			if err != nil {
+				yield(Replayed{}, err)
+				return
 			}
-			return yield(Replayed{Original: c.Record, Skipped: skip}, err) && err == nil
-		})
+			candidates(ctx, func(c candidate, err error) bool {
+				var skip Skip
+				if err == nil {
+					skip, err = rules.skip(ctx, c)
+				}
+				return yield(Replayed{Original: c.Record, Skipped: skip}, err) && err == nil
+			})
+		}
 	}
 	if opts.DryRun {
-		return func(yield func(Replayed, error) bool) { decided(ctx, yield) }
+		return decided(ctx)
 	}
-	return func(yield func(Replayed, error) bool) { runReplay(ctx, opts, decided, yield) }
+	calls := Options{NoCache: true, WaitForApproval: opts.WaitForApproval, OnUpdate: opts.OnUpdate}
+	return inBatch(ctx, opts.To, calls, func(b *batch) window.Work[Replayed, Replayed] {
+		return window.Work[Replayed, Replayed]{Size: cmp.Or(max(opts.Window, 0), defaultReplayWindow), Items: decided, Bytes: Replayed.bytes, Start: b.replay}
+	})
+}
+
+// replay submits a call again, unless it is skipped.
+func (b *batch) replay(ctx context.Context, r Replayed) (func() (Replayed, error), error) {
+	if r.Skipped != "" {
+		return func() (Replayed, error) { return r, nil }, nil
+	}
+	o := r.Original
+	call := protocol.ToolCall{ID: o.ToolCallID, Name: o.Name, Args: o.Args}
+	wait, err := b.submit(ctx, Request{ToolCall: call, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key})
+	return func() (Replayed, error) {
+		result, err := wait()
+		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key}
+		return r, err
+	}, err
+}
+
+// bytes is about the memory that the original takes.
+func (r Replayed) bytes() int {
+	o := r.Original
+	n := len(o.Args) + len(o.Content) + len(o.Value) + len(o.Artifact)
+	for _, part := range o.Parts {
+		n += len(part.Data)
+	}
+	return n
 }
 
 // originOf finds the chain of a record that may or may not be from this pool.
-func (p *Pool) originOf(ctx context.Context, r Record) (store.Origin, error) {
+func (p *Pool) originOf(ctx context.Context, r Record) (history.Origin, error) {
 	if _, err := protocol.ParseKey(string(r.Key)); err == nil {
-		c, err := p.stored().Call(ctx, r.Key)
+		c, err := p.stored().Calls.Get(ctx, r.Key)
 		if err == nil && c.Name == r.Name && c.Scope == r.Scope {
-			return p.stored().Origin(ctx, c)
+			return p.history().Origin(ctx, c)
 		}
 		if !errors.Is(err, store.ErrNotFound) {
-			return store.Origin{Key: r.Key, Reused: true}, err
+			return history.Origin{Key: r.Key, Reused: true}, err
 		}
 	}
-	return store.Origin{Key: cmp.Or(r.ReplayOf, r.Key)}, nil
+	return history.Origin{Key: cmp.Or(r.ReplayOf, r.Key)}, nil
 }

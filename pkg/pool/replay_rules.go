@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/history"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -24,7 +26,7 @@ type replayRules struct {
 	opts   ReplayOptions
 	served map[string]bool
 	waited time.Duration
-	chains *chains
+	chains *history.Chains
 }
 
 func (p *Pool) replayRules(ctx context.Context, opts ReplayOptions, mode replayMode) (*replayRules, error) {
@@ -32,9 +34,9 @@ func (p *Pool) replayRules(ctx context.Context, opts ReplayOptions, mode replayM
 	if err := rules.readServed(ctx); err != nil {
 		return nil, err
 	}
-	_, err := p.stored().Catalog(ctx)
+	_, err := p.stored().Config.Read(ctx)
 	if err == nil {
-		rules.chains, err = newChains(ctx, p, opts.To)
+		rules.chains, err = history.NewChains(ctx, p.history(), opts.To.history())
 	}
 	return rules, err
 }
@@ -86,7 +88,7 @@ func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error)
 		return SkipMissingTool, nil
 	case r.named:
 		return "", nil
-	case kind == protocol.KindDenied, kind == protocol.KindCancelled, mayHaveActed(kind, effect):
+	case kind == protocol.KindDenied, kind == protocol.KindCancelled, lifecycle.MayHaveActed(c.Error, effect):
 		return SkipNeedsKey, nil
 	}
 	// A check of a read-only tool must compare the same calls each time, whatever earlier checks gave.
@@ -99,12 +101,18 @@ func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error)
 			return "", err
 		}
 	}
+	call := protocol.Call{Key: c.Key, Name: c.Name, Scope: c.Scope}
 	if guarded {
-		if skip, err := r.chains.verdict(ctx, c, effect); err != nil || skip != "" {
-			return skip, err
+		switch marks, err := r.chains.Marks(ctx, c.origin, call, effect); {
+		case err != nil:
+			return "", err
+		case marks&history.Succeeded != 0:
+			return SkipRecovered, nil
+		case marks&history.Unsettled != 0:
+			return SkipUnsettled, nil
 		}
 	}
-	if !r.chains.pick(c) {
+	if !r.chains.Pick(c.origin, call) {
 		return SkipDuplicate, nil
 	}
 	return "", nil
@@ -124,9 +132,4 @@ func (r *replayRules) effect(tool string) protocol.Effect {
 		}
 	}
 	return effect
-}
-
-// mayHaveActed reports whether a failure leaves it open, or shows, that the tool did its work.
-func mayHaveActed(kind protocol.Kind, effect protocol.Effect) bool {
-	return kind == protocol.KindOutcomeUnknown || kind == protocol.KindBadOutput && !effect.Repeatable()
 }

@@ -31,14 +31,14 @@ func TestWaitingCallsAreKeptAndDoNotPinTheFront(t *testing.T) {
 	f.Serve(gated.Tool, pooltest.NewProbe("echo", nil).Tool)
 	large := argsOfSize(300 << 10)
 	results := f.Queue(pool.Options{Run: "old"}, pooltest.ToolCall("later", large), pooltest.ToolCall("gated", large))
-	queued, before := must(f.Store().Call(f.Ctx, "old.0.0")).Queued, must(f.Info(f.Ctx)).Bytes
+	queued, before := must(f.Store().Calls.Get(f.Ctx, "old.0.0")).Queued, must(f.Info(f.Ctx)).Bytes
 	for range 2 { // the second time moves the copies
 		pooltest.WantAll(t, must(f.CallAll(f.Ctx, pooltest.Calls("echo", 20), pool.Options{})), "ok")
 		f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: pooltest.Lease}))
 		pooltest.Eventually(t, "only the waiting calls are left", func() bool { return must(f.Info(f.Ctx)).Calls == 2 })
 		f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: time.Hour}))
 	}
-	if now := must(f.Store().Call(f.Ctx, "old.0.0")).Queued; !now.Equal(queued) {
+	if now := must(f.Store().Calls.Get(f.Ctx, "old.0.0")).Queued; !now.Equal(queued) {
 		t.Errorf("the moves changed the call's time from %s to %s", queued, now)
 	}
 	if after := must(f.Info(f.Ctx)).Bytes; after > before+100<<10 {

@@ -3,8 +3,10 @@ package pool
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -12,6 +14,8 @@ import (
 type Info struct {
 	Name     string            `json:"name"`
 	Settings protocol.Settings `json:"settings"`
+	// Format is that of the stored data. Upgrade raises it.
+	Format int `json:"format"`
 	// Calls counts the stored calls, and Bytes what they and their results take of the budget.
 	Calls int   `json:"calls"`
 	Bytes int64 `json:"bytes"`
@@ -19,17 +23,17 @@ type Info struct {
 
 // Info reads the pool's settings and size.
 func (p *Pool) Info(ctx context.Context) (Info, error) {
-	catalog, err := p.stored().Catalog(ctx)
+	catalog, err := p.stored().Config.Read(ctx)
 	if err != nil {
 		return Info{}, err
 	}
-	extent, err := p.stored().Extent(ctx)
-	return Info{Name: p.Name(), Settings: catalog.Settings, Calls: int(extent.Calls), Bytes: extent.Bytes}, err
+	extent, err := p.stored().Retention.Extent(ctx)
+	return Info{Name: p.Name(), Settings: catalog.Settings, Format: catalog.Format, Calls: int(extent.Calls), Bytes: extent.Bytes}, err
 }
 
 // Configure changes the settings whose fields are not zero. Running processes follow within a lease.
 func (p *Pool) Configure(ctx context.Context, change protocol.Settings) error {
-	catalog, err := p.stored().Catalog(ctx)
+	catalog, err := p.stored().Config.Read(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,9 +41,27 @@ func (p *Pool) Configure(ctx context.Context, change protocol.Settings) error {
 	if err := settings.Validate(); err != nil {
 		return dispatch.Invalid(err)
 	}
-	defer p.dispatcher().Forget()
-	if err = p.stored().Configure(ctx, settings); err != nil && settings.Replicas > catalog.Settings.Replicas {
+	defer p.dispatcher().Refresh()
+	if err = p.stored().Config.Change(ctx, change); err != nil && settings.Replicas > catalog.Settings.Replicas {
 		return fmt.Errorf("%w; %d replicas need a NATS cluster of at least that many nodes", err, settings.Replicas)
 	}
 	return err
+}
+
+// Upgrade raises the pool to the newest format, which earlier releases cannot open. It cannot be undone.
+// While a worker of such a release lives, or one drives a run, it is ErrConflict and names them.
+func (p *Pool) Upgrade(ctx context.Context) error {
+	catalog, err := p.stored().Config.Read(ctx)
+	if err != nil || catalog.Format == store.NewestFormat {
+		return err
+	}
+	outdated, err := p.stored().Presence.Outdated(ctx)
+	if err != nil {
+		return err
+	}
+	if len(outdated) > 0 {
+		return dispatch.Errorf(ErrConflict, "pool %s is still used by an earlier release (%s): stop or upgrade each, and try again; "+
+			"one that was killed counts for %s more", p.Name(), strings.Join(outdated, ", "), catalog.Settings.Lease)
+	}
+	return p.stored().Config.Upgrade(ctx)
 }

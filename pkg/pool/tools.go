@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -30,7 +31,10 @@ type ToolInfo struct {
 // Specs returns, by name, the tools to offer a model: those with a live worker, and those on demand.
 func (p *Pool) Specs(ctx context.Context) ([]protocol.ToolSpec, error) {
 	specs, roster, err := p.catalog(ctx)
-	return slices.DeleteFunc(specs, func(s protocol.ToolSpec) bool { return !s.OnDemand && roster.Serving(s.Name) == 0 }), err
+	return slices.DeleteFunc(specs, func(s protocol.ToolSpec) bool {
+		unserved, _ := roster.Unserved(s.Name, p.stored().Known())
+		return unserved
+	}), err
 }
 
 // Tools returns every tool that the pool knows, by name.
@@ -53,11 +57,11 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 }
 
 func (p *Pool) catalog(ctx context.Context) ([]protocol.ToolSpec, *store.Roster, error) {
-	catalog, err := p.stored().Catalog(ctx)
+	catalog, err := p.stored().Config.Read(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	roster, err := p.stored().Roster(ctx, 0)
+	roster, err := p.stored().Presence.Roster(ctx, 0)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -66,7 +70,7 @@ func (p *Pool) catalog(ctx context.Context) ([]protocol.ToolSpec, *store.Roster,
 }
 
 func (p *Pool) readQueue(ctx context.Context, info *ToolInfo) error {
-	queue, err := p.stored().Queue(ctx, info.Name)
+	queue, err := p.stored().Queues.Get(ctx, info.Name)
 	if errors.Is(err, store.ErrNotFound) { // its next worker makes it again
 		return nil
 	}
@@ -75,7 +79,7 @@ func (p *Pool) readQueue(ctx context.Context, info *ToolInfo) error {
 		return err
 	}
 	from := max(queue.Delivered.Seq, p.stored().Known().Upkeep.Floors[info.Name]) + 1
-	for first, err := range p.stored().Calls(ctx, store.Selection{Lane: store.Ready, Tool: info.Name}, from) {
+	for first, err := range p.stored().Calls.List(ctx, store.Selection{Lane: lifecycle.Ready, Tool: info.Name}, from) {
 		if err == nil {
 			info.OldestWaitMS = protocol.Milliseconds(p.stored().Now().Sub(first.Queued))
 		}
@@ -96,10 +100,10 @@ func (p *Pool) pause(ctx context.Context, name string, paused bool) error {
 	if err != nil {
 		return err
 	}
-	if err := p.stored().EnsureQueue(ctx, spec); err != nil {
+	if err := p.stored().Queues.Ensure(ctx, spec); err != nil {
 		return err
 	}
-	return p.stored().Pause(ctx, name, paused)
+	return p.stored().Queues.Pause(ctx, name, paused)
 }
 
 // RemoveTool forgets a tool, and ends its unfinished calls as unavailable. Its history stays.
@@ -108,14 +112,14 @@ func (p *Pool) RemoveTool(ctx context.Context, name string) error {
 	if _, err := p.spec(ctx, name); err != nil {
 		return err
 	}
-	roster, err := p.stored().Roster(ctx, 0)
+	roster, err := p.stored().Presence.Roster(ctx, 0)
 	if err != nil {
 		return err
 	}
 	if n := roster.Serving(name); n > 0 {
 		return dispatch.Errorf(ErrConflict, "tool %s has live workers (%d): stop them first, or pause the tool", name, n)
 	}
-	if err := p.stored().Unregister(ctx, name); err != nil {
+	if err := p.stored().Config.Unregister(ctx, name); err != nil {
 		return err
 	}
 	upkeep := p.stored().Known().Upkeep
@@ -124,7 +128,7 @@ func (p *Pool) RemoveTool(ctx context.Context, name string) error {
 }
 
 func (p *Pool) spec(ctx context.Context, name string) (protocol.ToolSpec, error) {
-	catalog, err := p.stored().Catalog(ctx)
+	catalog, err := p.stored().Config.Read(ctx)
 	if err != nil {
 		return protocol.ToolSpec{}, err
 	}

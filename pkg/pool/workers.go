@@ -11,7 +11,7 @@ import (
 
 // Workers returns the live workers, by id. One that was killed stays listed for a lease.
 func (p *Pool) Workers(ctx context.Context) ([]protocol.WorkerInfo, error) {
-	roster, err := p.stored().Roster(ctx, 0)
+	roster, err := p.stored().Presence.Roster(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

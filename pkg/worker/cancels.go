@@ -59,7 +59,7 @@ func (c *cancels) covers(ctx context.Context, st *store.Store, call *store.Call)
 		return false, nil
 	}
 	// A call that is newer than its run's cancellation may belong to another run with the same id.
-	stored, err := st.Cancellation(ctx, run)
+	stored, err := st.Cancels.Get(ctx, run)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err == nil && c.since.Equal(since) && c.runs[run] == cancellation { // unless there has been news meanwhile
@@ -72,8 +72,8 @@ func (c *cancels) covers(ctx context.Context, st *store.Store, call *store.Call)
 func (w *Worker) hearCancellation(heard *store.Cancellation) {
 	w.cancels.add(w.store, heard)
 	for _, x := range w.running.all() {
-		if x.call.Key.Run() == heard.Run {
-			x.interrupt(store.ErrCancelled)
+		if log := x.gate.log; log.call.Key.Run() == heard.Run {
+			log.interrupt(store.ErrCancelled)
 		}
 	}
 }

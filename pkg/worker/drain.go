@@ -23,7 +23,9 @@ func (w *Worker) drain(endLife func()) {
 	timeout := w.config.drainTimeout()
 	w.log.Info().Int("calls", len(w.running.all())).Stringer("timeout", timeout).Msg("draining")
 	for _, x := range w.running.all() {
-		x.drain()
+		if !x.gate.busy.Load() {
+			x.gate.log.interrupt(errStopping)
+		}
 	}
 	done := make(chan struct{})
 	go func() {
@@ -36,7 +38,7 @@ func (w *Worker) drain(endLife func()) {
 	case <-time.After(timeout):
 	}
 	for _, x := range w.running.all() {
-		x.interrupt(errStopping)
+		x.gate.log.interrupt(errStopping)
 	}
 	select {
 	case <-done:
@@ -51,7 +53,7 @@ func (w *Worker) retire(ctx context.Context) {
 	if w.store.Connected() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
-		_ = w.store.Retire(ctx, w.identity.ID)
+		_ = w.store.Presence.Retire(ctx, w.identity.ID)
 	}
 	w.log.Info().Msg("stopped")
 }

@@ -2,45 +2,25 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"sync"
+	"fmt"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // execution is one delivery of a call, from its arrival until it is acknowledged or handed back.
 type execution struct {
-	*station
-	store    *store.Store
+	*toolRunner
 	delivery store.Delivery
-	call     *store.Call
-	id       string
-	arrived  time.Time
 	// earlier counts the call's deliveries before this one.
 	earlier int
-	// inherited is the last event of a try from before this delivery, if there was one. began is when the first try began.
-	inherited *store.Event
-	began     time.Time
-
-	// ctx ends when the chain should stop, with the reason as its cause.
-	ctx       context.Context
-	interrupt context.CancelCauseFunc
-
-	// trying lets one try run at a time, and guards the fields below it.
-	trying    sync.Mutex
-	last      *store.Event
-	tried     *outcome // of the latest try
-	triedArgs json.RawMessage
-	spent     bool  // no other try may follow it
-	halted    error // why no more may be written
-
-	mu         sync.Mutex
-	inTry      bool
-	handedOver bool // the slot now belongs to the stuck tries
-	stuckTries int
+	id      string
+	gate    gate
 }
 
 // errNotYet leaves a call for a later delivery.
@@ -48,14 +28,24 @@ type errNotYet struct{ delay time.Duration }
 
 func (errNotYet) Error() string { return "the call is left for a later delivery" }
 
+var errChainReturned = protocol.Errorf(protocol.KindCancelled, "a middleware stopped waiting for it")
+
 // handle sees a delivery through, and answers the broker.
-func (s *station) handle(d store.Delivery) {
+func (s *toolRunner) handle(d store.Delivery) {
 	w := s.worker
-	x := &execution{station: s, store: w.store, delivery: d, arrived: time.Now(), last: &store.Event{}}
-	defer x.freeSlot()
+	slot := &slot{runner: s}
+	defer slot.free()
 	call, earlier, err := d.Call()
+	if errors.Is(err, store.ErrDamaged) {
+		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("dropping a message that is no call")
+		d.Ack()
+		return
+	}
 	if err == nil {
-		x.call, x.id, x.earlier = call, call.IdempotencyKey(), earlier
+		ctx, interrupt := context.WithCancelCause(w.life)
+		defer interrupt(nil)
+		log := &callLog{worker: w, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
+		x := &execution{toolRunner: s, delivery: d, earlier: earlier, id: call.IdempotencyKey(), gate: gate{toolRunner: s, ctx: ctx, log: log, slot: slot}}
 		err = x.execute()
 	}
 	switch later, isLater := errors.AsType[errNotYet](err); {
@@ -63,106 +53,137 @@ func (s *station) handle(d store.Delivery) {
 		d.Ack()
 	case isLater:
 		d.HandBack(later.delay)
-	case x.call == nil && errors.Is(err, store.ErrDamaged):
-		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("dropping a message that is no call")
-		d.Ack()
 	default:
 		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("handing back a call")
-		d.HandBack(x.lease())
+		d.HandBack(w.lease())
 	}
 }
 
 // execute returns nil once the call has its result, from whichever writer.
 func (x *execution) execute() error {
-	x.ctx, x.interrupt = context.WithCancelCause(x.worker.life)
-	defer x.interrupt(nil)
-	if !x.worker.running.add(x) {
-		return errNotYet{x.lease() / 2}
+	w, log := x.worker, x.gate.log
+	if !w.running.add(x) {
+		return errNotYet{w.lease() / 2}
 	}
-	defer x.worker.running.remove(x)
-	if x.worker.draining.Load() {
+	defer w.running.remove(x)
+	if w.draining.Load() {
 		return errNotYet{}
 	}
-	if obstacle := x.findObstacle(x.worker.life, 0); obstacle != nil {
+	if obstacle := x.findObstacle(w.life, 0); obstacle != nil {
 		x.setObstacle(obstacle)
 		return errNotYet{}
 	}
 	// The call is in hand by now, so a cancellation is either found here or interrupts it.
-	cancelled, err := x.worker.cancels.covers(x.worker.life, x.store, x.call)
+	cancelled, err := w.cancels.covers(w.life, w.store, log.call)
 	if cancelled {
-		_, _, err = x.store.End(x.worker.life, x.call, store.ErrCancelled)
+		_, err = w.store.End(w.life, log.call, store.ErrCancelled)
 	}
 	if cancelled || err != nil {
 		return err
 	}
-	// Otherwise the first write is the check. A call that was cancelled should not use up a rate.
-	if x.earlier > 0 || x.call.Approved || x.spec.Rate.Count > 0 || x.inHistory.Load() {
-		err = x.takeOver()
-		x.inHistory.Store(x.last != nil && x.last.Finished())
+	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
+	// read first, so that it does not use up the rate if it has ended.
+	if x.earlier > 0 || log.call.Approved || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
+		if err := log.read(); err != nil {
+			return err
+		}
+		x.readsLogFirst.Store(log.last.Finished())
 	}
-	if err == nil && !x.last.Finished() {
-		err = x.answer()
-	}
-	if !errors.Is(err, store.ErrLost) {
+	if err := x.advance(); !errors.Is(err, store.ErrLost) {
 		return err
 	}
-	x.inHistory.Store(true)
+	x.readsLogFirst.Store(true)
 	return x.yield()
 }
 
-// yield follows a lost write: the call is finished, or is another's for now.
+// advance does what the lifecycle says of the call.
+func (x *execution) advance() error {
+	w, log := x.worker, x.gate.log
+	gone, err := w.isGone(log.last)
+	if err != nil {
+		return err
+	}
+	switch step := log.next(&lifecycle.Worker{Spec: x.spec, HolderGone: gone}); {
+	case step.Action == lifecycle.Done:
+		return nil
+	case step.Action == lifecycle.Wait && step.Until.IsZero():
+		return errNotYet{w.lease() / 4}
+	case step.Action == lifecycle.Wait:
+		return errNotYet{step.Until.Sub(w.store.Now())}
+	case step.Action == lifecycle.TakeOver:
+		w.log.Warn().Str("tool", x.spec.Name).Str("key", string(log.call.Key)).Str("from", log.last.Worker).Msg("taking over a call")
+		if err := log.write(step.Event); err != nil {
+			return err
+		}
+		return x.advance()
+	case step.Action == lifecycle.Finish && w.store.Now().After(log.call.Due()):
+		return log.fail(step.Error)
+	case step.Action == lifecycle.Run && log.inherited != nil && log.inherited.Worker == w.identity.ID &&
+		x.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
+		return errNotYet{passDelay}
+	case step.Action == lifecycle.Run, step.Action == lifecycle.Finish:
+		// The chain runs even if no try may, to log the outcome and to invalidate what an earlier try changed.
+		return x.answer()
+	}
+	return fmt.Errorf("call %s is in a state that is not understood: %w", log.call.Key, store.ErrNewer)
+}
+
+// answer runs the middleware chain, and stores its result.
+func (x *execution) answer() error {
+	w, g, log := x.worker, &x.gate, x.gate.log
+	if err := w.store.Calls.Load(w.life, log.call); errors.Is(err, store.ErrDamaged) {
+		return log.fail(err)
+	} else if err != nil {
+		return err
+	}
+	ctx, span := tracing.Process(tracing.Continue(g.ctx, log.call.Trace), w.identity.ID, log.call.Call)
+	defer func() { span.EndCall(log.last.Result) }()
+	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, gateKey{}, g), log.call.Due().Sub(w.store.Now()), log.state().Overdue())
+	defer cancel()
+	result := x.runChain(ctx, log.call.Call)
+
+	cause := context.Cause(g.ctx)
+	leaving := errors.Is(cause, errStopping) || errors.Is(cause, errMoving)
+	log.interrupt(errChainReturned) // a middleware may have left a try running
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if log.halted != nil {
+		return log.halted
+	}
+	if leaving && result.Status == protocol.StatusError && g.anotherWorkerMayTry() {
+		return errNotYet{}
+	}
+	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
+		return log.fail(truth)
+	}
+	return log.finish(result)
+}
+
+func (x *execution) runChain(ctx context.Context, call protocol.Call) (result protocol.Result) {
+	defer func() {
+		if value := recover(); value != nil {
+			result = protocol.Failure(call, x.panicked(call.Key, value), 0)
+		}
+	}()
+	result, err := x.handler(ctx, middleware.Request{
+		Call: call, Spec: x.spec, Pool: x.worker.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
+	})
+	return protocol.Complete(call, result, err)
+}
+
+// yield follows a lost write: the call is finished, or is another worker's for now.
 func (x *execution) yield() error {
-	last, err := x.store.Last(x.worker.life, x.call)
-	switch {
+	last, err := x.worker.store.Events.Last(x.worker.life, x.gate.log.call)
+	switch tried := x.gate.tried; {
 	case err != nil:
 		return err
 	case last.Type == "": // its log has gone since it was read, so it was finished and trimmed
 		return nil
-	case x.tried != nil && x.tried.err == nil:
-		x.note(x.tried)
+	case tried != nil && tried.err == nil:
+		x.gate.noteLate(tried)
 	}
 	if !last.Finished() {
-		return errNotYet{x.lease() / 4}
+		return errNotYet{x.worker.lease() / 4}
 	}
 	return nil
 }
-
-// write appends an event. Once one write has failed so does every other, and the chain is interrupted.
-func (x *execution) write(event protocol.Event) error {
-	if x.halted != nil {
-		return x.halted
-	}
-	event.Worker = x.worker.identity.ID
-	next, err := x.store.Append(x.worker.life, x.call, x.last, event)
-	for errors.Is(err, store.ErrFull) && x.worker.tick(nil) { // a result in hand is worth the wait
-		x.worker.log.Error().Err(err).Str("key", string(x.call.Key)).Msg("the broker is out of space")
-		next, err = x.store.Append(x.worker.life, x.call, x.last, event)
-	}
-	switch {
-	case err == nil:
-		if x.last = next; next.Finished() && x.worker.config.OnResult != nil {
-			x.worker.config.OnResult(*next.Result)
-		}
-	case !errors.Is(err, store.ErrNotJSON):
-		x.halted = err
-		x.interrupt(errEnded)
-	}
-	return err
-}
-
-// drain interrupts the call unless a try is under way, or has succeeded.
-func (x *execution) drain() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if !x.inTry {
-		x.interrupt(errStopping)
-	}
-}
-
-func (x *execution) setInTry(inTry bool) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.inTry = inTry
-}
-
-func (x *execution) lease() time.Duration { return x.store.Settings().Lease }

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
+	"sync/atomic"
 
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -16,7 +19,23 @@ import (
 // maxErrorBytes bounds each text of a stored error.
 const maxErrorBytes = 16 << 10
 
-type executionKey struct{}
+// gate stands between one call's middleware and its tool. Middleware may ask for any number of tries.
+// The gate makes those that the lifecycle allows, one at a time, and records each before it begins.
+type gate struct {
+	*toolRunner
+	// ctx ends when the chain should stop, with the reason as its cause.
+	ctx  context.Context
+	slot *slot
+	// busy says that a try is under way, or that no other may follow. A drain then waits for the result.
+	busy atomic.Bool
+
+	mu        sync.Mutex
+	log       *callLog
+	tried     *outcome // of the latest try
+	triedArgs json.RawMessage
+}
+
+type gateKey struct{}
 
 // outcome is how a try ended.
 type outcome struct {
@@ -24,17 +43,18 @@ type outcome struct {
 	err    *protocol.Error
 }
 
-// gate is the innermost handler of every chain, and the only way to a tool.
-func gate(ctx context.Context, req middleware.Request) (result protocol.Result, _ error) {
-	x, ok := ctx.Value(executionKey{}).(*execution)
+// enterGate is the innermost handler of every chain.
+func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, error) {
+	g, ok := ctx.Value(gateKey{}).(*gate)
 	if !ok {
 		return protocol.Result{}, errors.New("a middleware must pass on its context, or one derived from it")
 	}
-	x.trying.Lock()
-	defer x.trying.Unlock()
-	o := x.pass(ctx, &req.Call)
-	result = o.result.For(x.call.Call)
-	if result.Attempts = x.last.Try; o.err != nil {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	o := g.pass(ctx, &req.Call)
+	result := o.result.For(g.log.call.Call)
+	result.Attempts = g.log.last.Try
+	if o.err != nil {
 		return result, new(*o.err) // a copy, as the chain may change it
 	}
 	result.Status = protocol.StatusOK
@@ -42,91 +62,71 @@ func gate(ctx context.Context, req middleware.Request) (result protocol.Result, 
 }
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
-func (x *execution) pass(ctx context.Context, call *protocol.Call) *outcome {
-	if x.spent {
-		return x.tried
+func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
+	step := g.log.next(&lifecycle.Worker{Spec: g.spec, Again: g.tried != nil})
+	switch {
+	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error:
+		return g.tried
+	case step.Action == lifecycle.Finish:
+		return &outcome{err: step.Error}
+	case step.Action != lifecycle.Run || g.shouldMove(call):
+		g.log.interrupt(errMoving)
 	}
-	if x.spec.Approval && !x.call.Approved {
-		return &outcome{err: protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again")}
-	}
-	// A middleware that tries other arguments would lose its place in a move.
-	repeating := x.tried != nil && bytes.Equal(call.Args, x.triedArgs)
-	if x.openToAnotherTry() && (x.tool.Ready() != nil || repeating && x.betterElsewhere(x.tried.err)) {
-		x.interrupt(errMoving)
-	}
-	x.setInTry(true)
-	if x.worker.draining.Load() {
-		x.interrupt(errStopping)
-	}
-	if cause := x.interrupted(ctx); cause != nil {
+	g.setBusy(true)
+	if cause := g.interrupted(ctx); cause != nil {
 		return &outcome{err: cause}
 	}
-	if err := x.start(); err != nil {
+	if err := g.log.start(step.Event); err != nil {
 		return &outcome{err: errEnded}
 	}
-	ctx, span := tracing.Try(ctx, *call, x.last.Try)
-	o := x.try(ctx, call)
+	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
+	o := g.try(ctx, call)
 	span.EndTry(o.result, o.err)
 	if o.err != nil {
-		o.err = x.recordFailure(*o.err)
+		o.err = g.recordFailure(*o.err)
 	}
-	x.triedArgs = call.Args
-	x.tried, x.spent = o, !x.repeatable(o.err) || x.last.Try >= x.spec.Retry.Attempts
+	g.tried, g.triedArgs = o, call.Args
 	return o
 }
 
-// start claims the next try.
-func (x *execution) start() error {
-	first := x.last.Seq == 0
-	err := x.write(protocol.Event{Type: protocol.EventStarted, Try: x.last.Try + 1, Effect: x.spec.Effect, Version: x.spec.Version})
-	if err != nil || !first {
-		return err
-	}
-	// While this worker was frozen, the call may have been finished and trimmed, log and all.
-	trimmed, err := x.store.Trimmed(x.worker.life, x.call)
-	if trimmed {
-		err = cmp.Or(x.write(store.Forgotten(x.call).Event), store.ErrLost)
-	}
-	if x.halted = err; err != nil {
-		x.interrupt(errEnded)
-	}
-	return err
+// shouldMove reports whether the next try is better left to another worker. A middleware that tries
+// other arguments would lose its place there, so its call moves only if the tool cannot run here.
+func (g *gate) shouldMove(call *protocol.Call) bool {
+	repeating := g.tried != nil && bytes.Equal(call.Args, g.triedArgs)
+	return (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && g.anotherWorkerMayTry()
 }
 
-func (x *execution) recordFailure(failure protocol.Error) *protocol.Error {
+// anotherWorkerMayTry reports whether the call would get a try if it were handed back.
+func (g *gate) anotherWorkerMayTry() bool {
+	step := g.log.next(&lifecycle.Worker{Spec: g.spec})
+	return step.Action == lifecycle.Run || !step.Until.IsZero()
+}
+
+func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
 	failure.Message, failure.Detail = clip(failure.Message), clip(failure.Detail)
-	err := &failure
-	if cutShort(err) && !x.repeatable(err) {
-		err = store.Unknown(err)
+	failed := lifecycle.Failed(g.log.last.Try, g.spec.Effect, &failure)
+	_ = g.log.write(failed) // if that fails, the chain is interrupted
+	if g.anotherWorkerMayTry() {
+		g.setBusy(false)
 	}
-	// If the write fails, the chain is interrupted.
-	_ = x.write(protocol.Event{Type: protocol.EventFailed, Try: x.last.Try, Error: err, Repeatable: x.repeatable(err)})
-	if x.openToAnotherTry() {
-		if x.setInTry(false); x.worker.draining.Load() {
-			x.interrupt(errStopping)
-		}
-	}
-	return err
+	return failed.Error
 }
 
-// repeatable reports whether another try is safe after one that ended with err, which is nil for a success.
-func (x *execution) repeatable(err *protocol.Error) bool {
-	return x.spec.Effect.Repeatable() || err != nil && err.NoEffect
-}
-
-// cutShort reports whether an error leaves open how far the tool got.
-func cutShort(err *protocol.Error) bool {
-	return err.Kind == protocol.KindTimeout || err.Kind == protocol.KindUnavailable || err.Kind == protocol.KindCancelled
+// setBusy is called between tries, where a drain may hand the call back.
+func (g *gate) setBusy(busy bool) {
+	g.busy.Store(busy)
+	if g.worker.draining.Load() {
+		g.log.interrupt(errStopping)
+	}
 }
 
 // interrupted returns why the chain should stop, even if a middleware has detached its context.
-func (x *execution) interrupted(ctx context.Context) *protocol.Error {
-	cause := cmp.Or(context.Cause(x.ctx), context.Cause(ctx))
-	switch {
-	case cause != nil:
+func (g *gate) interrupted(ctx context.Context) *protocol.Error {
+	if cause := cmp.Or(context.Cause(g.ctx), context.Cause(ctx)); cause != nil {
 		return protocol.Classify(cause)
-	case x.store.Now().After(x.call.Due()):
-		return store.Overdue(x.call)
+	}
+	if call := g.log.call; g.worker.store.Now().After(call.Due()) {
+		return g.log.state().Overdue()
 	}
 	return nil
 }

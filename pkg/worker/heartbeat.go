@@ -12,10 +12,12 @@ import (
 // slowestBeat keeps a short lease from piling new requests on a broker that is behind.
 const slowestBeat = 5 * time.Second
 
+func (w *Worker) lease() time.Duration { return w.store.Settings().Lease }
+
 // tick waits for the next heartbeat, and reports false once the worker's life has ended.
 func (w *Worker) tick(early <-chan struct{}) bool {
 	select {
-	case <-time.After(w.store.Settings().Lease / 4):
+	case <-time.After(w.lease() / 4):
 	case <-early:
 	case <-w.life.Done():
 	}
@@ -26,7 +28,7 @@ func (w *Worker) tick(early <-chan struct{}) bool {
 func (w *Worker) keepCalls() {
 	for w.tick(nil) {
 		for _, x := range w.running.all() {
-			if time.Since(x.arrived) > w.store.Settings().Lease/4 {
+			if time.Since(x.gate.log.arrived) > w.lease()/4 {
 				x.delivery.Keep()
 			}
 		}
@@ -46,14 +48,15 @@ func (w *Worker) heartbeat() error {
 		case err == nil && failing:
 			w.log.Info().Msg("the broker answers again")
 		}
-		if failing = err != nil; !w.tick(reconnected) {
+		failing = err != nil
+		if !w.tick(reconnected) {
 			return nil
 		}
 	}
 }
 
 func (w *Worker) beat(reconnected <-chan struct{}) error {
-	lease, began := w.store.Settings().Lease, time.Now()
+	lease, began := w.lease(), time.Now()
 	ctx, cancel := context.WithTimeout(w.life, max(lease, slowestBeat))
 	defer cancel()
 	// Side by side, so that a slow broker does not make a beat late.
@@ -61,14 +64,14 @@ func (w *Worker) beat(reconnected <-chan struct{}) error {
 		group   errgroup.Group
 		present []string
 	)
-	group.Go(func() error { return w.store.Announce(ctx, w.Info()) })
-	group.Go(func() (err error) { present, err = w.store.Present(ctx); return err })
-	group.Go(func() error { _, err := w.store.Catalog(ctx); return err })
+	group.Go(func() error { return w.store.Presence.Announce(ctx, w.Info()) })
+	group.Go(func() (err error) { present, err = w.store.Presence.WorkerIDs(ctx); return err })
+	group.Go(func() error { _, err := w.store.Config.Read(ctx); return err })
 	if err := group.Wait(); err != nil {
 		return err
 	}
 	w.peers.observe(present, began, lease, reconnected)
-	for _, s := range w.stations {
+	for _, s := range w.runners {
 		if err := s.countSharers(ctx, lease); err != nil {
 			return err
 		}

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // absences is how many heartbeats in a row must miss a worker. At four a lease, they span a whole one.
@@ -53,4 +56,19 @@ func (p *peers) current(lease time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.last.IsZero() || time.Since(p.last) < lease
+}
+
+// isGone reports whether last is a try whose worker has died. That is true of this worker too:
+// a try that it still ran would have kept this delivery out.
+func (w *Worker) isGone(last *store.Event) (bool, error) {
+	if last.Type != protocol.EventStarted || last.Worker == w.identity.ID {
+		return last.Type == protocol.EventStarted, nil
+	}
+	// The try is itself a sign of life: a worker back from a freeze claims calls before its next heartbeat.
+	alive := time.Now().Add(last.Time.Sub(w.store.Now()))
+	if !w.peers.absent(last.Worker, alive, w.store.Reconnected()) {
+		return false, nil
+	}
+	present, err := w.store.Presence.WorkerIDs(w.life) // it may have started since the last heartbeat
+	return !slices.Contains(present, last.Worker), err
 }

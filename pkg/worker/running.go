@@ -48,7 +48,7 @@ func (r *running) stop(id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if x := r.calls[id]; x != nil {
-		x.interrupt(errEnded)
+		x.gate.log.interrupt(errEnded)
 	}
 }
 

@@ -1,32 +1,35 @@
 package worker
 
-// A call's slot is freed only when all of its tries have returned, so that a tool which ignores
-// cancellation cannot pile up goroutines without bound.
+import "sync"
 
-// stick counts a try that goes on after it was told to stop.
-func (x *execution) stick() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	x.stuckTries++
-	x.worker.log.Warn().Str("tool", x.spec.Name).Str("key", string(x.call.Key)).
-		Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
+// slot is a call's place among those that its tool may run at once. It is freed only when all of the
+// call's tries have returned, so that a tool which ignores its context cannot pile up goroutines.
+type slot struct {
+	runner *toolRunner
+
+	mu         sync.Mutex
+	stuckTries int
+	callEnded  bool
 }
 
-func (x *execution) unstick() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.stuckTries--; x.stuckTries == 0 && x.handedOver {
-		x.stuck.Add(-1)
-		x.puller.Load().Release()
+// addStuck counts a try that goes on after it was told to stop (1), or has returned at last (-1).
+func (s *slot) addStuck(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stuckTries += n
+	if s.stuckTries == 0 && s.callEnded {
+		s.runner.stuck.Add(-1)
+		s.runner.puller.Load().Release()
 	}
 }
 
-func (x *execution) freeSlot() {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.handedOver = x.stuckTries > 0; x.handedOver {
-		x.stuck.Add(1)
+func (s *slot) free() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.callEnded = true
+	if s.stuckTries > 0 {
+		s.runner.stuck.Add(1)
 		return
 	}
-	x.puller.Load().Release()
+	s.runner.puller.Load().Release()
 }

@@ -158,7 +158,7 @@ func TestATryIsASignOfLifeForALease(t *testing.T) {
 	results := f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("pay", `{}`))
 	time.Sleep(2 * pooltest.Lease) // in which the worker sees nothing of the one that has just thawed
 	claim := protocol.Event{Type: protocol.EventStarted, Try: 1, Worker: "thawed", Effect: protocol.SideEffects}
-	must(f.Store().Append(f.Ctx, must(f.Store().Call(f.Ctx, "r.0.0")), &store.Event{}, claim))
+	must(f.Store().Events.Append(f.Ctx, must(f.Store().Calls.Get(f.Ctx, "r.0.0")), &store.Event{}, claim))
 	f.Must(f.ResumeTool(f.Ctx, "pay"))
 	pooltest.WantAll(t, results(), "outcome_unknown")
 	if events := f.Events("r.0.0"); events[1].Time.Sub(events[0].Time) < pooltest.Lease {

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -22,63 +22,65 @@ const (
 )
 
 // try runs the tool once, and returns on time whether or not the tool does.
-func (x *execution) try(ctx context.Context, call *protocol.Call) *outcome {
-	if cause := x.interrupted(ctx); cause != nil { // while the claim was being stored
+func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
+	if cause := g.interrupted(ctx); cause != nil { // while the claim was being stored
 		cause.NoEffect = true
 		return &outcome{err: cause}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, x.spec.Timeout, x.timedOut)
+	ctx, cancel := context.WithTimeoutCause(ctx, g.spec.Timeout, g.timedOut)
 	defer cancel()
-	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: *call, Attempt: x.last.Try}), x.reporter())
+	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try}), g.reporter())
 
 	answered, abandoned := make(chan *outcome), make(chan struct{})
 	done := func(o *outcome) {
 		select {
 		case answered <- o:
 		case <-abandoned:
-			x.note(o)
-			x.unstick()
+			g.noteLate(o)
+			g.slot.addStuck(-1)
 		}
 	}
 	arguments := call.Args
-	x.worker.tries.Go(func() { x.invoke(ctx, arguments, done) })
+	g.worker.tries.Go(func() { g.invoke(ctx, arguments, done) })
 	select {
 	case o := <-answered:
-		if cause := x.interrupted(ctx); cause != nil {
-			return x.overrule(o, cause)
+		if cause := g.interrupted(ctx); cause != nil {
+			return g.endLate(o, cause)
 		}
 		return o
 	case <-ctx.Done():
-	case <-x.ctx.Done():
+	case <-g.ctx.Done():
 	}
-	cause := x.interrupted(ctx)
+	cause := g.interrupted(ctx)
 	cancel()
 	select {
 	case o := <-answered:
-		return x.overrule(o, cause)
+		return g.endLate(o, cause)
 	case <-time.After(stopGrace):
-		x.stick()
+		g.worker.log.Warn().Str("tool", g.spec.Name).Str("key", string(call.Key)).
+			Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
+		g.slot.addStuck(1)
 		close(abandoned)
 		return &outcome{err: cause}
 	}
 }
 
 // invoke calls done exactly once, however the tool ends.
-func (x *execution) invoke(ctx context.Context, arguments json.RawMessage, done func(*outcome)) {
+func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(*outcome)) {
 	o := &outcome{}
 	returned := false
 	defer func() {
 		if !returned {
-			o.err = x.panicked(cmp.Or[any](recover(), "runtime.Goexit"))
-			if !x.spec.Effect.Repeatable() {
-				o.err = store.Unknown(o.err)
+			o.err = g.panicked(g.log.call.Key, cmp.Or[any](recover(), "runtime.Goexit"))
+			if !g.spec.Effect.Repeatable() {
+				o.err = lifecycle.Unknown(o.err)
 			}
 		}
 		done(o)
 	}()
-	result, err := x.tool.Run(ctx, arguments)
+	result, err := g.tool.Run(ctx, arguments)
 	if err == nil {
-		err = x.checkSize(result)
+		err = g.worker.checkSize(result)
 	}
 	if err != nil {
 		o.err = protocol.Classify(err)
@@ -89,41 +91,43 @@ func (x *execution) invoke(ctx context.Context, arguments json.RawMessage, done 
 }
 
 // panicked keeps a panic's details for the log and the history.
-func (x *execution) panicked(value any) *protocol.Error {
+func (s *toolRunner) panicked(key protocol.Key, value any) *protocol.Error {
 	detail := fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack())
-	x.worker.log.Error().Str("tool", x.spec.Name).Str("key", string(x.call.Key)).Str("detail", detail).Msg("panic")
+	s.worker.log.Error().Str("tool", s.spec.Name).Str("key", string(key)).Str("detail", detail).Msg("panic")
 	return &protocol.Error{Kind: protocol.KindFailed, Message: "it crashed with an internal error", Detail: detail}
 }
 
-// overrule ends a try with cause, though the tool has answered since.
-func (x *execution) overrule(late *outcome, cause *protocol.Error) *outcome {
-	if cause.NoEffect = late.err != nil && late.err.NoEffect; !cause.NoEffect {
-		x.note(late)
+// endLate ends a try with cause, though the tool has answered since.
+func (g *gate) endLate(late *outcome, cause *protocol.Error) *outcome {
+	cause.NoEffect = late.err != nil && late.err.NoEffect
+	if !cause.NoEffect {
+		g.noteLate(late)
 	}
 	return &outcome{err: cause}
 }
 
-// note keeps a side effect's late answer, which tells whoever checks what became of it.
-func (x *execution) note(late *outcome) {
-	if x.spec.Effect.Repeatable() || late.err != nil && cutShort(late.err) {
+// noteLate keeps a side effect's late answer, which tells whoever checks what became of it.
+func (g *gate) noteLate(late *outcome) {
+	if g.spec.Effect.Repeatable() || late.err != nil && lifecycle.CutShort(late.err) {
 		return
 	}
-	result := late.result.For(x.call.Call)
-	if result.Status = protocol.StatusOK; late.err != nil {
-		result = protocol.Failure(x.call.Call, late.err, 0)
+	result := late.result.For(g.log.call.Call)
+	result.Status = protocol.StatusOK
+	if late.err != nil {
+		result = protocol.Failure(g.log.call.Call, late.err, 0)
 	}
-	if err := x.store.Note(x.worker.life, x.call, protocol.Event{Worker: x.worker.identity.ID, Result: &result}); err != nil {
-		x.worker.log.Warn().Err(err).Str("key", string(x.call.Key)).Msg("cannot store a late answer")
+	if err := g.worker.store.Events.Note(g.worker.life, g.log.call, protocol.Event{Worker: g.worker.identity.ID, Result: &result}); err != nil {
+		g.worker.log.Warn().Err(err).Str("key", string(g.log.call.Key)).Msg("cannot store a late answer")
 	}
 }
 
-func (x *execution) reporter() func(protocol.Progress) {
+func (g *gate) reporter() func(protocol.Progress) {
 	var next atomic.Int64
 	return func(progress protocol.Progress) {
-		if now := time.Since(x.arrived); int64(now) >= next.Load() {
+		if now := time.Since(g.log.arrived); int64(now) >= next.Load() {
 			next.Store(int64(now + progressEvery))
-			progress.Key, progress.Message = x.call.Key, clip(progress.Message)
-			x.store.Report(x.call, progress)
+			progress.Key, progress.Message = g.log.call.Key, clip(progress.Message)
+			g.worker.store.Live.Report(g.log.call, progress)
 		}
 	}
 }

@@ -33,7 +33,7 @@ type Worker struct {
 	config   Config
 	log      zerolog.Logger
 	identity protocol.WorkerInfo
-	stations []*station
+	runners  []*toolRunner
 
 	ran, draining, toolsChanged atomic.Bool
 	started                     chan struct{}
@@ -63,7 +63,7 @@ func New(conn *nats.Conn, config Config) (*Worker, error) {
 		w.config.Cache = cache.NewMemory(0)
 	}
 	for _, tool := range config.Tools {
-		w.stations = append(w.stations, newStation(w, tool))
+		w.runners = append(w.runners, newToolRunner(w, tool))
 	}
 	return w, nil
 }
@@ -90,19 +90,19 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer endLife()
 	w.life, w.handlers, w.tries = life, reuse.Until(life.Done()), reuse.Until(life.Done())
 
-	stopWatching, err := w.store.WatchStops(w.identity.ID, w.running.stop)
+	stopWatching, err := w.store.Live.WatchStops(w.identity.ID, w.running.stop)
 	if err != nil {
 		return err
 	}
 	defer stopWatching()
-	stopHearing, err := w.store.WatchCancellations(w.hearCancellation)
+	stopHearing, err := w.store.Cancels.Watch(w.hearCancellation)
 	if err != nil {
 		return err
 	}
 	defer stopHearing()
 	w.cancels.begin(w.store)
 	w.reviewTools(ctx)
-	if err := w.store.Announce(ctx, w.Info()); err != nil {
+	if err := w.store.Presence.Announce(ctx, w.Info()); err != nil {
 		return unlessStopped(ctx, err)
 	}
 	serving, fail := context.WithCancelCause(ctx)
@@ -133,22 +133,22 @@ func unlessStopped(ctx context.Context, err error) error {
 func (w *Worker) serve(ctx context.Context) error {
 	var registering errgroup.Group
 	registering.SetLimit(8)
-	for _, s := range w.stations {
+	for _, s := range w.runners {
 		registering.Go(func() error { return s.register(ctx) })
 	}
 	if err := registering.Wait(); err != nil {
 		return err
 	}
 	var waiting atomic.Int64
-	waiting.Store(int64(len(w.stations)))
+	waiting.Store(int64(len(w.runners)))
 	pulling := func() {
 		if waiting.Add(-1) == 0 {
-			w.log.Info().Str("pool", w.store.Pool()).Int("tools", len(w.stations)).Msg("serving")
+			w.log.Info().Str("pool", w.store.Pool()).Int("tools", len(w.runners)).Msg("serving")
 			close(w.started)
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, s := range w.stations {
+	for _, s := range w.runners {
 		group.Go(func() error { return s.pull(ctx, pulling) })
 	}
 	return group.Wait()
@@ -167,10 +167,10 @@ func (w *Worker) Ready() error {
 	switch {
 	case w.draining.Load():
 		return errors.New("it is stopping")
-	case !w.store.Connected(), !w.peers.current(w.store.Settings().Lease):
+	case !w.store.Connected(), !w.peers.current(w.lease()):
 		return store.ErrUnreachable
 	}
-	for _, s := range w.stations {
+	for _, s := range w.runners {
 		if err := s.ready(); err != nil {
 			return err
 		}
@@ -182,8 +182,8 @@ func (w *Worker) Ready() error {
 func (w *Worker) Info() protocol.WorkerInfo {
 	info := w.identity
 	info.Draining = w.draining.Load()
-	info.Tools = make(map[string]protocol.Slots, len(w.stations))
-	for _, s := range w.stations {
+	info.Tools = make(map[string]protocol.Slots, len(w.runners))
+	for _, s := range w.runners {
 		name := s.spec.Name
 		if s.denied {
 			info.Denied = append(info.Denied, name)

@@ -35,7 +35,7 @@ func (d decision) decide(ctx context.Context, p *cli.Process, done string, apply
 	if err := report(p, line, "Call "+string(d.Key)+" is "+done+"."); err != nil {
 		return err
 	}
-	if _, err := s.dispatcher().Store().Run(ctx, d.Key.Run()); err == nil {
+	if _, err := s.dispatcher().Store().Runs.Get(ctx, d.Key.Run()); err == nil {
 		p.Screen.Notef("To go on: %s", p.Suggest("orchestrator resume "+d.Key.Run()))
 	} else {
 		p.Screen.Notef("To go on, repeat the call command with --id %s.", d.Key.Run())

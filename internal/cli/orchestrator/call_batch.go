@@ -123,7 +123,7 @@ func (b *batch) conclude(ctx context.Context) error {
 // explainQueued warns that detached calls will not run by themselves on an embedded broker.
 func (b *batch) explainQueued(ctx context.Context) {
 	b.Screen.Notef("Queued %s.", terminal.Count(b.pending, "call"))
-	roster, err := b.dispatcher().Store().Roster(ctx, 0)
+	roster, err := b.dispatcher().Store().Presence.Roster(ctx, 0)
 	if err != nil || !b.Embedded() {
 		return // the pool has warned of each tool that lacks a worker
 	}

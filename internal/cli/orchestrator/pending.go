@@ -23,10 +23,10 @@ func (s *session) listUnfinished(ctx context.Context, run string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookBack)
 	defer cancel()
 	stored, listed := s.dispatcher().Store(), map[protocol.Key]bool{}
-	for call, err := range stored.Calls(ctx, store.Selection{Run: run}, 0) {
+	for call, err := range stored.Calls.List(ctx, store.Selection{Run: run}, 0) {
 		var last *store.Event
 		if err == nil {
-			call, last, err = stored.Settle(ctx, call)
+			last, err = stored.Events.Current(ctx, call)
 		}
 		switch {
 		case err != nil:

@@ -21,6 +21,7 @@ type poolCommand struct {
 	MaxBodyBytes byteSize `placeholder:"SIZE" help:"The most that a call's arguments, or a result, may take."`
 	WorkerWait   period   `placeholder:"DURATION" help:"How long a call waits while its tool has no live worker."`
 	ApprovalWait period   `placeholder:"DURATION" help:"How long a call waits for approval."`
+	Upgrade      bool     `help:"Raise the pool to the newest format, for good. Earlier releases can no longer open it."`
 }
 
 func (*poolCommand) Help() string {
@@ -50,6 +51,11 @@ func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	defer s.close()
+	if c.Upgrade {
+		if err := s.pool.Upgrade(ctx); err != nil {
+			return err
+		}
+	}
 	if change != (protocol.Settings{}) {
 		if err := s.pool.Configure(ctx, change); err != nil {
 			return err
@@ -69,6 +75,7 @@ func poolRows(info pool.Info) [][]string {
 	settings := info.Settings
 	return [][]string{
 		{"pool", info.Name},
+		{"format", strconv.Itoa(info.Format)},
 		{"calls", humanize.Comma(int64(info.Calls))},
 		{"size", humanize.IBytes(uint64(info.Bytes))},
 		{"replicas", strconv.Itoa(settings.Replicas)},

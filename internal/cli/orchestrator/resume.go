@@ -89,14 +89,14 @@ func (c *resumeCommand) unfinished(ctx context.Context, s *session) (*store.Run,
 		return nil, err
 	}
 	defer stored.Close()
-	head, err := stored.Run(ctx, c.ID)
+	head, err := stored.Runs.Get(ctx, c.ID)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	if last, err := stored.LastStep(ctx, c.ID); err != nil || last.Ended() {
+	if last, err := stored.Runs.LastStep(ctx, c.ID); err != nil || last.Ended() {
 		return nil, err
 	}
 	return head, nil

@@ -133,7 +133,7 @@ func (s *session) close() {
 	}
 }
 
-func (s *session) dispatcher() *dispatch.Dispatcher { return (*dispatch.Dispatcher)(s.pool) }
+func (s *session) dispatcher() *dispatch.Dispatcher { return dispatch.Of(s.pool) }
 
 // openDeclared is open, and makes the config file's tools known to an embedded pool without serving
 // them, since there a worker runs only now and then.
@@ -159,7 +159,7 @@ func openDeclared(ctx context.Context, p *cli.Process) (*session, error) {
 // declare leaves alone the tools that are served, or were removed.
 func (s *session) declare(ctx context.Context, file *config.Config) error {
 	stored := s.dispatcher().Store()
-	roster, err := stored.Roster(ctx, 0)
+	roster, err := stored.Presence.Roster(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -170,10 +170,10 @@ func (s *session) declare(ctx context.Context, file *config.Config) error {
 		if roster.Serving(spec.Name) > 0 || !known && slices.Contains(catalog.Removed, spec.Name) {
 			continue
 		}
-		if err := stored.Register(ctx, spec); err != nil {
+		if err := stored.Config.Register(ctx, spec); err != nil {
 			return err
 		}
 	}
-	_, err = stored.Catalog(ctx)
+	_, err = stored.Config.Read(ctx)
 	return err
 }

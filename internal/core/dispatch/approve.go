@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -15,7 +16,7 @@ func (d *Dispatcher) Find(ctx context.Context, key protocol.Key) (*store.Call, e
 	if _, err := protocol.ParseKey(string(key)); err != nil {
 		return nil, Invalid(err)
 	}
-	c, err := d.store.Call(ctx, key)
+	c, err := d.store.Calls.Get(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, Errorf(store.ErrNotFound, "pool %s has no call %s: it may be mistyped, deleted or past the retention", d.store.Pool(), key)
 	}
@@ -27,7 +28,7 @@ func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, c
 	return d.decide(ctx, key, func(c *store.Call) error {
 		approval := protocol.Event{Type: protocol.EventApproved, By: fmt.Sprintf("%.200s", by), Args: c.Args}
 		if changed != nil {
-			catalog, err := d.store.Catalog(ctx)
+			catalog, err := d.store.Config.Read(ctx)
 			if err != nil {
 				return err
 			}
@@ -35,10 +36,10 @@ func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, c
 				return Errorf(ErrInvalid, "call %s is still held, as %s cannot take those arguments: %w", key, c.Name, err)
 			}
 		}
-		if _, err := d.store.Append(ctx, c, &store.Event{}, approval); err != nil {
+		if _, err := d.store.Events.Append(ctx, c, &store.Event{}, approval); err != nil {
 			return err
 		}
-		_, _, err := d.store.Settle(ctx, c)
+		_, _, err := d.store.Reconcile(ctx, c, lifecycle.Situation{})
 		return err
 	})
 }
@@ -52,7 +53,7 @@ func (d *Dispatcher) Reject(ctx context.Context, key protocol.Key, by, reason st
 	return d.decide(ctx, key, func(c *store.Call) error {
 		result := protocol.Failure(c.Call, &protocol.Error{Kind: protocol.KindDenied, Message: message}, 0)
 		rejection := protocol.Event{Type: protocol.EventFinished, By: fmt.Sprintf("%.200s", by), Result: &result}
-		_, err := d.store.Append(ctx, c, &store.Event{}, rejection)
+		_, err := d.store.Events.Append(ctx, c, &store.Event{}, rejection)
 		return err
 	})
 }
@@ -64,7 +65,7 @@ func (d *Dispatcher) decide(ctx context.Context, key protocol.Key, write func(*s
 		return err
 	}
 	for {
-		_, last, err := d.store.Settle(ctx, c)
+		_, last, err := d.store.Reconcile(ctx, c, lifecycle.Situation{})
 		switch {
 		case err != nil:
 			return err

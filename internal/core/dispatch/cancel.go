@@ -20,9 +20,9 @@ func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Resu
 		newest  uint64
 		isRun   bool
 	)
-	looking.Go(func() (err error) { newest, err = d.store.NewestCall(ctx, sel); return err })
+	looking.Go(func() (err error) { newest, err = d.store.Calls.Newest(ctx, sel); return err })
 	looking.Go(func() (err error) {
-		if before, err = d.store.Extent(ctx); err == nil { // first, as the fence has the driver cancel too
+		if before, err = d.store.Retention.Extent(ctx); err == nil { // first, as the fence has the driver cancel too
 			isRun, err = d.fence(ctx, run)
 		}
 		return err
@@ -33,7 +33,7 @@ func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Resu
 	if !isRun && newest == 0 {
 		return nil, d.NoRun(run)
 	}
-	if err := d.store.Cancel(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
+	if err := d.store.Cancels.Add(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
 		return nil, err
 	}
 	return d.endAll(ctx, sel, 0, store.ErrCancelled, before.End.Events)
@@ -46,16 +46,16 @@ func (d *Dispatcher) NoRun(run string) error {
 
 // fence stops an agent's driver from storing another step, and reports whether there is such a run.
 func (d *Dispatcher) fence(ctx context.Context, run string) (bool, error) {
-	if _, err := d.store.Run(ctx, run); err != nil {
+	if _, err := d.store.Runs.Get(ctx, run); err != nil {
 		if errors.Is(err, store.ErrNotFound) {
 			err = nil
 		}
 		return false, err
 	}
 	for {
-		last, err := d.store.LastStep(ctx, run)
+		last, err := d.store.Runs.LastStep(ctx, run)
 		if err == nil && !last.Ended() {
-			err = d.store.AppendStep(ctx, run, last, &store.Step{Status: protocol.RunCancelled, Next: last.Next, Usage: last.Usage})
+			err = d.store.Runs.AppendStep(ctx, run, last, &store.Step{Status: protocol.RunCancelled, Next: last.Next, Usage: last.Usage})
 		}
 		if !errors.Is(err, store.ErrLost) {
 			return true, err

@@ -1,11 +1,11 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/janitor"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
@@ -18,70 +18,59 @@ func (t *Ticket) check(ctx context.Context) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	c, last, err := s.store.Settle(ctx, t.call)
-	if err == nil && !last.Finished() {
-		last, err = t.checkPending(ctx, c, last)
+	in := lifecycle.Situation{}
+	if s.cancelled.Load() {
+		in.Stop = store.ErrCancelled
+	}
+	c, last, err := s.store.Reconcile(ctx, t.call, in)
+	if err == nil && !last.Finished() && c.Lane == lifecycle.Ready {
+		c, last, err = t.checkWorkers(ctx, c, last)
 	}
 	if err != nil {
-		t.unserved = time.Time{} // workers cannot be heard from either
+		t.unserved = lifecycle.Unserved{} // workers cannot be heard from either
 		return err
 	}
-	if !last.Finished() && (t.last.Seq != last.Seq || t.call.Lane != c.Lane) {
+	if !c.After(last).Understood() {
+		s.warn(t, "a newer release has put "+c.Name+"'s call in a state that this one does not know: it is left to that release")
+	} else if !last.Finished() && (t.last.Seq != last.Seq || t.call.Lane != c.Lane) {
 		s.mu.Lock()
-		s.tellEvent(t, c, last)
+		s.tellEvent(t, c.Lane, last)
 		s.mu.Unlock()
 	}
 	t.call, t.last = c, last
 	return nil
 }
 
-func (t *Ticket) checkPending(ctx context.Context, c *store.Call, last *store.Event) (_ *store.Event, err error) {
-	s := t.session
-	if s.cancelled.Load() {
-		last, _, err = s.store.End(ctx, c, store.ErrCancelled)
-		return last, err
-	}
-	if c.Lane != store.Ready {
-		return last, nil
-	}
-	served, why, err := t.served(ctx, c.Name)
-	if err != nil {
-		return nil, err
-	}
-	if served {
-		t.unserved = time.Time{}
-		return last, t.warnIfPaused(ctx, c.Name, last)
-	}
-	wait := s.store.Settings().WorkerWait
-	if why != "" {
-		s.warn(t, fmt.Sprintf("no worker can run %s now (%s): its calls end as unavailable after %s", c.Name, why, wait))
-	} else {
-		s.warn(t, fmt.Sprintf("no live worker serves %[1]s: start one within %[2]s, or its calls end as unavailable; "+
-			"if the tool is retired, run: orchestrator tools rm %[1]s", c.Name, wait))
-	}
-	if t.unserved.IsZero() {
-		t.unserved = time.Now()
-	}
-	if time.Since(t.unserved) >= wait {
-		last, _, err = s.store.End(ctx, c, janitor.Unserved(wait, why))
-	}
-	return last, err
+// next asks the rules about the call as it was last read.
+func (t *Ticket) next() lifecycle.Step {
+	return lifecycle.Next(t.call.After(t.last), lifecycle.Situation{Now: t.session.store.Now(), Unserved: t.unserved})
 }
 
-// served reports whether a tool has a worker, or may wait for one. If not, why is the reason of a worker that has it.
-func (t *Ticket) served(ctx context.Context, tool string) (served bool, why string, _ error) {
-	st := t.session.store
-	if st.Known().Tools[tool].OnDemand {
-		return true, "", nil
-	}
-	roster, err := st.Roster(ctx, min(viewAge, st.Settings().Lease/4))
-	if err == nil && roster.Serving(tool) == 0 { // a worker may have just started
-		roster, err = st.Roster(ctx, 0)
+// checkWorkers keeps count of how long a ready call's tool has had no worker, and ends the call once that is too long.
+func (t *Ticket) checkWorkers(ctx context.Context, c *store.Call, last *store.Event) (*store.Call, *store.Event, error) {
+	s := t.session
+	roster, err := s.store.Presence.Roster(ctx, min(viewAge, s.store.Settings().Lease/4))
+	if err == nil && roster.Serving(c.Name) == 0 { // a worker may have just started
+		roster, err = s.store.Presence.Roster(ctx, 0)
 	}
 	if err != nil {
-		return false, "", err
+		return nil, nil, err
 	}
-	return roster.Serving(tool) > 0, roster.WhyUnavailable(tool), nil
+	unserved, why := roster.Unserved(c.Name, s.store.Known())
+	if !unserved {
+		t.unserved = lifecycle.Unserved{}
+		return c, last, t.warnIfPaused(ctx, c.Name, last)
+	}
+	t.unserved = lifecycle.Unserved{Since: cmp.Or(t.unserved.Since, s.store.Now()), Limit: s.store.Settings().WorkerWait, Why: why}
+	if why != "" {
+		s.warn(t, fmt.Sprintf("no worker can run %s now (%s): its calls end as unavailable after %s", c.Name, why, t.unserved.Limit))
+	} else {
+		s.warn(t, fmt.Sprintf("no live worker serves %s: start one within %s, or its calls end as unavailable", c.Name, t.unserved.Limit))
+	}
+	if t.next().Action != lifecycle.Finish {
+		return c, last, nil
+	}
+	return s.store.Reconcile(ctx, c, lifecycle.Situation{Unserved: t.unserved})
 }
 
 // warnIfPaused looks once for each tool of a session, when one of its calls is found still queued.
@@ -93,8 +82,8 @@ func (t *Ticket) warnIfPaused(ctx context.Context, tool string, last *store.Even
 	if _, looked := s.lookedAt.LoadOrStore(tool, true); looked {
 		return nil
 	}
-	if queue, err := s.store.Queue(ctx, tool); err == nil && queue.Paused {
-		s.warn(t, fmt.Sprintf("%s is paused: its calls wait for `orchestrator tools resume %s`", tool, tool))
+	if queue, err := s.store.Queues.Get(ctx, tool); err == nil && queue.Paused {
+		s.warn(t, tool+" is paused: its calls wait until it is resumed")
 	}
 	return context.Cause(ctx)
 }

@@ -1,5 +1,5 @@
-// Package dispatch takes calls from the door to their results. The pool and agent packages are
-// both built on it.
+// Package dispatch is the caller's side of a call: it checks and stores it, waits for its result, and
+// approves or cancels it. The pool and agent packages are both built on it.
 package dispatch
 
 import (
@@ -60,6 +60,17 @@ func (d *Dispatcher) Close() {
 	d.stopJanitor()
 	d.store.Close()
 }
+
+// Handle holds a Dispatcher and exports nothing, so that a public type can embed it.
+type Handle struct{ held *Dispatcher }
+
+func (h Handle) unwrap() *Dispatcher { return h.held }
+
+// Handle returns a Handle on d.
+func (d *Dispatcher) Handle() Handle { return Handle{d} }
+
+// Of returns the Dispatcher under a type that embeds a Handle, as pool.Pool does.
+func Of(p interface{ unwrap() *Dispatcher }) *Dispatcher { return p.unwrap() }
 
 // Store returns the pool's store.
 func (d *Dispatcher) Store() *store.Store { return d.store }

@@ -28,7 +28,7 @@ func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64
 	e := &ending{store: d.store, cause: cause, since: since}
 	queued, queuedCtx := errgroup.WithContext(ctx)
 	queued.SetLimit(endAtOnce)
-	for c, err := range d.store.ManyCalls(queuedCtx, sel, seq) {
+	for c, err := range d.store.Calls.ListMany(queuedCtx, sel, seq) {
 		queued.Go(func() error {
 			if err != nil {
 				return err
@@ -67,16 +67,16 @@ type endedCall struct {
 }
 
 func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
-	last, err := e.store.EndIfUntouched(ctx, c, e.cause)
+	last, err := e.store.Events.EndIfUntouched(ctx, c, e.cause)
 	if errors.Is(err, store.ErrLost) {
-		last, err = e.store.Last(ctx, c)
+		last, err = e.store.Events.Last(ctx, c)
 	}
 	switch {
 	case err != nil:
 		return err
 	case last.Finished():
 		e.keep(c, last)
-	case last.Try == 0:
+	case last.Try == 0 && c.After(last).Understood():
 		return e.end(ctx, c)
 	default:
 		e.mu.Lock()
@@ -87,7 +87,7 @@ func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
 }
 
 func (e *ending) end(ctx context.Context, c *store.Call) error {
-	last, _, err := e.store.End(ctx, c, e.cause)
+	last, err := e.store.End(ctx, c, e.cause)
 	if err == nil {
 		e.keep(c, last)
 	}
@@ -105,7 +105,7 @@ func (e *ending) keep(c *store.Call, finished *store.Event) {
 
 // results leaves out the calls that were trimmed meanwhile, whose empty logs did not mean that they never ran.
 func (e *ending) results(ctx context.Context) (results []protocol.Result, _ error) {
-	extent, err := e.store.Extent(ctx)
+	extent, err := e.store.Retention.Extent(ctx)
 	for _, c := range e.ended {
 		if c.seq >= extent.FirstCall {
 			results = append(results, *c.result)

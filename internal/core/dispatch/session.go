@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -59,7 +60,7 @@ func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
 	if turn.Single || turn.Detach { // a cancel is told under the first key
 		watch.Key = protocol.NewKey(turn.Run, turn.Number, 0)
 	}
-	s.stop, err = d.store.Watch(watch, s.hear)
+	s.stop, err = d.store.Live.Watch(watch, s.hear)
 	return s, err
 }
 
@@ -101,21 +102,21 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 		return t, nil
 	case view.full:
 		return nil, fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
-			"let workers catch up, or raise it with `orchestrator pool --max-bytes`", store.ErrFull, s.store.Settings().MaxBytes)
+			"let workers catch up, or raise the budget", store.ErrFull, s.store.Settings().MaxBytes)
 	}
 	queue := c.Name
-	if c.Lane == store.Refused {
-		queue = string(store.Refused)
+	if c.Lane == lifecycle.Refused {
+		queue = string(lifecycle.Refused)
 	}
 	ctx, t.span = tracing.Send(ctx, queue, c.Call)
 	c.Trace = tracing.Context(ctx)
-	if t.submission, err = s.store.Submit(ctx, c, s.turn.Fresh); err != nil {
+	if t.submission, err = s.store.Calls.Submit(ctx, c, s.turn.Fresh); err != nil {
 		t.span.EndWith(err)
 		return nil, err
 	}
 	s.submitted.Add(int64(t.submission.Bytes))
-	if c.Lane == store.Ready && view.roster.Serving(c.Name) == 0 {
-		t.unserved = time.Now()
+	if c.Lane == lifecycle.Ready && view.roster.Serving(c.Name) == 0 {
+		t.unserved.Since = s.store.Now()
 	}
 	return t, nil
 }
@@ -123,16 +124,16 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 // attach marks the ticket as stored if its key has a call, or may have had one that was trimmed.
 func (t *Ticket) attach(ctx context.Context) error {
 	s := t.session
-	switch stored, err := s.store.Call(ctx, t.call.Key); {
+	switch stored, err := s.store.Calls.Get(ctx, t.call.Key); {
 	case err == nil:
-		return t.adopt(ctx, stored)
+		return t.takeCall(ctx, stored)
 	case !errors.Is(err, store.ErrNotFound):
 		return err
 	case s.turn.Resumed.IsZero():
 		return nil
 	}
 	// A trim is recorded before it is made, so a catalog read now knows of any that took the call.
-	catalog, err := s.store.Catalog(ctx)
+	catalog, err := s.store.Config.Read(ctx)
 	if err == nil && s.turn.Resumed.Before(catalog.Upkeep.Trimmed.Add(catalog.Settings.Lease)) {
 		t.stored, t.last = true, store.Forgotten(t.call)
 	}
@@ -141,7 +142,7 @@ func (t *Ticket) attach(ctx context.Context) error {
 
 // readCancellation finds a cancellation that the session was not there to hear.
 func (s *Session) readCancellation(ctx context.Context) error {
-	cancellation, err := s.store.Cancellation(ctx, s.turn.Run)
+	cancellation, err := s.store.Cancels.Get(ctx, s.turn.Run)
 	if cancellation != nil {
 		s.cancelled.Store(true)
 	}
@@ -153,7 +154,7 @@ func (s *Session) track(t *Ticket) {
 	defer s.mu.Unlock()
 	t.label = protocol.Update{Key: t.call.Key, ToolCallID: t.call.ID, Name: t.call.Name}
 	s.tickets[t.call.Key] = t
-	if t.call.Lane != store.Held { // it may turn out to be stored already, and decided
+	if t.call.Lane != lifecycle.Held { // it may turn out to be stored already, and decided
 		s.tell(t, func(u *protocol.Update) { u.State = protocol.StateQueued })
 	}
 }
@@ -176,12 +177,23 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 	case news.Type == protocol.EventApproved:
 		t.wake()
 	default:
-		s.tellEvent(t, nil, &news.Event)
+		s.tellEvent(t, lifecycle.Ready, &news.Event)
 	}
 }
 
+// UpdateFor returns label, which names a call in the given lane, as the news of that call's last event.
+func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) protocol.Update {
+	label.Try, label.Worker, label.Error, label.Result = last.Try, last.Worker, last.Error, last.Result
+	if last.Finished() {
+		label.Worker = last.Result.Worker
+	} else {
+		label.State = lifecycle.Call{Lane: lane, Last: last.Event}.State()
+	}
+	return label
+}
+
 // tellEvent tells of a try's start or failure only once, though it may be both heard and read.
-func (s *Session) tellEvent(t *Ticket, c *store.Call, e *store.Event) {
+func (s *Session) tellEvent(t *Ticket, lane lifecycle.Lane, e *store.Event) {
 	if e.Type == protocol.EventStarted || e.Type == protocol.EventFailed {
 		step := 2 * e.Try
 		if e.Type == protocol.EventFailed {
@@ -192,7 +204,7 @@ func (s *Session) tellEvent(t *Ticket, c *store.Call, e *store.Event) {
 		}
 		t.told = step
 	}
-	s.tell(t, func(u *protocol.Update) { u.State, u.Try, u.Worker, u.Error = e.State(c), e.Try, e.Worker, e.Error })
+	s.tell(t, func(u *protocol.Update) { *u = UpdateFor(*u, lane, e) })
 }
 
 // tell is called with s.mu held, which keeps updates in order and apart.

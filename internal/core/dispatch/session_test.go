@@ -22,7 +22,7 @@ func TestAResumedTurnNeverRunsACallAgain(t *testing.T) {
 	made := time.Now()
 	f.Do("pay", `{"stored":1}`, pool.Options{Run: "r"})
 	resume := func() protocol.Result {
-		session, err := (*dispatch.Dispatcher)(f.Pool).Begin(dispatch.Turn{Run: "r", Resumed: made})
+		session, err := dispatch.Of(f.Pool).Begin(dispatch.Turn{Run: "r", Resumed: made})
 		f.Must(err)
 		defer session.End()
 		ticket, err := session.Submit(f.Ctx, protocol.Call{Key: "r.0.0", Name: "pay", Args: json.RawMessage(`{"other":1}`)})

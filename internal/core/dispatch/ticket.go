@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -31,7 +32,7 @@ type Ticket struct {
 
 	stored, attached bool
 	last             *store.Event
-	unserved         time.Time // since when its tool has had no worker
+	unserved         lifecycle.Unserved
 
 	told  int                         // how far OnUpdate has heard of its tries; guarded by session.mu
 	heard atomic.Pointer[store.Event] // a finished event
@@ -43,18 +44,20 @@ func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
 	if !t.stored {
 		holder, err := t.submission.Wait(ctx)
 		if err == nil {
-			err = t.adopt(ctx, holder)
+			err = t.takeCall(ctx, holder)
 		}
-		if t.submission = (store.Submission{}); err != nil {
+		t.submission = store.Submission{}
+		if err != nil {
 			return false, err
 		}
 	}
 	return t.attached, nil
 }
 
-// adopt makes this the ticket of the call that holds its key.
-func (t *Ticket) adopt(ctx context.Context, holder *store.Call) error {
-	if t.attached = holder != t.call; t.attached && t.session.turn.Resumed.IsZero() {
+// takeCall makes this the ticket of the call that holds its key.
+func (t *Ticket) takeCall(ctx context.Context, holder *store.Call) error {
+	t.attached = holder != t.call
+	if t.attached && t.session.turn.Resumed.IsZero() {
 		if err := conflict(t.call, holder); err != nil {
 			return err
 		}
@@ -84,10 +87,10 @@ func (t *Ticket) await(ctx context.Context) error {
 	if _, err := t.Stored(ctx); err != nil {
 		return err
 	}
-	if t.last == nil && !t.attached && t.call.Lane == store.Refused {
-		t.last, _ = s.store.EndIfUntouched(ctx, t.call, t.call.Refusal) // if it fails, check does it the long way
+	if t.last == nil && !t.attached && t.call.Lane == lifecycle.Refused {
+		t.last, _ = s.store.Events.EndIfUntouched(ctx, t.call, t.call.Refusal) // if it fails, check does it the long way
 	}
-	stale := t.last == nil && (t.attached || t.call.Lane == store.Refused || !t.unserved.IsZero())
+	stale := t.last == nil && (t.attached || t.call.Lane == lifecycle.Refused || !t.unserved.Since.IsZero())
 	if t.last == nil {
 		t.last = &store.Event{}
 	}
@@ -104,7 +107,7 @@ func (t *Ticket) await(ctx context.Context) error {
 		held := t.last.State(t.call) == protocol.StateHeld
 		if held && first {
 			s.mu.Lock()
-			s.tellEvent(t, t.call, t.last)
+			s.tellEvent(t, t.call.Lane, t.last)
 			s.mu.Unlock()
 		}
 		if t.last.Finished() || s.turn.Detach || held && !s.turn.WaitForApproval {
@@ -123,9 +126,9 @@ func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
 	settings := s.store.Settings()
 	wait := max(min(pollEvery, settings.Lease/2), time.Duration(s.waiting.Load())*pollPerCall)
 	wait = max(wait, min(s.store.Now().Sub(t.call.Queued)/2, slowestPoll))
-	wait = min(wait+rand.N(wait/2), t.call.Due().Sub(s.store.Now()))
-	if !t.unserved.IsZero() {
-		wait = min(wait, settings.WorkerWait-time.Since(t.unserved))
+	wait += rand.N(wait / 2)
+	if step := t.next(); step.Action != lifecycle.NotUnderstood { // any step but Wait is due now
+		wait = min(wait, max(step.Until.Sub(s.store.Now()), 0))
 	}
 	timer := time.NewTimer(max(wait, time.Millisecond))
 	defer timer.Stop()
@@ -151,7 +154,7 @@ func (t *Ticket) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.last.Finished() {
-		s.tell(t, func(u *protocol.Update) { u.Try, u.Worker, u.Result = t.last.Try, t.last.Result.Worker, t.last.Result })
+		s.tell(t, func(u *protocol.Update) { *u = UpdateFor(*u, t.call.Lane, t.last) })
 	}
 	delete(s.tickets, t.label.Key)
 }
@@ -170,7 +173,7 @@ func (d *Dispatcher) Result(ctx context.Context, c *store.Call, last *store.Even
 	}
 	whole := *last
 	whole.Result = new(*last.Result) // an update may still refer to the outline
-	switch err := d.store.LoadEvent(ctx, &whole); {
+	switch err := d.store.Events.Load(ctx, &whole); {
 	case errors.Is(err, store.ErrDamaged):
 		return *store.Forgotten(c).Result, nil
 	case err != nil:

@@ -10,10 +10,10 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
-// viewAge is how stale the door's idea of the pool may be.
+// viewAge is how stale a caller's idea of the pool may be.
 const viewAge = time.Second
 
-// view is what the door knows of the pool, beside the store's catalog.
+// view is what a caller knows of the pool, beside the store's catalog.
 type view struct {
 	taken  time.Time
 	roster *store.Roster
@@ -42,7 +42,7 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 	d.submitted.Store(0)
 	v := &view{}
 	var group errgroup.Group
-	group.Go(func() (err error) { v.roster, err = d.store.Roster(ctx, 0); return err })
+	group.Go(func() (err error) { v.roster, err = d.store.Presence.Roster(ctx, 0); return err })
 	group.Go(func() (err error) { v.full, err = d.measure(ctx); return err })
 	if err := group.Wait(); err != nil {
 		return nil, err
@@ -52,23 +52,23 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 	return v, nil
 }
 
-// Forget drops the view, after a change that this process made.
-func (d *Dispatcher) Forget() { d.view.Store(nil) }
+// Refresh drops the view, after a change that this process made.
+func (d *Dispatcher) Refresh() { d.view.Store(nil) }
 
 // measure reports whether the pool is full, even after making room.
 func (d *Dispatcher) measure(ctx context.Context) (bool, error) {
-	catalog, err := d.store.Catalog(ctx)
+	catalog, err := d.store.Config.Read(ctx)
 	if err != nil {
 		return false, err
 	}
 	settings := catalog.Settings
-	extent, err := d.store.Extent(ctx)
+	extent, err := d.store.Retention.Extent(ctx)
 	if err != nil || janitor.Pressure(extent, settings.MaxBytes) < janitor.Full {
 		return false, err
 	}
 	if err := janitor.Pass(ctx, d.store, settings.Lease/10); err != nil {
 		return false, err
 	}
-	extent, err = d.store.Extent(ctx)
+	extent, err = d.store.Retention.Extent(ctx)
 	return janitor.Pressure(extent, settings.MaxBytes) >= janitor.Full, err
 }

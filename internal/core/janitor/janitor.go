@@ -60,7 +60,7 @@ type pass struct {
 
 // Pass makes a pass, unless some janitor has made one within rest.
 func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
-	catalog, err := st.Catalog(ctx)
+	catalog, err := st.Config.Read(ctx)
 	if err != nil || st.Now().Sub(catalog.Upkeep.Time) < rest {
 		return err
 	}
@@ -78,11 +78,11 @@ func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
 }
 
 func (p *pass) run(ctx context.Context) (err error) {
-	if p.extent, err = p.store.Extent(ctx); err != nil {
+	if p.extent, err = p.store.Retention.Extent(ctx); err != nil {
 		return err
 	}
 	// Read after the extent, the catalog has the tool of every call within it.
-	if p.catalog, err = p.store.Catalog(ctx); err != nil {
+	if p.catalog, err = p.store.Config.Read(ctx); err != nil {
 		return err
 	}
 	// A call may finish while a slow janitor is moving it. A checkpoint between its events and its
@@ -90,7 +90,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if p.upkeep.Moving < p.extent.FirstCall {
 		p.upkeep.Checkpoints = withCheckpoint(p.upkeep.Checkpoints, p.extent.End)
 	}
-	if err := p.store.SaveUpkeep(ctx, &p.upkeep); err != nil || p.extent.Calls == 0 && p.extent.Bytes == 0 {
+	if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil || p.extent.Calls == 0 && p.extent.Bytes == 0 {
 		return err
 	}
 	if err := p.sweep(ctx); err != nil {
@@ -99,7 +99,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if err := p.trim(ctx); err != nil {
 		return err
 	}
-	return p.store.SaveUpkeep(ctx, &p.upkeep)
+	return p.store.Retention.SaveUpkeep(ctx, &p.upkeep)
 }
 
 // tools names every tool that may have calls.

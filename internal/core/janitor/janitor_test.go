@@ -25,7 +25,7 @@ func quiet(t *testing.T, settings protocol.Settings, submit func(*pooltest.Fleet
 	st, err := store.Open(f.Ctx, f.Broker.Connect(t), "", 0)
 	f.Must(err)
 	t.Cleanup(st.Close)
-	f.Must(st.Configure(f.Ctx, settings.Over(st.Settings())))
+	f.Must(st.Config.Change(f.Ctx, settings.Over(st.Settings())))
 	return f, st
 }
 
@@ -35,32 +35,32 @@ func TestAStalledMoveNeverLeavesACallWithoutItsEvents(t *testing.T) {
 	t.Parallel()
 	f, st := quiet(t, protocol.Settings{}, oneCall)
 	f.Must(janitor.Pass(f.Ctx, st, 0))
-	c, err := st.Call(f.Ctx, "r.0.0")
+	c, err := st.Calls.Get(f.Ctx, "r.0.0")
 	f.Must(err)
 
 	// One janitor sets out to move the call. Before it does, the call ends and another makes a pass.
-	catalog, err := st.Catalog(f.Ctx)
+	catalog, err := st.Config.Read(f.Ctx)
 	f.Must(err)
 	upkeep := catalog.Upkeep
 	upkeep.Moving = c.Seq
-	f.Must(st.SaveUpkeep(f.Ctx, &upkeep))
-	finished, _, err := st.End(f.Ctx, c, protocol.Errorf(protocol.KindCancelled, "no"))
+	f.Must(st.Retention.SaveUpkeep(f.Ctx, &upkeep))
+	finished, err := st.End(f.Ctx, c, protocol.Errorf(protocol.KindCancelled, "no"))
 	f.Must(err)
 	f.Must(janitor.Pass(f.Ctx, st, 0))
-	moved, err := st.Copy(f.Ctx, c, *c)
+	moved, err := st.Calls.Copy(f.Ctx, c, *c)
 	f.Must(err)
 
-	catalog, err = st.Catalog(f.Ctx)
+	catalog, err = st.Config.Read(f.Ctx)
 	f.Must(err)
 	for _, cut := range catalog.Upkeep.Checkpoints {
 		if cut.Events >= finished.Seq && cut.Calls < moved.Seq {
 			t.Errorf("a cut at %+v would keep the call and drop its result", cut)
 		}
 	}
-	f.Must(st.Configure(f.Ctx, protocol.Settings{Retention: pooltest.Lease}.Over(st.Settings())))
+	f.Must(st.Config.Change(f.Ctx, protocol.Settings{Retention: pooltest.Lease}.Over(st.Settings())))
 	pooltest.Eventually(t, "trimming goes on", func() bool {
 		f.Must(janitor.Pass(f.Ctx, st, 0))
-		extent, err := st.Extent(f.Ctx)
+		extent, err := st.Retention.Extent(f.Ctx)
 		return err == nil && extent.Bytes == 0
 	})
 }
@@ -68,11 +68,11 @@ func TestAStalledMoveNeverLeavesACallWithoutItsEvents(t *testing.T) {
 func TestTheWaitForAWorkerCountsOnlyWhileAJanitorWatches(t *testing.T) {
 	t.Parallel()
 	f, st := quiet(t, protocol.Settings{WorkerWait: 4 * pooltest.Lease}, oneCall)
-	c, err := st.Call(f.Ctx, "r.0.0")
+	c, err := st.Calls.Get(f.Ctx, "r.0.0")
 	f.Must(err)
 	endedByAPass := func() bool {
 		f.Must(janitor.Pass(f.Ctx, st, 0))
-		last, err := st.Last(f.Ctx, c)
+		last, err := st.Events.Last(f.Ctx, c)
 		f.Must(err)
 		return last.Finished()
 	}

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 // maxMoves bounds the waiting calls that one pass copies to the tail.
 const maxMoves = 1000
+
+// saveEvery is how many calls are read in a fraction of a second.
+const saveEvery = 20_000
 
 // trim cuts the streams at a checkpoint, if age or size calls for it. An unfinished call before
 // the cut moves to the tail, or else holds the cut back.
@@ -57,20 +61,25 @@ func (p *pass) wantedCuts() []store.Checkpoint {
 // unfinished returns, in order, the calls through sequence end that wait and may be moved, and the
 // sequence through which no other unfinished call stands in the way.
 func (p *pass) unfinished(ctx context.Context, end uint64) (waiting []*store.Call, limit uint64, err error) {
-	floors := map[store.Selection]uint64{{Lane: store.Held}: p.upkeep.HeldFloor}
+	floors := map[store.Selection]uint64{{Lane: lifecycle.Held}: p.upkeep.HeldFloor}
 	for _, tool := range p.tools() {
-		floors[store.Selection{Lane: store.Ready, Tool: tool}] = p.upkeep.Floors[tool]
+		floors[store.Selection{Lane: lifecycle.Ready, Tool: tool}] = p.upkeep.Floors[tool]
 	}
-	limit = end
+	if limit, err = p.clearOfUnknownLanes(ctx, end); err != nil {
+		return nil, 0, err
+	}
 	for lane, floor := range floors {
-		for c, err := range p.store.Calls(ctx, lane, floor+1) {
-			if err != nil {
-				return nil, 0, err
-			}
-			if c.Seq > limit {
+		for c, err := range p.store.Calls.List(ctx, lane, floor+1) {
+			if c != nil && c.Seq > limit {
 				break
 			}
-			switch last, err := p.store.Current(ctx, c); {
+			var last *store.Event
+			if err == nil {
+				last, err = p.store.Events.Current(ctx, c)
+			}
+			switch {
+			case errors.Is(err, store.ErrNewer):
+				limit = c.Seq - 1
 			case err != nil:
 				return nil, 0, err
 			case last.Finished():
@@ -83,6 +92,34 @@ func (p *pass) unfinished(ctx context.Context, end uint64) (waiting []*store.Cal
 	}
 	slices.SortFunc(waiting, func(a, b *store.Call) int { return cmp.Compare(a.Seq, b.Seq) })
 	return waiting, limit, nil
+}
+
+// clearOfUnknownLanes returns the sequence, up to end, through which no lane of a newer release has an
+// unfinished call. It saves how far it has got, since a short-lived janitor may be stopped midway.
+func (p *pass) clearOfUnknownLanes(ctx context.Context, end uint64) (uint64, error) {
+	for c, err := range p.store.Calls.Lanes(ctx, p.upkeep.OtherFloor+1) {
+		if c.Seq > end {
+			break
+		}
+		if err == nil && !c.Lane.Known() {
+			var last *store.Event
+			if last, err = p.store.Events.Current(ctx, c); err == nil && !last.Finished() {
+				err = store.ErrNewer
+			}
+		}
+		if errors.Is(err, store.ErrNewer) {
+			return c.Seq - 1, nil
+		}
+		if err == nil && c.Seq%saveEvery == 0 {
+			p.upkeep.OtherFloor = c.Seq
+			err = p.store.Retention.SaveUpkeep(ctx, &p.upkeep)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	p.upkeep.OtherFloor = max(p.upkeep.OtherFloor, end)
+	return end, nil
 }
 
 func countThrough(calls []*store.Call, seq uint64) int {
@@ -99,22 +136,22 @@ func (p *pass) worthMoving(moves int, cut store.Checkpoint) bool {
 func (p *pass) cutAt(ctx context.Context, cut store.Checkpoint, moves []*store.Call) error {
 	if len(moves) > 0 {
 		p.upkeep.Moving = max(p.upkeep.Moving, moves[len(moves)-1].Seq)
-		if err := p.store.SaveUpkeep(ctx, &p.upkeep); err != nil {
+		if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil {
 			return err
 		}
 	}
 	for _, c := range moves {
 		// A call that is not found has been deleted since.
-		if _, err := p.store.Copy(ctx, c, *c); err != nil && !errors.Is(err, store.ErrNotFound) {
+		if _, err := p.store.Calls.Copy(ctx, c, *c); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
 	}
 	// A resumed run must learn that its calls may be gone before they are.
 	p.upkeep.Trimmed = cut.Time
-	if err := p.store.SaveUpkeep(ctx, &p.upkeep); err != nil {
+	if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil {
 		return err
 	}
-	if err := p.store.Trim(ctx, cut); err != nil {
+	if err := p.store.Retention.Trim(ctx, cut); err != nil {
 		return err
 	}
 	p.upkeep.Checkpoints = p.upkeep.Checkpoints[slices.Index(p.upkeep.Checkpoints, cut)+1:]

@@ -30,7 +30,7 @@ func (b blob) stream() stream {
 }
 
 // pack encodes whole. If it is large it goes into a blob under owner, and the outline stands in for it.
-func (s *Store) pack(ctx context.Context, owner string, whole record, outline func() record) ([]byte, error) {
+func (s *link) pack(ctx context.Context, owner string, whole record, outline func() record) ([]byte, error) {
 	data, err := encode(whole)
 	if err != nil || len(data) <= chunkBytes {
 		return data, err
@@ -48,7 +48,7 @@ func (s *Store) pack(ctx context.Context, owner string, whole record, outline fu
 }
 
 // unpack turns an outline into the whole record.
-func (s *Store) unpack(ctx context.Context, r record) error {
+func (s *link) unpack(ctx context.Context, r record) error {
 	b := r.head().Blob
 	if b == nil {
 		return nil
@@ -68,12 +68,12 @@ func (s *Store) unpack(ctx context.Context, r record) error {
 	return decode(data, r)
 }
 
-func (s *Store) chunkSubject(b *blob, n int) string {
+func (s *link) chunkSubject(b *blob, n int) string {
 	return s.prefix + b.Subject + "." + strconv.Itoa(n)
 }
 
 // purgeBlobs removes the blobs, stored no later than through, whose calls are gone.
-func (s *Store) purgeBlobs(ctx context.Context, through time.Time) error {
+func (s *link) purgeBlobs(ctx context.Context, through time.Time) error {
 	extent, err := s.state(ctx, blobs, "")
 	if err != nil {
 		return err

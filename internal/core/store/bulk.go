@@ -15,14 +15,9 @@ const (
 	bulkSilence = 2 * time.Second
 )
 
-// ManyCalls is Calls for a selection that may be large. It does not take a round trip for each call.
-func (s *Store) ManyCalls(ctx context.Context, sel Selection, seq uint64) iter.Seq2[*Call, error] {
-	return s.decodeCalls(s.bulk(ctx, calls, s.filter(sel), seq))
-}
-
 // bulk is scan through temporary consumers. Whatever they fail to deliver, as on a broker that
 // allows no more of them, scan reads.
-func (s *Store) bulk(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
+func (s *link) bulk(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		next := max(seq, 1)
 		for began := uint64(0); began != next; {
@@ -42,7 +37,7 @@ func (s *Store) bulk(ctx context.Context, from stream, filter string, seq uint64
 }
 
 // consume yields messages in order and with no gap, and whether each is the last. On any failure it just stops.
-func (s *Store) consume(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, bool] {
+func (s *link) consume(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, bool] {
 	return func(yield func(message, bool) bool) {
 		js, err := jetstream.NewWithAPIPrefix(s.conn, s.apiPrefix)
 		if err != nil {

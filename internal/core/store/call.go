@@ -5,23 +5,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
-)
-
-// Lane says who acts on a stored call.
-type Lane string
-
-// The lanes.
-const (
-	Ready   Lane = "ready"   // workers pull it
-	Held    Lane = "held"    // it awaits approval
-	Refused Lane = "refused" // it failed at the door
 )
 
 // Call is a call as it is stored.
@@ -46,17 +37,24 @@ type Call struct {
 	Submitted time.Time `json:"submitted,omitzero"`
 	Queued    time.Time `json:"queued,omitzero"`
 
-	Lane Lane   `json:"-"`
-	Seq  uint64 `json:"-"`
+	// Unknown holds the fields of a newer release, so that a copy keeps them.
+	Unknown jsontext.Value `json:",embed"`
+
+	Lane lifecycle.Lane `json:"-"`
+	Seq  uint64         `json:"-"`
+}
+
+// After returns the call as the rules see it, given its last event.
+func (c *Call) After(last *Event) lifecycle.Call {
+	limit := c.Deadline
+	if c.Lane == lifecycle.Held {
+		limit = c.ApprovalWait
+	}
+	return lifecycle.Call{Lane: c.Lane, Queued: c.Queued, Limit: limit, Approved: c.Approved, Refusal: c.Refusal, Last: last.Event}
 }
 
 // Due is when the call's wait for approval, or else its deadline, ends.
-func (c *Call) Due() time.Time {
-	if c.Lane == Held {
-		return c.Queued.Add(c.ApprovalWait)
-	}
-	return c.Queued.Add(c.Deadline)
-}
+func (c *Call) Due() time.Time { return c.After(&Event{}).Due() }
 
 // AskedArgs returns the arguments as they were submitted.
 func (c *Call) AskedArgs() json.RawMessage {
@@ -72,9 +70,9 @@ func (c *Call) outline() record {
 	return &short
 }
 
-func (s *Store) callSubject(c *Call) string {
+func (s *link) callSubject(c *Call) string {
 	tool := c.Name
-	if c.Lane == Refused { // its name may be anything
+	if c.Lane == lifecycle.Refused { // its name may be anything
 		tool = "_"
 	}
 	return s.prefix + "call." + string(c.Lane) + "." + tool + "." + string(c.Key)
@@ -82,7 +80,7 @@ func (s *Store) callSubject(c *Call) string {
 
 // anyCall matches a key in any lane and under any tool. A replicated stream orders racing writes
 // only if they spell this wildcard alike.
-func (s *Store) anyCall(key protocol.Key) string { return s.prefix + "call.*.*." + string(key) }
+func (s *link) anyCall(key protocol.Key) string { return s.prefix + "call.*.*." + string(key) }
 
 // Submission is a call on its way to the broker. Wait must be called.
 type Submission struct {
@@ -94,7 +92,11 @@ type Submission struct {
 
 // Submit sends a call without waiting for the broker. Calls are stored in the order of sending.
 // fresh says that the run's id was just generated, which allows a cheaper check for its key.
-func (s *Store) Submit(ctx context.Context, c *Call, fresh bool) (Submission, error) {
+func (s Calls) Submit(ctx context.Context, c *Call, fresh bool) (Submission, error) {
+	if err := s.fitness(); err != nil {
+		return Submission{}, err
+	}
+	c.Version = max(c.Version, s.Known().Format)
 	data, err := s.pack(ctx, "blob."+string(c.Key), c, c.outline)
 	if err != nil {
 		return Submission{}, err
@@ -109,11 +111,11 @@ func (s *Store) Submit(ctx context.Context, c *Call, fresh bool) (Submission, er
 // Wait returns the call that holds the key: the very one submitted if it was stored just now,
 // and else one read from the stream.
 func (sub Submission) Wait(ctx context.Context) (*Call, error) {
-	s, c := sub.request.store, sub.call
+	s, c := sub.request.link, sub.call
 	var ack stored
 	switch err := sub.request.await(ctx, &ack); {
 	case errors.Is(err, ErrLost):
-		return s.Call(ctx, c.Key)
+		return s.store.Calls.Get(ctx, c.Key)
 	case err != nil:
 		return nil, err
 	}
@@ -127,7 +129,7 @@ func (c *Call) place(seq uint64, stored time.Time) {
 
 // Copy stores next at the tail in place of c, unless another copy came first. It returns the newest.
 // The copy of an outline shares its blob.
-func (s *Store) Copy(ctx context.Context, c *Call, next Call) (*Call, error) {
+func (s Calls) Copy(ctx context.Context, c *Call, next Call) (*Call, error) {
 	next.Prev = c.Seq
 	submission, err := s.Submit(ctx, &next, false)
 	if err != nil {
@@ -136,16 +138,26 @@ func (s *Store) Copy(ctx context.Context, c *Call, next Call) (*Call, error) {
 	return submission.Wait(ctx)
 }
 
-// Call returns the newest copy of the call with this key, or ErrNotFound.
-func (s *Store) Call(ctx context.Context, key protocol.Key) (*Call, error) {
-	c, err := s.callOutline(ctx, key)
+// Get returns the newest copy of the call with this key, or ErrNotFound.
+func (s Calls) Get(ctx context.Context, key protocol.Key) (*Call, error) {
+	c, err := s.Outline(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	return c, s.LoadCall(ctx, c)
+	return c, s.Load(ctx, c)
 }
 
-func (s *Store) callOutline(ctx context.Context, key protocol.Key) (*Call, error) {
+// At returns the outline of the call with a sequence, or ErrNotFound.
+func (s Calls) At(ctx context.Context, seq uint64) (*Call, error) {
+	msg, err := s.get(ctx, calls, query{Seq: seq})
+	if err != nil {
+		return nil, err
+	}
+	return s.decodeCall(msg)
+}
+
+// Outline is Get without a large call's arguments.
+func (s Calls) Outline(ctx context.Context, key protocol.Key) (*Call, error) {
 	msg, err := s.get(ctx, calls, query{Last: s.anyCall(key)})
 	if err != nil {
 		return nil, err
@@ -153,55 +165,29 @@ func (s *Store) callOutline(ctx context.Context, key protocol.Key) (*Call, error
 	return s.decodeCall(msg)
 }
 
-// LoadCall reads the arguments of a call that is only an outline.
-func (s *Store) LoadCall(ctx context.Context, c *Call) error { return s.unpack(ctx, c) }
+// Load reads the arguments of a call that is only an outline.
+func (s Calls) Load(ctx context.Context, c *Call) error { return s.unpack(ctx, c) }
 
 // Trimmed reports whether a call has left the stream. One younger than a lease never has.
-func (s *Store) Trimmed(ctx context.Context, c *Call) (bool, error) {
+func (s Calls) Trimmed(ctx context.Context, c *Call) (bool, error) {
 	if s.Now().Sub(c.Submitted) < s.Settings().Lease/2 { // half, to allow for clocks that differ
 		return false, nil
 	}
-	current, err := s.callOutline(ctx, c.Key)
+	current, err := s.Outline(ctx, c.Key)
 	if errors.Is(err, ErrNotFound) {
 		return true, nil
 	}
 	return err == nil && current.Nonce != c.Nonce, err
 }
 
-func (s *Store) decodeCall(msg message) (*Call, error) {
+func (s *link) laneOf(msg message) lifecycle.Lane {
 	lane, _, _ := strings.Cut(msg.Subject[len(s.prefix)+len("call."):], ".")
-	c := &Call{Lane: Lane(lane)}
+	return lifecycle.Lane(lane)
+}
+
+func (s *link) decodeCall(msg message) (*Call, error) {
+	c := &Call{Lane: s.laneOf(msg)}
 	err := decode(msg.Data, c)
 	c.place(msg.Seq, msg.Time)
 	return c, err
-}
-
-// Selection picks calls by subject. An empty field matches all, and the rest must be valid names.
-type Selection struct {
-	Lane      Lane
-	Tool, Run string
-}
-
-func (s *Store) filter(sel Selection) string {
-	return s.prefix + "call." + cmp.Or(string(sel.Lane), "*") + "." + cmp.Or(sel.Tool, "*") + "." + cmp.Or(sel.Run, "*") + ".>"
-}
-
-// Calls yields the outlines of the selected calls from sequence seq on, copies included.
-// A message that is no call is passed over.
-func (s *Store) Calls(ctx context.Context, sel Selection, seq uint64) iter.Seq2[*Call, error] {
-	return s.decodeCalls(s.scan(ctx, calls, s.filter(sel), seq))
-}
-
-func (s *Store) decodeCalls(messages iter.Seq2[message, error]) iter.Seq2[*Call, error] {
-	return func(yield func(*Call, error) bool) {
-		for msg, err := range messages {
-			var c *Call
-			if err == nil {
-				c, err = s.decodeCall(msg)
-			}
-			if !errors.Is(err, ErrDamaged) && (!yield(c, err) || err != nil) {
-				return
-			}
-		}
-	}
 }

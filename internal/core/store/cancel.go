@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/nats-io/nats.go"
 
@@ -25,13 +24,13 @@ type Cancellation struct {
 }
 
 // The subject lies among the run's notes, so that it is trimmed and deleted with them.
-func (s *Store) cancellationSubject(run string) string {
+func (s *link) cancellationSubject(run string) string {
 	return s.prefix + "note." + run + ".cancelled"
 }
 
-// Cancel stores a cancellation, and then tells the workers and whoever is submitting the batch.
+// Add stores a cancellation, and then tells the workers and whoever is submitting the batch.
 // Anyone who starts listening too late to hear it will find it stored. It ends no call itself.
-func (s *Store) Cancel(ctx context.Context, c Cancellation) error {
+func (s Cancels) Add(ctx context.Context, c Cancellation) error {
 	data, err := encode(&c)
 	if err != nil {
 		return err
@@ -43,8 +42,8 @@ func (s *Store) Cancel(ctx context.Context, c Cancellation) error {
 	return s.conn.Publish(s.prefix+"stop."+allWorkers, data)
 }
 
-// Cancellation returns a run's cancellation, or nil if none holds.
-func (s *Store) Cancellation(ctx context.Context, run string) (*Cancellation, error) {
+// Get returns a run's cancellation, or nil if none holds.
+func (s Cancels) Get(ctx context.Context, run string) (*Cancellation, error) {
 	msg, err := s.get(ctx, events, query{Last: s.cancellationSubject(run)})
 	c := &Cancellation{}
 	if err == nil {
@@ -59,20 +58,11 @@ func (s *Store) Cancellation(ctx context.Context, run string) (*Cancellation, er
 	return c, nil
 }
 
-// WatchCancellations calls hear, which must not block, for each cancellation until stop is called.
-func (s *Store) WatchCancellations(hear func(*Cancellation)) (stop func(), err error) {
+// Watch calls hear, which must not block, for each cancellation until stop is called.
+func (s Cancels) Watch(hear func(*Cancellation)) (stop func(), err error) {
 	return s.listen(s.prefix+"stop."+allWorkers, func(msg *nats.Msg) {
 		if c := new(Cancellation); decode(msg.Data, c) == nil {
 			hear(c)
 		}
 	})
-}
-
-// NewestCall returns the sequence of the last selected call, or zero if there is none.
-func (s *Store) NewestCall(ctx context.Context, sel Selection) (uint64, error) {
-	msg, err := s.get(ctx, calls, query{Last: s.filter(sel)})
-	if errors.Is(err, ErrNotFound) {
-		return 0, nil
-	}
-	return msg.Seq, err
 }

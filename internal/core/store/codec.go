@@ -9,8 +9,8 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// formatVersion is in every stored message. Adding a field that readers may ignore does not change it.
-const formatVersion = 1
+// NewestFormat is that of a new pool, and the highest version of a message that can be read.
+const NewestFormat = 2
 
 // jsonOptions give the output of encoding/json, at several times its speed.
 var jsonOptions = json.JoinOptions(
@@ -22,6 +22,7 @@ var jsonOptions = json.JoinOptions(
 
 // header starts every stored message.
 type header struct {
+	// Version is the pool's format in its settings, its calls and their events, and 1 in all else.
 	Version int `json:"v"`
 	// Blob, if set, holds the whole message, of which this one is an outline.
 	Blob *blob `json:"blob,omitempty"`
@@ -32,7 +33,7 @@ func (h *header) head() *header { return h }
 type record interface{ head() *header }
 
 func encode(r record) ([]byte, error) {
-	r.head().Version = formatVersion
+	r.head().Version = max(r.head().Version, 1)
 	data, err := json.Marshal(r, jsonOptions)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNotJSON, err)
@@ -42,7 +43,7 @@ func encode(r record) ([]byte, error) {
 
 func decode(data []byte, into record) error {
 	err := json.Unmarshal(data, into, jsonOptions)
-	if version := into.head().Version; version > formatVersion {
+	if version := into.head().Version; version > NewestFormat {
 		return fmt.Errorf("a message has format %d: %w", version, ErrNewer)
 	}
 	if err != nil {
@@ -52,7 +53,7 @@ func decode(data []byte, into record) error {
 }
 
 // putValue replaces one of the small values that are kept by name.
-func (s *Store) putValue(ctx context.Context, name string, value record) error {
+func (s *link) putValue(ctx context.Context, name string, value record) error {
 	data, err := encode(value)
 	if err != nil {
 		return err

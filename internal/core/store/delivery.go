@@ -10,8 +10,8 @@ import (
 // Delivery is a call that the broker has handed to this worker. Its answers to the broker are
 // not confirmed: one that is lost causes another delivery, which is harmless.
 type Delivery struct {
-	store *Store
-	msg   *nats.Msg
+	link *link
+	msg  *nats.Msg
 }
 
 // Call returns the call's outline, and how many times it was delivered before.
@@ -20,7 +20,7 @@ func (d Delivery) Call() (c *Call, earlier int, err error) {
 	if err != nil {
 		return nil, 0, err
 	}
-	c, err = d.store.decodeCall(message{Subject: d.msg.Subject, Seq: meta.Sequence.Stream, Data: d.msg.Data, Time: meta.Timestamp})
+	c, err = d.link.decodeCall(message{Subject: d.msg.Subject, Seq: meta.Sequence.Stream, Data: d.msg.Data, Time: meta.Timestamp})
 	return c, int(meta.NumDelivered) - 1, err
 }
 
@@ -39,4 +39,4 @@ func (d Delivery) HandBack(delay time.Duration) {
 // Keep holds the call for another lease.
 func (d Delivery) Keep() { d.answer([]byte("+WPI")) }
 
-func (d Delivery) answer(data []byte) { _ = d.store.conn.Publish(d.msg.Reply, data) }
+func (d Delivery) answer(data []byte) { _ = d.link.conn.Publish(d.msg.Reply, data) }

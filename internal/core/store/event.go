@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,17 +20,7 @@ type Event struct {
 func (e *Event) Finished() bool { return e.Type == protocol.EventFinished }
 
 // State is what c is doing, if this is its last event and is not final.
-func (e *Event) State(c *Call) protocol.State {
-	switch {
-	case e.Type == protocol.EventStarted:
-		return protocol.StateRunning
-	case e.Type == protocol.EventFailed:
-		return protocol.StateRetrying
-	case e.Type == "" && c.Lane == Held:
-		return protocol.StateHeld
-	}
-	return protocol.StateQueued
-}
+func (e *Event) State(c *Call) protocol.State { return c.After(e).State() }
 
 func (e *Event) outline() record {
 	short := *e
@@ -47,14 +38,15 @@ func (e *Event) outline() record {
 
 func opening(text string) string { return fmt.Sprintf("%.1000s", text) }
 
-func (s *Store) eventSubject(key protocol.Key) string { return s.prefix + "event." + string(key) }
+func (s *link) eventSubject(key protocol.Key) string { return s.prefix + "event." + string(key) }
 
 // Append adds an event to a call's log if last is still its last event, and else returns ErrLost.
-func (s *Store) Append(ctx context.Context, c *Call, last *Event, next protocol.Event) (*Event, error) {
-	e := &Event{Event: next}
-	if e.Nonce = c.Nonce; e.Token == "" {
-		e.Token = protocol.NewID()
+func (s Events) Append(ctx context.Context, c *Call, last *Event, next protocol.Event) (*Event, error) {
+	if err := s.fitness(); err != nil && next.Type == protocol.EventStarted {
+		return nil, err
 	}
+	e := &Event{header: header{Version: s.Known().Format}, Event: next}
+	e.Nonce, e.Token = c.Nonce, cmp.Or(e.Token, protocol.NewID())
 	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)
 	if err != nil {
 		return nil, err
@@ -68,7 +60,7 @@ func (s *Store) Append(ctx context.Context, c *Call, last *Event, next protocol.
 
 // Last returns the outline of a call's last event. If the log belongs to another call, it returns
 // a finished event that says so, which is not stored.
-func (s *Store) Last(ctx context.Context, c *Call) (*Event, error) {
+func (s Events) Last(ctx context.Context, c *Call) (*Event, error) {
 	msg, err := s.get(ctx, events, query{Last: s.eventSubject(c.Key)})
 	if errors.Is(err, ErrNotFound) {
 		return &Event{}, nil
@@ -79,13 +71,25 @@ func (s *Store) Last(ctx context.Context, c *Call) (*Event, error) {
 	e, err := decodeEvent(msg)
 	if err == nil && e.Nonce != c.Nonce {
 		// The other call's log may be what is left of this one's place, if this one was deleted.
-		if trimmed, err := s.Trimmed(ctx, c); err != nil || trimmed {
+		if trimmed, err := s.store.Calls.Trimmed(ctx, c); err != nil || trimmed {
 			return Forgotten(c), err
 		}
 		return unstored(c, protocol.Errorf(protocol.KindFailed,
 			"its key %s is taken by an earlier call, so it was not run: use another run id", c.Key)), nil
 	}
 	return e, err
+}
+
+// Current is Last, but tells an empty log from one that was trimmed.
+func (s Events) Current(ctx context.Context, c *Call) (*Event, error) {
+	last, err := s.Last(ctx, c)
+	if err != nil || last.Type != "" {
+		return last, err
+	}
+	if trimmed, err := s.store.Calls.Trimmed(ctx, c); err != nil || trimmed || c.Approved {
+		return Forgotten(c), err
+	}
+	return last, nil
 }
 
 // Forgotten is the finished event, not stored, of a call whose history has been trimmed or deleted.
@@ -97,8 +101,8 @@ func unstored(c *Call, cause error) *Event {
 	return &Event{Event: protocol.Event{Type: protocol.EventFinished, Nonce: c.Nonce, Result: new(protocol.Failure(c.Call, cause, 0))}}
 }
 
-// LoadEvent reads the result or arguments of an event that is only an outline.
-func (s *Store) LoadEvent(ctx context.Context, e *Event) error { return s.unpack(ctx, e) }
+// Load reads the result or arguments of an event that is only an outline.
+func (s Events) Load(ctx context.Context, e *Event) error { return s.unpack(ctx, e) }
 
 func decodeEvent(msg message) (*Event, error) {
 	e := &Event{Seq: msg.Seq}
@@ -108,7 +112,7 @@ func decodeEvent(msg message) (*Event, error) {
 }
 
 // Note keeps an answer that came after the call's result.
-func (s *Store) Note(ctx context.Context, c *Call, late protocol.Event) error {
+func (s Events) Note(ctx context.Context, c *Call, late protocol.Event) error {
 	e := &Event{Event: late}
 	e.Type, e.Nonce = protocol.EventLate, c.Nonce
 	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)
@@ -116,25 +120,4 @@ func (s *Store) Note(ctx context.Context, c *Call, late protocol.Event) error {
 		return err
 	}
 	return s.put(ctx, s.prefix+"note."+string(c.Key), data)
-}
-
-// Events returns a call's whole log, and then its notes.
-func (s *Store) Events(ctx context.Context, c *Call) ([]protocol.Event, error) {
-	var life []protocol.Event
-	for _, subject := range []string{s.eventSubject(c.Key), s.prefix + "note." + string(c.Key)} {
-		for msg, err := range s.scan(ctx, events, subject, 0) {
-			if err != nil {
-				return nil, err
-			}
-			e, err := decodeEvent(msg)
-			if err == nil && e.Nonce != c.Nonce {
-				continue
-			}
-			if err := errors.Join(err, s.LoadEvent(ctx, e)); err != nil {
-				return nil, err
-			}
-			life = append(life, e.Event)
-		}
-	}
-	return life, nil
 }

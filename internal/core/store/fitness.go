@@ -1,14 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolpool-dev/toolpool/internal/core/jsdomain"
@@ -38,7 +35,7 @@ func probeSubjects() map[stream]string {
 
 // check returns errUnfit if the server is too old, or if it finds another stream several times in a row.
 // It returns nil if the broker is fit, and any other error if it cannot tell, as during an election.
-func (s *Store) check(ctx context.Context, of stream, listen time.Duration) error {
+func (s *link) check(ctx context.Context, of stream, listen time.Duration) error {
 	err := s.checkOnce(ctx, of, listen)
 	for n := 0; n < confirmations && errors.Is(err, errUnfit) && !errors.Is(err, natsversion.ErrTooOld); n++ {
 		time.Sleep(confirmPause)
@@ -47,20 +44,20 @@ func (s *Store) check(ctx context.Context, of stream, listen time.Duration) erro
 	return err
 }
 
-func (s *Store) checkOnce(ctx context.Context, of stream, listen time.Duration) error {
+func (s *link) checkOnce(ctx context.Context, of stream, listen time.Duration) error {
 	// The probe goes first, so that a stream which is made meanwhile is known to be the pool's own.
 	takers := s.countTakers(ctx, s.prefix+probeSubjects()[of], listen)
 	if takers > 1 {
 		return fmt.Errorf("%w: two streams take the subjects %s>, one on each side of a leaf node's link, so calls would run twice: "+
 			"delete the streams %s on one side, and give the programs there the other side's JetStream domain "+
-			"with --nats-domain or NATS_DOMAIN", errUnfit, s.prefix, s.name("*"))
+			"in NATS_DOMAIN", errUnfit, s.prefix, s.name("*"))
 	}
 	version, err := s.serverVersion(ctx, of)
 	switch missing := refused(err, codeNoStream); {
 	case missing && takers > 0:
 		return fmt.Errorf("%w: a stream in another JetStream, across a leaf node's link, already takes the subjects %s>: "+
-			"to join that pool, set --nats-domain or NATS_DOMAIN to the `domain` in its server's `jetstream` block, "+
-			"which must have one; for a separate pool, use another --pool", errUnfit, s.prefix)
+			"to join that pool, set NATS_DOMAIN to the `domain` in its server's `jetstream` block, "+
+			"which must have one; for a separate pool, use another name", errUnfit, s.prefix)
 	case missing:
 		return nil
 	case err != nil:
@@ -73,7 +70,7 @@ func (s *Store) checkOnce(ctx context.Context, of stream, listen time.Duration) 
 }
 
 // checkAtOpen refuses only a broker that is known to be unfit. What it misses, watchFitness finds at the first write.
-func (s *Store) checkAtOpen(ctx context.Context) error {
+func (s *link) checkAtOpen(ctx context.Context) error {
 	listen := shortListen
 	if jsdomain.Of(s.conn) != "" || s.conn.ConnectedDomain() != "" {
 		listen = domainListen
@@ -82,7 +79,7 @@ func (s *Store) checkAtOpen(ctx context.Context) error {
 }
 
 // checkBeforeCreating refuses to make a pool on subjects that another stream takes.
-func (s *Store) checkBeforeCreating(ctx context.Context) error {
+func (s *link) checkBeforeCreating(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for of, subject := range probeSubjects() {
 		group.Go(func() error {
@@ -104,7 +101,7 @@ func onlyUnfit(err error) error {
 
 // watchFitness checks again after a reconnect, and whenever a request gets a spare answer, until ctx ends.
 // Two pools come about when one is made while a link is down, and then both answer every write.
-func (s *Store) watchFitness(ctx context.Context, reconnected <-chan struct{}) {
+func (s *link) watchFitness(ctx context.Context, reconnected <-chan struct{}) {
 	for pause := checkWhileFit; ; {
 		listen := longListen
 		select {
@@ -128,17 +125,11 @@ func (s *Store) watchFitness(ctx context.Context, reconnected <-chan struct{}) {
 	}
 }
 
-// fitness returns why the broker is unfit, if it was when last checked.
-func (s *Store) fitness() error {
+// fitness returns why the broker is unfit, if it was when last checked. Only new calls and tries are
+// withheld from it: a try that is under way still stores its result.
+func (s *link) fitness() error {
 	if err := s.unfit.Load(); err != nil {
 		return *err
 	}
 	return nil
-}
-
-// beginsWork reports whether msg stores a call or starts a try. Only those are withheld from an
-// unfit broker: a try that is under way still stores its result.
-func (s *Store) beginsWork(msg *nats.Msg) bool {
-	return strings.HasPrefix(msg.Subject, s.prefix+"call.") ||
-		strings.HasPrefix(msg.Subject, s.prefix+"event.") && bytes.HasPrefix(msg.Data, startedPrefix)
 }

@@ -91,7 +91,7 @@ func TestALeafJoinsTheHubsPoolByItsDomain(t *testing.T) {
 	f.Must(err)
 	defer s.Close()
 	heard, hear := context.WithCancel(f.Ctx)
-	stop, err := s.Watch(store.Watch{OnlyResults: true}, func(protocol.Key, *store.News) { hear() })
+	stop, err := s.Live.Watch(store.Watch{OnlyResults: true}, func(protocol.Key, *store.News) { hear() })
 	f.Must(err)
 	defer stop()
 	f.Serve(pay.Tool)
@@ -160,7 +160,7 @@ func TestALostPoolIsNotMadeAgainBesideAnother(t *testing.T) {
 	natstest.AwaitLink(t, hub, leaf)
 	pooltest.Open(t, hub)
 	natstest.AwaitLink(t, hub, leaf)
-	if _, err := s.Present(t.Context()); !says(err, "--nats-domain") {
+	if _, err := s.Presence.WorkerIDs(t.Context()); !says(err, "--nats-domain") {
 		t.Errorf("got %v, want advice to name the domain", err)
 	}
 	wantNoStreams(t, leaf)

@@ -28,10 +28,8 @@ type Watch struct {
 	OnlyResults bool
 }
 
-var startedPrefix = []byte(`{"v":1,"type":"started"`)
-
 // Watch calls hear, which must not block, for each piece of news until stop is called.
-func (s *Store) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err error) {
+func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err error) {
 	live, keys := s.prefix+"live.", ">"
 	switch {
 	case w.Key != "":
@@ -40,7 +38,7 @@ func (s *Store) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err
 		keys = w.Run + "." + strconv.Itoa(w.Turn) + ".*"
 	}
 	return s.listen(live+keys, func(msg *nats.Msg) {
-		if w.OnlyResults && bytes.HasPrefix(msg.Data, startedPrefix) {
+		if w.OnlyResults && bytes.Contains(msg.Data[:min(len(msg.Data), 32)], []byte(`"type":"started"`)) {
 			return
 		}
 		if news := new(News); decode(msg.Data, news) == nil {
@@ -50,24 +48,24 @@ func (s *Store) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err
 }
 
 // Report tells a call's waiters of its progress.
-func (s *Store) Report(c *Call, progress protocol.Progress) {
+func (s Live) Report(c *Call, progress protocol.Progress) {
 	news := News{Progress: &progress}
 	news.Nonce = c.Nonce
 	s.tell(c.Key, &news)
 }
 
-func (s *Store) tell(key protocol.Key, news *News) {
+func (s *link) tell(key protocol.Key, news *News) {
 	if data, err := encode(news); err == nil {
 		_ = s.conn.Publish(s.prefix+"live."+string(key), data)
 	}
 }
 
 // WatchStops calls hear with the idempotency key of each call that is ended while this worker has it.
-func (s *Store) WatchStops(worker string, hear func(idempotencyKey string)) (stop func(), err error) {
+func (s Live) WatchStops(worker string, hear func(idempotencyKey string)) (stop func(), err error) {
 	return s.listen(s.prefix+"stop."+worker, func(msg *nats.Msg) { hear(string(msg.Data)) })
 }
 
-func (s *Store) listen(subject string, hear nats.MsgHandler) (stop func(), err error) {
+func (s *link) listen(subject string, hear nats.MsgHandler) (stop func(), err error) {
 	sub, err := s.conn.Subscribe(subject, hear)
 	if err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -30,7 +29,7 @@ type query struct {
 
 // get asks twice before it believes that there is no such message: the broker says so also when
 // a shutdown closes the stream under the read.
-func (s *Store) get(ctx context.Context, from stream, q query) (message, error) {
+func (s *link) get(ctx context.Context, from stream, q query) (message, error) {
 	var got struct {
 		status
 		Message message `json:"message"`
@@ -44,7 +43,7 @@ func (s *Store) get(ctx context.Context, from stream, q query) (message, error) 
 }
 
 // scan yields the messages that match filter, in order, from sequence seq on.
-func (s *Store) scan(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
+func (s *link) scan(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		for next := max(seq, 1); ; {
 			msg, err := s.get(ctx, from, query{Next: filter, Seq: next})
@@ -61,15 +60,6 @@ type stored struct {
 	Seq uint64 `json:"seq"`
 }
 
-// scan reads the usual acknowledgement, {"stream":"S","seq":N}, of which each call has three.
-// It reports false for any other form.
-func (s *stored) scan(data []byte) bool {
-	_, digits, _ := bytes.Cut(data, []byte(`","seq":`))
-	seq, err := strconv.ParseUint(string(bytes.TrimSuffix(digits, []byte("}"))), 10, 64)
-	s.Seq = seq
-	return err == nil && bytes.HasPrefix(data, []byte(`{"stream":`))
-}
-
 // after returns a message that is stored only if last is still its subject's last sequence.
 func after(last uint64, subject string, data []byte) *nats.Msg {
 	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(last, 10)}}
@@ -77,13 +67,13 @@ func after(last uint64, subject string, data []byte) *nats.Msg {
 }
 
 // put stores a message whatever came before it. A lost reply may store it twice.
-func (s *Store) put(ctx context.Context, subject string, data []byte) error {
+func (s *link) put(ctx context.Context, subject string, data []byte) error {
 	return s.send(&nats.Msg{Subject: subject, Data: data}).await(ctx, &stored{})
 }
 
 // swap stores a message if last is still its subject's last sequence, and else returns ErrLost.
 // data must differ from any other writer's: that is how a write whose reply was lost is recognised.
-func (s *Store) swap(ctx context.Context, in stream, last uint64, subject string, data []byte) (uint64, error) {
+func (s *link) swap(ctx context.Context, in stream, last uint64, subject string, data []byte) (uint64, error) {
 	var ack stored
 	request := s.send(after(last, subject, data))
 	err := request.await(ctx, &ack)
@@ -101,7 +91,7 @@ func (s *Store) swap(ctx context.Context, in stream, last uint64, subject string
 }
 
 // purge removes the messages that match filter, up to and including sequence through.
-func (s *Store) purge(ctx context.Context, from stream, filter string, through uint64) error {
+func (s *link) purge(ctx context.Context, from stream, filter string, through uint64) error {
 	if through == 0 { // the broker would take it to mean everything
 		return nil
 	}
@@ -119,7 +109,7 @@ type streamState struct {
 	Subjects map[string]uint64 `json:"subjects"`
 }
 
-func (s *Store) state(ctx context.Context, of stream, subjects string) (streamState, error) {
+func (s *link) state(ctx context.Context, of stream, subjects string) (streamState, error) {
 	var info struct {
 		status
 		State streamState `json:"state"`

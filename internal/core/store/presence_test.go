@@ -26,17 +26,17 @@ func TestTheRosterIsWholeThoughHeartbeatsOutrunItsReads(t *testing.T) {
 	defer stop()
 	for i := range workers {
 		info := protocol.WorkerInfo{ID: strconv.Itoa(i)}
-		if err := s.Announce(ctx, info); err != nil {
+		if err := s.Presence.Announce(ctx, info); err != nil {
 			t.Fatal(err)
 		}
 		beating.Go(func() {
 			for ctx.Err() == nil {
-				_ = s.Announce(ctx, info)
+				_ = s.Presence.Announce(ctx, info)
 			}
 		})
 	}
 	for range 2 { // the second read builds on the first
-		if roster, err := s.Roster(ctx, 0); err != nil || len(roster.Workers) != workers {
+		if roster, err := s.Presence.Roster(ctx, 0); err != nil || len(roster.Workers) != workers {
 			t.Fatalf("got %+v, %v", roster, err)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 //
 // The refusals do not name their domain, and nothing says how many will come. So after the first
 // it listens for a second for as long as wait.
-func (s *Store) countTakers(ctx context.Context, subject string, wait time.Duration) (takers int) {
+func (s *link) countTakers(ctx context.Context, subject string, wait time.Duration) (takers int) {
 	inbox := s.conn.NewInbox()
 	sub, err := s.conn.SubscribeSync(inbox)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Store) countTakers(ctx context.Context, subject string, wait time.Durat
 
 // serverVersion returns the version of the server that leads one of the pool's streams, which may not
 // be the one that is connected to. It asks only once, and so never makes the pool.
-func (s *Store) serverVersion(ctx context.Context, of stream) (string, error) {
+func (s *link) serverVersion(ctx context.Context, of stream) (string, error) {
 	var info struct {
 		status
 		Config struct {

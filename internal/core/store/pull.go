@@ -18,7 +18,7 @@ const pullGrace = time.Second
 // Pulls are made in rounds, and all those of a round expire together. By then the broker has
 // accounted for every call that was asked for; if it has not, pulls were lost, and the count starts afresh.
 type Puller struct {
-	store *Store
+	link  *link
 	tool  string
 	slots int
 	take  func(Delivery)
@@ -34,8 +34,8 @@ type Puller struct {
 
 // NewPuller returns a puller that gives each call to take, which must not block. The call
 // has a slot until Release.
-func (s *Store) NewPuller(tool string, slots int, take func(Delivery)) *Puller {
-	return &Puller{store: s, tool: tool, slots: slots, take: take, wake: make(chan struct{}, 1)}
+func (s Queues) NewPuller(tool string, slots int, take func(Delivery)) *Puller {
+	return &Puller{link: s.link, tool: tool, slots: slots, take: take, wake: make(chan struct{}, 1)}
 }
 
 // Busy counts the slots in use.
@@ -75,8 +75,8 @@ func (p *Puller) nudge() {
 // first pull is sent, and repair whenever the queue may be missing. It may then be run again.
 func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Context)) error {
 	p.setStopped(false)
-	inbox := p.store.conn.NewInbox() + "."
-	sub, err := p.store.conn.Subscribe(inbox+"*", p.receive)
+	inbox := p.link.conn.NewInbox() + "."
+	sub, err := p.link.conn.Subscribe(inbox+"*", p.receive)
 	if err != nil {
 		return err
 	}
@@ -84,9 +84,9 @@ func (p *Puller) Run(ctx context.Context, pulling func(), repair func(context.Co
 	pulling = sync.OnceFunc(pulling)
 	for n := 0; ctx.Err() == nil; n++ {
 		for sound := p.runRound(ctx, inbox+strconv.Itoa(n), pulling); !sound && ctx.Err() == nil; {
-			before := p.store.Reconnected()
+			before := p.link.Reconnected()
 			repair(ctx)
-			sound = before == p.store.Reconnected() // or else it went by what an earlier broker held
+			sound = before == p.link.Reconnected() // or else it went by what an earlier broker held
 		}
 	}
 	p.setStopped(true)
@@ -102,8 +102,8 @@ func (p *Puller) setStopped(stopped bool) {
 
 // runRound reports whether the broker accounted for all of the round's pulls.
 func (p *Puller) runRound(ctx context.Context, round string, pulling func()) bool {
-	length := p.store.Settings().Lease / 2
-	end, reconnected := time.Now().Add(length), p.store.Reconnected()
+	length := p.link.Settings().Lease / 2
+	end, reconnected := time.Now().Add(length), p.link.Reconnected()
 	overdue := time.NewTimer(length + pullGrace)
 	defer overdue.Stop()
 	p.mu.Lock()
@@ -124,7 +124,7 @@ func (p *Puller) runRound(ctx context.Context, round string, pulling func()) boo
 			return true
 		case left > time.Millisecond && batch > 0:
 			body := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, batch, left)
-			_ = p.store.conn.PublishRequest(p.store.apiPrefix+"CONSUMER.MSG.NEXT."+p.store.queueName(p.tool), round, body)
+			_ = p.link.conn.PublishRequest(p.link.apiPrefix+"CONSUMER.MSG.NEXT."+p.link.queueName(p.tool), round, body)
 			pulling()
 		}
 		select {
@@ -152,7 +152,7 @@ func (p *Puller) receive(msg *nats.Msg) {
 		return
 	}
 	p.asked = max(p.asked-1, 0)
-	delivery := Delivery{store: p.store, msg: msg}
+	delivery := Delivery{link: p.link, msg: msg}
 	if p.stopped || p.busy >= p.slots { // the answer to a pull that was given up for lost
 		delivery.HandBack(0)
 		return

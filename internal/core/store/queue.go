@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -44,27 +45,27 @@ type position struct {
 	Time time.Time `json:"last_active"`
 }
 
-func (s *Store) queueName(tool string) string { return s.name(calls) + "." + tool }
+func (s *link) queueName(tool string) string { return s.name(calls) + "." + tool }
 
-// Queue returns the state of a tool's consumer, or ErrNotFound.
-func (s *Store) Queue(ctx context.Context, tool string) (Queue, error) {
+// Get returns the state of a tool's consumer, or ErrNotFound.
+func (s Queues) Get(ctx context.Context, tool string) (Queue, error) {
 	var queue Queue
 	err := s.api(ctx, "CONSUMER.INFO."+s.queueName(tool), nil, &queue)
 	return queue, err
 }
 
-// EnsureQueue makes a tool's consumer, or brings it in line with the spec and the pool's lease.
+// Ensure makes a tool's consumer, or brings it in line with the spec and the pool's lease.
 // A new one starts where the janitor last found the tool's first unfinished call.
-func (s *Store) EnsureQueue(ctx context.Context, spec protocol.ToolSpec) error {
+func (s Queues) Ensure(ctx context.Context, spec protocol.ToolSpec) error {
 	known := s.Known()
 	want := queueConfig{
-		Name: spec.Name, Filter: s.filter(Selection{Lane: Ready, Tool: spec.Name}),
+		Name: spec.Name, Filter: s.filter(Selection{Lane: lifecycle.Ready, Tool: spec.Name}),
 		DeliverPolicy: "by_start_sequence", Start: known.Upkeep.Floors[spec.Name] + 1,
 		AckPolicy: "explicit", AckWait: known.Settings.Lease, MaxDeliver: -1,
 		MaxWaiting: maxWaitingPulls, MaxAckPending: cmp.Or(spec.FleetConcurrency, -1),
 	}
 	action := "create"
-	switch queue, err := s.Queue(ctx, spec.Name); {
+	switch queue, err := s.Get(ctx, spec.Name); {
 	case err == nil:
 		if want.Start, action = queue.Config.Start, "update"; queue.Config == want {
 			return nil
@@ -81,7 +82,7 @@ func (s *Store) EnsureQueue(ctx context.Context, spec protocol.ToolSpec) error {
 }
 
 // Pause stops or resumes the delivery of a tool's calls.
-func (s *Store) Pause(ctx context.Context, tool string, paused bool) error {
+func (s Queues) Pause(ctx context.Context, tool string, paused bool) error {
 	var until time.Time
 	if paused {
 		until = time.Now().AddDate(100, 0, 0)

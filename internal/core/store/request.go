@@ -21,7 +21,7 @@ const (
 
 // request is a message that has been sent, and whose answer must be awaited.
 type request struct {
-	store   *Store
+	link    *link
 	msg     *nats.Msg
 	answers <-chan *nats.Msg
 
@@ -30,25 +30,21 @@ type request struct {
 	resent      bool
 }
 
-func (s *Store) send(msg *nats.Msg) *request {
-	r := &request{store: s, msg: msg}
+func (s *link) send(msg *nats.Msg) *request {
+	r := &request{link: s, msg: msg}
 	msg.Reply, r.answers = s.replies.expect()
-	if err := s.fitness(); err != nil && s.beginsWork(msg) {
-		r.sendErr = err
-		return r
-	}
 	r.publish()
 	return r
 }
 
 func (r *request) publish() {
-	r.reconnected = r.store.Reconnected()
-	r.sendErr = r.store.conn.PublishMsg(r.msg)
+	r.reconnected = r.link.Reconnected()
+	r.sendErr = r.link.conn.PublishMsg(r.msg)
 }
 
 // await decodes the answer, sending the request again for as long as its fate is unknown.
 func (r *request) await(ctx context.Context, into answer) error {
-	defer r.store.replies.forget(r.msg.Reply)
+	defer r.link.replies.forget(r.msg.Reply)
 	start, timeout, pause := time.Now(), firstTimeout, firstPause
 	for {
 		err := r.awaitOnce(ctx, into, timeout)
@@ -57,12 +53,12 @@ func (r *request) await(ctx context.Context, into answer) error {
 		}
 		if refused(err, codeNoStream) {
 			// Make the pool again, if the broker really has lost it.
-			if _, err := r.store.Catalog(ctx); errors.Is(err, errUnfit) {
+			if _, err := r.link.store.Config.Read(ctx); errors.Is(err, errUnfit) {
 				return err
 			}
 		}
 		// One resend is always made: the time may have passed with this process suspended.
-		if patience := r.store.patience; r.resent && patience > 0 && time.Since(start) > patience {
+		if patience := r.link.patience; r.resent && patience > 0 && time.Since(start) > patience {
 			return fmt.Errorf("%w after %s: check that it is running, with enough nodes up", ErrUnreachable, patience)
 		}
 		select {
@@ -80,7 +76,7 @@ func (r *request) await(ctx context.Context, into answer) error {
 // worthResending reports whether err leaves the request's fate open. A broker that is shutting down
 // denies having streams, or JetStream at all, so that is never taken as a sign that a call is gone.
 func (r *request) worthResending(err error) bool {
-	s := r.store
+	s := r.link
 	switch {
 	case refused(err, codeAccountOff), refused(err, codeJetStreamOff):
 		return s.Known() != nil
@@ -94,7 +90,7 @@ func (r *request) worthResending(err error) bool {
 
 func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Duration) error {
 	switch {
-	case errors.Is(r.sendErr, nats.ErrConnectionClosed), errors.Is(r.sendErr, nats.ErrMaxPayload), errors.Is(r.sendErr, errUnfit):
+	case errors.Is(r.sendErr, nats.ErrConnectionClosed), errors.Is(r.sendErr, nats.ErrMaxPayload):
 		return r.sendErr
 	case r.sendErr != nil:
 		timeout = 0
@@ -106,9 +102,6 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 		if len(msg.Data) == 0 { // no responders, as while a leader is elected
 			return errUnknown
 		}
-		if ack, ok := into.(*stored); ok && ack.scan(msg.Data) {
-			return nil
-		}
 		if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
 			return fmt.Errorf("the broker's answer makes no sense: %w", err)
 		}
@@ -117,7 +110,7 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 		return r.explainSilence()
 	case <-r.reconnected:
 		return errUnknown
-	case <-r.store.closed:
+	case <-r.link.closed:
 		return nats.ErrConnectionClosed
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -126,21 +119,21 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 
 // explainSilence finds a denied permission, which the broker reports to the connection and not to the request.
 func (r *request) explainSilence() error {
-	err := r.store.conn.LastError()
+	err := r.link.conn.LastError()
 	// A server in the domain itself takes the domain out of the subject, and then checks it.
-	mapped := strings.Replace(r.msg.Subject, r.store.apiPrefix, "$JS.API.", 1)
+	mapped := strings.Replace(r.msg.Subject, r.link.apiPrefix, "$JS.API.", 1)
 	switch {
 	case !errors.Is(err, nats.ErrPermissionViolation):
 	case strings.Contains(err.Error(), strconv.Quote(r.msg.Subject)), strings.Contains(err.Error(), strconv.Quote(mapped)):
 		return fmt.Errorf("this NATS user may not do that: %w", err)
-	case strings.Contains(err.Error(), strconv.Quote(r.store.replies.sub.Subject)):
+	case strings.Contains(err.Error(), strconv.Quote(r.link.replies.sub.Subject)):
 		return fmt.Errorf("this NATS user may not get replies: set NATS_INBOX_PREFIX to a prefix that it may subscribe to: %w", err)
 	}
 	return errUnknown
 }
 
 // api calls JetStream's API.
-func (s *Store) api(ctx context.Context, subject string, body any, into answer) (err error) {
+func (s *link) api(ctx context.Context, subject string, body any, into answer) (err error) {
 	msg := &nats.Msg{Subject: s.apiPrefix + subject}
 	if body != nil {
 		if msg.Data, err = json.Marshal(body, jsonOptions); err != nil {

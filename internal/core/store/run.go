@@ -60,10 +60,10 @@ type Step struct {
 // Ended reports whether the run can never go on.
 func (s *Step) Ended() bool { return s.Status == protocol.RunOK || s.Status == protocol.RunCancelled }
 
-func (s *Store) runSubject(id, part string) string { return s.prefix + "run." + id + "." + part }
+func (s *link) runSubject(id, part string) string { return s.prefix + "run." + id + "." + part }
 
-// CreateRun stores a run's start, or returns ErrLost if its id is taken.
-func (s *Store) CreateRun(ctx context.Context, r *Run) error {
+// Create stores a run's start, or returns ErrLost if its id is taken.
+func (s Runs) Create(ctx context.Context, r *Run) error {
 	data, err := s.pack(ctx, "run."+r.ID+".blob", r, func() record { return &Run{ID: r.ID, Nonce: r.Nonce} })
 	if err != nil {
 		return err
@@ -73,8 +73,8 @@ func (s *Store) CreateRun(ctx context.Context, r *Run) error {
 	return err
 }
 
-// Run returns a run's start, or ErrNotFound.
-func (s *Store) Run(ctx context.Context, id string) (*Run, error) {
+// Get returns a run's start, or ErrNotFound.
+func (s Runs) Get(ctx context.Context, id string) (*Run, error) {
 	msg, err := s.get(ctx, runs, query{Last: s.runSubject(id, "head")})
 	if err != nil {
 		return nil, err
@@ -82,8 +82,8 @@ func (s *Store) Run(ctx context.Context, id string) (*Run, error) {
 	return s.decodeRun(ctx, msg)
 }
 
-// Runs yields every run's start, the newest first.
-func (s *Store) Runs(ctx context.Context) iter.Seq2[*Run, error] {
+// List yields every run's start, the newest first.
+func (s Runs) List(ctx context.Context) iter.Seq2[*Run, error] {
 	return func(yield func(*Run, error) bool) {
 		for msg, err := range s.scanBack(ctx, runs, s.runSubject("*", "head")) {
 			var r *Run
@@ -97,7 +97,7 @@ func (s *Store) Runs(ctx context.Context) iter.Seq2[*Run, error] {
 	}
 }
 
-func (s *Store) decodeRun(ctx context.Context, msg message) (*Run, error) {
+func (s *link) decodeRun(ctx context.Context, msg message) (*Run, error) {
 	r := &Run{Time: msg.Time, Seq: msg.Seq}
 	if err := decode(msg.Data, r); err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (s *Store) decodeRun(ctx context.Context, msg message) (*Run, error) {
 }
 
 // AppendStep adds a step if last is still the run's last, and else returns ErrLost.
-func (s *Store) AppendStep(ctx context.Context, run string, last, next *Step) error {
+func (s Runs) AppendStep(ctx context.Context, run string, last, next *Step) error {
 	next.Token = protocol.NewID()
 	data, err := s.pack(ctx, "run."+run+".blob", next, func() record {
 		return &Step{Token: next.Token, Status: next.Status, Next: next.Next, Usage: next.Usage, Error: opening(next.Error)}
@@ -120,7 +120,7 @@ func (s *Store) AppendStep(ctx context.Context, run string, last, next *Step) er
 }
 
 // LastStep returns the outline of a run's last step.
-func (s *Store) LastStep(ctx context.Context, run string) (*Step, error) {
+func (s Runs) LastStep(ctx context.Context, run string) (*Step, error) {
 	msg, err := s.get(ctx, runs, query{Last: s.runSubject(run, "log")})
 	if errors.Is(err, ErrNotFound) {
 		return &Step{}, nil
@@ -133,7 +133,7 @@ func (s *Store) LastStep(ctx context.Context, run string) (*Step, error) {
 }
 
 // Steps yields a run's steps that come after sequence seq.
-func (s *Store) Steps(ctx context.Context, run string, seq uint64) iter.Seq2[*Step, error] {
+func (s Runs) Steps(ctx context.Context, run string, seq uint64) iter.Seq2[*Step, error] {
 	return func(yield func(*Step, error) bool) {
 		for msg, err := range s.scan(ctx, runs, s.runSubject(run, "log"), seq+1) {
 			step := &Step{Time: msg.Time, Seq: msg.Seq}
@@ -148,22 +148,17 @@ func (s *Store) Steps(ctx context.Context, run string, seq uint64) iter.Seq2[*St
 }
 
 // WatchSteps calls hear, which must not block, when a run gains a step. Any call may be missed.
-func (s *Store) WatchSteps(run string, hear func()) (stop func(), err error) {
+func (s Runs) WatchSteps(run string, hear func()) (stop func(), err error) {
 	return s.listen(s.prefix+"liverun."+run, func(*nats.Msg) { hear() })
 }
 
-// AnnounceDriver says that an orchestrator is driving a run, for a lease.
-func (s *Store) AnnounceDriver(ctx context.Context, run string) error {
-	return s.putValue(ctx, "driver."+run, &header{})
-}
-
-// RunStatus is the status of a run whose last step this is.
-func (s *Store) RunStatus(ctx context.Context, r *Run, last *Step) (protocol.RunStatus, error) {
+// Status is the status of a run whose last step this is.
+func (s Runs) Status(ctx context.Context, r *Run, last *Step) (protocol.RunStatus, error) {
 	if last.Status != "" && last.Status != protocol.RunRunning {
 		return last.Status, nil
 	}
-	driven, err := s.leased(ctx, "driver."+r.ID)
-	if lease := s.Settings().Lease; driven || s.Now().Sub(r.Time) < lease || s.Now().Sub(last.Time) < lease {
+	drivers, _, err := s.alive(ctx, "driver."+r.ID)
+	if lease := s.Settings().Lease; len(drivers) > 0 || s.Now().Sub(r.Time) < lease || s.Now().Sub(last.Time) < lease {
 		return protocol.RunRunning, err
 	}
 	return protocol.RunInterrupted, err

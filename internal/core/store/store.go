@@ -1,7 +1,7 @@
 // Package store is all that knows a pool's subjects, streams and stored format.
 //
 // Every write that matters is compare-and-set, so a write whose reply was lost is simply sent again.
-// Every read goes to the stream's leader, and none needs a consumer.
+// Every read goes to the stream's leader, and none depends on a consumer.
 package store
 
 import (
@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,25 +32,32 @@ var (
 // openTimeout outlasts the election of a new leader.
 const openTimeout = 30 * time.Second
 
-// Store is one process's handle on a pool. It is safe for concurrent use.
+// Store is one process's handle on a pool, with a part for each thing that is stored. It is safe for concurrent use.
 type Store struct {
-	conn      *nats.Conn
-	pool      string
-	prefix    string // of every subject
-	apiPrefix string // of JetStream's API, in the connection's domain
-	patience  time.Duration
-	replies   *replies
-
-	skew        atomic.Int64 // the broker's clock less ours
-	reconnected atomic.Pointer[chan struct{}]
-	unfit       atomic.Pointer[error] // see watchFitness
-	closed      <-chan struct{}
-	endLife     func()
-	watching    sync.WaitGroup
-
-	catalog catalogCache
-	roster  atomic.Pointer[Roster]
+	*link
+	Calls     Calls
+	Events    Events
+	Cancels   Cancels
+	Queues    Queues
+	Runs      Runs
+	Config    Config
+	Presence  Presence
+	Live      Live
+	Retention Retention
 }
+
+// The parts of a Store.
+type (
+	Calls     struct{ *link } // queue and history in one
+	Events    struct{ *link } // each call's log
+	Cancels   struct{ *link } // of runs and batches
+	Queues    struct{ *link } // a consumer for each tool
+	Runs      struct{ *link } // agents' runs and threads
+	Config    struct{ *link } // the settings, the format and the tools
+	Presence  struct{ *link } // who is alive
+	Live      struct{ *link } // news, which is not stored
+	Retention struct{ *link } // measuring, trimming and deleting
+)
 
 // Open opens a pool, and creates it with defaults if it is new. An operation that gets no answer
 // is repeated for as long as patience, or for ever if that is zero.
@@ -69,10 +74,12 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		return nil, fmt.Errorf("cannot open pool %s: %w", pool, err)
 	}
 	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
-	s := &Store{
+	l := &link{
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
 		replies: replies, closed: life.Done(), endLife: endLife,
 	}
+	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}}
+	l.store = s
 	s.reconnected.Store(new(make(chan struct{})))
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	s.watching.Go(func() { s.watchConnection(changes) })
@@ -80,7 +87,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, ErrUnreachable)
 	defer cancel()
 	reconnected := s.Reconnected()
-	if _, err = s.Catalog(ctx); err == nil {
+	if _, err = s.Config.Read(ctx); err == nil {
 		err = s.checkAtOpen(ctx)
 	}
 	if err != nil {
@@ -98,55 +105,4 @@ func Missing(ctx context.Context, conn *nats.Conn, pool string) bool {
 		_, err = js.Stream(ctx, streamName(pool, config))
 	}
 	return errors.Is(err, jetstream.ErrStreamNotFound)
-}
-
-func (s *Store) watchConnection(changes chan nats.Status) {
-	defer s.conn.RemoveStatusListener(changes)
-	for {
-		select {
-		case <-s.closed:
-			return
-		case status, open := <-changes:
-			close(*s.reconnected.Swap(new(make(chan struct{}))))
-			if !open || status == nats.CLOSED {
-				return
-			}
-		}
-	}
-}
-
-// Close fails the operations in flight. It leaves the connection open.
-func (s *Store) Close() {
-	s.endLife()
-	s.replies.close()
-	s.watching.Wait()
-}
-
-// Pool returns the pool's name.
-func (s *Store) Pool() string { return s.pool }
-
-// Connected reports whether the link to the broker is up.
-func (s *Store) Connected() bool { return s.conn.IsConnected() }
-
-// Reconnected is closed when the connection next comes back, or is closed for good.
-// Whatever was published meanwhile has been missed.
-func (s *Store) Reconnected() <-chan struct{} { return *s.reconnected.Load() }
-
-// Flush returns once the broker has all that was sent, or after a second.
-func (s *Store) Flush() { _ = s.conn.FlushTimeout(time.Second) }
-
-// Now is the time by the broker's clock, which stamps every stored message.
-func (s *Store) Now() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) }
-
-// setClock takes a time that the broker gave in answer to a request sent at asked.
-func (s *Store) setClock(broker, asked time.Time) {
-	switch now := time.Now(); {
-	case broker.IsZero():
-	case broker.After(now):
-		s.skew.Store(int64(broker.Sub(now)))
-	case broker.Before(asked):
-		s.skew.Store(int64(broker.Sub(asked)))
-	default:
-		s.skew.Store(0)
-	}
 }

@@ -12,7 +12,7 @@ type Link struct {
 }
 
 // Thread returns a thread's links, the oldest first.
-func (s *Store) Thread(ctx context.Context, name string) ([]Link, error) {
+func (s Runs) Thread(ctx context.Context, name string) ([]Link, error) {
 	var links []Link
 	for msg, err := range s.scan(ctx, runs, s.prefix+"thread."+name, 0) {
 		link := Link{Seq: msg.Seq}
@@ -28,7 +28,7 @@ func (s *Store) Thread(ctx context.Context, name string) ([]Link, error) {
 }
 
 // JoinThread adds r to its thread if links are still all of it, and else returns ErrLost.
-func (s *Store) JoinThread(ctx context.Context, r *Run, links []Link) error {
+func (s Runs) JoinThread(ctx context.Context, r *Run, links []Link) error {
 	var last uint64
 	if len(links) > 0 {
 		last = links[len(links)-1].Seq

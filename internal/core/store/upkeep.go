@@ -14,9 +14,11 @@ type Upkeep struct {
 	Writer      string       `json:"writer"`
 	Checkpoints []Checkpoint `json:"checkpoints,omitempty"`
 	// Floors has, for each tool, a sequence through which all of its ready calls are finished.
-	// HeldFloor is the same for the held lane.
-	Floors    map[string]uint64 `json:"floors,omitempty"`
-	HeldFloor uint64            `json:"held_floor,omitempty"`
+	Floors map[string]uint64 `json:"floors,omitempty"`
+	// The same for the refused lane, for the lanes of newer releases, and for the held lane.
+	RefusedFloor uint64 `json:"refused_floor,omitempty"`
+	OtherFloor   uint64 `json:"other_floor,omitempty"`
+	HeldFloor    uint64 `json:"held_floor,omitempty"`
 	// Unserved has, for each tool with no live worker, when that was first seen.
 	Unserved map[string]time.Time `json:"unserved,omitempty"`
 	// Moving is the sequence of the newest call that a janitor has set out to copy to the tail.
@@ -39,7 +41,7 @@ type Checkpoint struct {
 }
 
 // SaveUpkeep stores u, unless another janitor has written since u was read: that is ErrLost.
-func (s *Store) SaveUpkeep(ctx context.Context, u *Upkeep) error {
+func (s Retention) SaveUpkeep(ctx context.Context, u *Upkeep) error {
 	data, err := encode(u)
 	if err != nil {
 		return err
@@ -59,7 +61,7 @@ type Extent struct {
 }
 
 // Extent measures the pool.
-func (s *Store) Extent(ctx context.Context) (Extent, error) {
+func (s Retention) Extent(ctx context.Context) (Extent, error) {
 	var e, c, b streamState
 	var group errgroup.Group
 	group.Go(func() (err error) { b, err = s.state(ctx, blobs, ""); return err })
@@ -78,7 +80,7 @@ func (s *Store) Extent(ctx context.Context) (Extent, error) {
 }
 
 // Trim removes all that precedes a checkpoint. Calls go first: one without its events would run again.
-func (s *Store) Trim(ctx context.Context, cut Checkpoint) error {
+func (s Retention) Trim(ctx context.Context, cut Checkpoint) error {
 	if err := s.purge(ctx, calls, "", cut.Calls); err != nil {
 		return err
 	}
@@ -88,8 +90,8 @@ func (s *Store) Trim(ctx context.Context, cut Checkpoint) error {
 	return s.purgeBlobs(ctx, cut.Time)
 }
 
-// HasEvents reports whether a run has any events, which an interrupted Delete leaves behind.
-func (s *Store) HasEvents(ctx context.Context, run string) (bool, error) {
+// Any reports whether a run has any events, which an interrupted Delete leaves behind.
+func (s Events) Any(ctx context.Context, run string) (bool, error) {
 	for _, err := range s.scan(ctx, events, s.prefix+"event."+run+".>", 0) {
 		return err == nil, err
 	}
@@ -98,7 +100,7 @@ func (s *Store) HasEvents(ctx context.Context, run string) (bool, error) {
 
 // Delete removes a run and its calls through sequence lastCall, which must all be finished.
 // Calls go before their events, and the run last, so that an interrupted delete can be repeated.
-func (s *Store) Delete(ctx context.Context, run string, lastCall uint64) error {
+func (s Retention) Delete(ctx context.Context, run string, lastCall uint64) error {
 	if err := s.purge(ctx, calls, s.filter(Selection{Run: run}), lastCall); err != nil {
 		return err
 	}
@@ -110,7 +112,7 @@ func (s *Store) Delete(ctx context.Context, run string, lastCall uint64) error {
 		if err != nil {
 			return err
 		}
-		for _, err := range s.Calls(ctx, Selection{Run: run}, lastCall+1) {
+		for _, err := range s.store.Calls.List(ctx, Selection{Run: run}, lastCall+1) {
 			if err == nil {
 				err = ErrLost // the run has gained a call, whose events must stay
 			}

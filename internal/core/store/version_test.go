@@ -67,7 +67,7 @@ func TestAnOldServerIsRefusedBehindANewOneAndAfterAReconnect(t *testing.T) {
 		t.Fatalf("opening gave %v", err)
 	}
 	hub.Restart()
-	pooltest.Eventually(t, "the open pool is refused", func() bool { _, err := s.Catalog(t.Context()); return says(err, advice) })
+	pooltest.Eventually(t, "the open pool is refused", func() bool { _, err := s.Config.Read(t.Context()); return says(err, advice) })
 	old.Store(false)
-	pooltest.Eventually(t, "the upgraded server is used", func() bool { _, err := s.Catalog(t.Context()); return err == nil })
+	pooltest.Eventually(t, "the upgraded server is used", func() bool { _, err := s.Config.Read(t.Context()); return err == nil })
 }

@@ -57,7 +57,7 @@ func (a *adopter) repeat(ctx context.Context, pass func() error) {
 // find notes the runs stored after sequence seen, and returns how far it has now seen.
 func (a *adopter) find(ctx context.Context, seen uint64) (uint64, error) {
 	newest := seen
-	for run, err := range a.store.Runs(ctx) {
+	for run, err := range a.store.Runs.List(ctx) {
 		if err != nil {
 			return seen, err
 		}
@@ -74,7 +74,7 @@ func (a *adopter) find(ctx context.Context, seen uint64) (uint64, error) {
 
 func (a *adopter) tend(ctx context.Context) error {
 	for _, id := range a.dueNow() {
-		run, err := a.store.Run(ctx, id)
+		run, err := a.store.Runs.Get(ctx, id)
 		switch {
 		case errors.Is(err, store.ErrNotFound), err == nil && !served(run): // deleted, and perhaps made anew
 			a.note(id, time.Time{})

@@ -74,7 +74,7 @@ func (g *Gateway) followRun(w http.ResponseWriter, r *http.Request) error {
 
 func (f *follower) follow(ctx context.Context) error {
 	stepped := make(chan struct{}, 1)
-	stop, err := f.store.WatchSteps(f.run.ID, func() { offer(stepped, struct{}{}) })
+	stop, err := f.store.Runs.WatchSteps(f.run.ID, func() { offer(stepped, struct{}{}) })
 	if err != nil {
 		return err
 	}
@@ -96,7 +96,7 @@ func (f *follower) follow(ctx context.Context) error {
 
 // catchUp sends the steps that are new, and reports whether the run has come to rest.
 func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
-	for step, err := range f.store.Steps(ctx, f.run.ID, f.last.Seq) {
+	for step, err := range f.store.Runs.Steps(ctx, f.run.ID, f.last.Seq) {
 		if err != nil {
 			return false, err
 		}
@@ -110,10 +110,10 @@ func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 			f.turn = &openTurn{Gateway: f.Gateway, run: f.run.ID, number: f.turns - 1, calls: message.Calls, tell: f.live}
 		}
 	}
-	if now, err := f.store.Run(ctx, f.run.ID); err != nil || now.Nonce != f.run.Nonce {
+	if now, err := f.store.Runs.Get(ctx, f.run.ID); err != nil || now.Nonce != f.run.Nonce {
 		return false, cmp.Or(err, store.ErrNotFound) // it was deleted
 	}
-	status, err := f.store.RunStatus(ctx, f.run, f.last)
+	status, err := f.store.Runs.Status(ctx, f.run, f.last)
 	if err != nil || status == protocol.RunRunning || status == protocol.RunInterrupted && served(f.run) {
 		return false, err
 	}

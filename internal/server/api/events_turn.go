@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -34,7 +35,7 @@ type callNews struct {
 func (t *openTurn) look(ctx context.Context) (err error) {
 	if len(t.calls) > 0 && t.news == nil {
 		t.news, t.since, t.told = make(chan callNews, 1024), time.Now(), map[protocol.Key]*store.Event{}
-		t.stop, err = t.store.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
+		t.stop, err = t.store.Live.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
 			offer(t.news, callNews{key, news.Progress})
 		})
 	}
@@ -58,7 +59,7 @@ func (t *openTurn) lookAt(ctx context.Context, key protocol.Key) error {
 	if told != nil && told.Finished() {
 		return nil
 	}
-	entry, err := t.store.Entry(ctx, key)
+	entry, err := history.Reader{Store: t.store}.Get(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -66,15 +67,13 @@ func (t *openTurn) lookAt(ctx context.Context, key protocol.Key) error {
 		return err
 	}
 	call, last := entry.Call, entry.Last
-	update := protocol.Update{Key: key, ToolCallID: call.ID, Name: call.Name}
+	update := dispatch.UpdateFor(protocol.Update{Key: key, ToolCallID: call.ID, Name: call.Name}, call.Lane, last)
 	if last.Finished() {
-		result, err := (*dispatch.Dispatcher)(t.pool).Result(ctx, call, last)
+		result, err := dispatch.Of(t.pool).Result(ctx, call, last)
 		if err != nil {
 			return err
 		}
 		update.Result = &result
-	} else {
-		update.State, update.Try, update.Worker, update.Error = last.State(call), last.Try, last.Worker, last.Error
 	}
 	t.told[key] = &store.Event{Event: protocol.Event{Type: last.Type}, Seq: last.Seq}
 	t.tell(update)

@@ -75,7 +75,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		config.Metrics = metrics.New(config.Pool.Name())
 	}
 	config.Metrics.Pool(config.Pool)
-	g := &Gateway{config: config, pool: config.Pool, store: (*dispatch.Dispatcher)(config.Pool).Store(), stopping: ctx, stopped: stopped}
+	g := &Gateway{config: config, pool: config.Pool, store: dispatch.Of(config.Pool).Store(), stopping: ctx, stopped: stopped}
 	g.runner = &runner{ctx: ctx, pool: config.Pool, log: config.Log, counted: config.Metrics.Models()}
 	defer g.runner.wait()
 	var adopting sync.WaitGroup

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -82,11 +82,11 @@ func (g *Gateway) readCall(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := (*dispatch.Dispatcher)(g.pool).Find(r.Context(), life.Key)
+	c, err := dispatch.Of(g.pool).Find(r.Context(), life.Key)
 	if err != nil {
 		return nil, err
 	}
-	shown := callLife{Life: life, Approval: c.Approved || c.Lane == store.Held}
+	shown := callLife{Life: life, Approval: c.Approved || c.Lane == lifecycle.Held}
 	if c.Approved && life.Asked != nil {
 		shown.Edited = len(args.Changed(g.store.Known().Tools[c.Name], life.Asked, life.Args)) > 0
 	}

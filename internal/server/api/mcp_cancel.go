@@ -26,7 +26,7 @@ func (m *mcpRequest) broadcastOf(id string) protocol.Key {
 // newKey returns the key for this request's call. A request that repeats an id is a new call, under a random key.
 func (m *mcpRequest) newKey(ctx context.Context) (protocol.Key, error) {
 	if m.session != "" && m.id != "" {
-		switch _, err := m.store.Call(ctx, m.keyOf(m.id)); {
+		switch _, err := m.store.Calls.Get(ctx, m.keyOf(m.id)); {
 		case errors.Is(err, store.ErrNotFound):
 			return m.keyOf(m.id), nil
 		case err != nil:
@@ -41,7 +41,7 @@ func (m *mcpRequest) cancelRequest(id string) error {
 	if m.session == "" || id == "" {
 		return nil
 	}
-	m.store.Report(&store.Call{Call: protocol.Call{Key: m.broadcastOf(id)}}, protocol.Progress{Message: "cancelled"})
+	m.store.Live.Report(&store.Call{Call: protocol.Call{Key: m.broadcastOf(id)}}, protocol.Progress{Message: "cancelled"})
 	if _, err := m.pool.Cancel(m.stopped, m.keyOf(id)); !errors.Is(err, pool.ErrNotFound) {
 		return err
 	}
@@ -53,7 +53,7 @@ func (m *mcpRequest) listenForCancellation() (stop func(), err error) {
 	if m.session == "" {
 		return func() {}, nil
 	}
-	return m.store.Watch(store.Watch{Key: m.broadcastOf(m.id)}, func(protocol.Key, *store.News) {
+	return m.store.Live.Watch(store.Watch{Key: m.broadcastOf(m.id)}, func(protocol.Key, *store.News) {
 		m.cancelled.Store(true)
 		m.hangUp() // a cancelled request is not to be answered
 	})
@@ -63,7 +63,7 @@ func (m *mcpRequest) listenForCancellation() (stop func(), err error) {
 // cancels it if the client meant that. Under newer protocols, hanging up is how a client cancels.
 func (m *mcpRequest) leaveCall(ctx context.Context, key protocol.Key) {
 	for ctx.Err() == nil {
-		if _, err := m.store.Call(ctx, key); !errors.Is(err, store.ErrNotFound) {
+		if _, err := m.store.Calls.Get(ctx, key); !errors.Is(err, store.ErrNotFound) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)

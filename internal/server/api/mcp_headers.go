@@ -98,7 +98,7 @@ func (m *mcpRequest) checkParamHeaders(ctx context.Context, server *mcp.Server, 
 	if !m.newer || header.Get("Mcp-Method") != "tools/call" {
 		return nil
 	}
-	catalog, err := m.store.Catalog(ctx)
+	catalog, err := m.store.Config.Read(ctx)
 	if err != nil {
 		return err
 	}

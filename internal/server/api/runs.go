@@ -113,7 +113,7 @@ func (g *Gateway) findRun(ctx context.Context, id string) (*store.Run, error) {
 	if err := protocol.CheckName("run id", id); err != nil {
 		return nil, dispatch.Invalid(err)
 	}
-	run, err := g.store.Run(ctx, id)
+	run, err := g.store.Runs.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = refuse(http.StatusNotFound, "pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", g.pool.Name(), id)
 	}
@@ -121,9 +121,9 @@ func (g *Gateway) findRun(ctx context.Context, id string) (*store.Run, error) {
 }
 
 func (g *Gateway) runStatus(ctx context.Context, run *store.Run) (protocol.RunStatus, error) {
-	last, err := g.store.LastStep(ctx, run.ID)
+	last, err := g.store.Runs.LastStep(ctx, run.ID)
 	if err != nil {
 		return "", err
 	}
-	return g.store.RunStatus(ctx, run, last)
+	return g.store.Runs.Status(ctx, run, last)
 }

@@ -14,7 +14,7 @@ const scrapeTimeout = 5 * time.Second
 
 // Pool adds the gauges of a whole pool. They are left out while its broker does not answer.
 func (r *Registry) Pool(p *pool.Pool) {
-	stored := (*dispatch.Dispatcher)(p).Store()
+	stored := dispatch.Of(p).Store()
 	r.Readiness(stored.Connected)
 	r.atScrape(func(gauge gaugeFunc) {
 		if !stored.Connected() {
@@ -28,7 +28,7 @@ func (r *Registry) Pool(p *pool.Pool) {
 			gauge("backlog_oldest_seconds", "How long the first of them has waited.", tool.OldestWaitMS/1000, tool.Name)
 			gauge("tool_workers", "Live workers that serve the tool.", float64(tool.Workers), tool.Name)
 		}
-		if extent, err := stored.Extent(ctx); err == nil {
+		if extent, err := stored.Retention.Extent(ctx); err == nil {
 			budget := stored.Settings().MaxBytes
 			gauge("pool_bytes", "What calls and results take.", float64(extent.Bytes))
 			gauge("pool_max_bytes", "The pool's size budget.", float64(budget))

@@ -54,7 +54,7 @@ func exports(file *ast.File) (lines []string) {
 				case *ast.ValueSpec:
 					lines = append(lines, values(decl.Tok, spec)...)
 				case *ast.TypeSpec:
-					lines = append(lines, typeAndMembers(file, spec)...)
+					lines = append(lines, typeAndMembers(spec)...)
 				}
 			}
 		}
@@ -128,7 +128,7 @@ func values(kind token.Token, spec *ast.ValueSpec) (lines []string) {
 	return lines
 }
 
-func typeAndMembers(file *ast.File, spec *ast.TypeSpec) []string {
+func typeAndMembers(spec *ast.TypeSpec) []string {
 	if !spec.Name.IsExported() {
 		return nil
 	}
@@ -138,15 +138,12 @@ func typeAndMembers(file *ast.File, spec *ast.TypeSpec) []string {
 	}
 	switch t := spec.Type.(type) {
 	case *ast.StructType:
+		if only := t.Fields.List; len(only) == 1 && only[0].Names == nil && unexportedType.MatchString(types.ExprString(only[0].Type)) {
+			return []string{head + "opaque"}
+		}
 		return append(fields(spec.Name.Name, t), head+"struct")
 	case *ast.InterfaceType:
 		return append(requirements(spec.Name.Name, t), head+"interface")
-	case *ast.SelectorExpr:
-		if slices.ContainsFunc(file.Imports, func(imported *ast.ImportSpec) bool {
-			return strings.HasSuffix(imported.Path.Value, "/internal/"+types.ExprString(t.X)+`"`)
-		}) {
-			return []string{head + "opaque"}
-		}
 	}
 	return []string{head + types.ExprString(spec.Type)}
 }

@@ -96,7 +96,7 @@ func TestOpensArchivedPools(t *testing.T) {
 			p, err := pool.Open(ctx, b.Conn(), pool.Config{})
 			must(t, err)
 			defer p.Close()
-			must(t, janitor.Pass(ctx, (*dispatch.Dispatcher)(p).Store(), 0))
+			must(t, janitor.Pass(ctx, dispatch.Of(p).Store(), 0))
 			checkHistory(ctx, t, p)
 			pooltest.Start(t, b.Conn(), worker.Config{Tools: []*tools.Tool{refund()}})
 			checkResume(ctx, t, p)

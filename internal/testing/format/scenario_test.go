@@ -135,7 +135,7 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	_, err = newAgent(t, f.Pool, pooltest.ToolCall("refund", `{"cents":250}`)).Run(f.Ctx, "Refund me.", chat)
 	f.Must(err)
 
-	f.Must(f.Store().AnnounceDriver(f.Ctx, "paused")) // as a run does once it has lasted a while
+	f.Must(f.Store().Presence.AnnounceDriver(f.Ctx, "paused")) // as a run does once it has lasted a while
 
 	f.AwaitIdle()
 	f.Must(janitor.Pass(f.Ctx, f.Store(), 0))

@@ -138,14 +138,14 @@ func (f *Fleet) Background(opts pool.Options, calls ...protocol.ToolCall) func()
 }
 
 // Store returns what lies under the pool, for making states that only a crash leaves.
-func (f *Fleet) Store() *store.Store { return (*dispatch.Dispatcher)(f.Pool).Store() }
+func (f *Fleet) Store() *store.Store { return dispatch.Of(f.Pool).Store() }
 
 // Events returns a call's log, and then its late answers.
 func (f *Fleet) Events(key protocol.Key) []protocol.Event {
 	f.t.Helper()
-	c, err := f.Store().Call(f.Ctx, key)
+	c, err := f.Store().Calls.Get(f.Ctx, key)
 	f.Must(err)
-	events, err := f.Store().Events(f.Ctx, c)
+	events, err := f.Store().Events.Log(f.Ctx, c)
 	f.Must(err)
 	return events
 }

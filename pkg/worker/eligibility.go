@@ -52,11 +52,11 @@ func (e *eligibility) set(obstacle error) (changed bool) {
 }
 
 // findObstacle goes by a list of workers no older than maxAge.
-func (s *station) findObstacle(ctx context.Context, maxAge time.Duration) error {
+func (s *toolRunner) findObstacle(ctx context.Context, maxAge time.Duration) error {
 	if !s.denied {
 		return s.tool.Ready()
 	}
-	roster, err := s.worker.store.Roster(ctx, maxAge)
+	roster, err := s.worker.store.Presence.Roster(ctx, maxAge)
 	if err == nil && roster.Allows(s.spec.Name) {
 		return errOthersAllow
 	}
@@ -64,7 +64,7 @@ func (s *station) findObstacle(ctx context.Context, maxAge time.Duration) error 
 }
 
 // setObstacle starts or stops the pulling of the tool's calls.
-func (s *station) setObstacle(obstacle error) {
+func (s *toolRunner) setObstacle(obstacle error) {
 	if !s.eligibility.set(obstacle) {
 		return
 	}
@@ -80,7 +80,7 @@ func (s *station) setObstacle(obstacle error) {
 }
 
 // unavailable returns why the tool cannot run here now. A tool that is denied is not out of order.
-func (s *station) unavailable() error {
+func (s *toolRunner) unavailable() error {
 	if _, obstacle := s.eligibility.get(); obstacle != nil && !s.denied {
 		return fmt.Errorf("%.150w", obstacle) // each heartbeat repeats it
 	}
@@ -88,8 +88,8 @@ func (s *station) unavailable() error {
 }
 
 func (w *Worker) reviewTools(ctx context.Context) {
-	for _, s := range w.stations {
-		if obstacle := s.findObstacle(ctx, w.store.Settings().Lease/4); ctx.Err() == nil {
+	for _, s := range w.runners {
+		if obstacle := s.findObstacle(ctx, w.lease()/4); ctx.Err() == nil {
 			s.setObstacle(obstacle)
 		}
 	}
@@ -105,22 +105,22 @@ func (w *Worker) watchTools(ctx context.Context) {
 		}
 		w.reviewTools(ctx)
 		if w.toolsChanged.Swap(false) {
-			_ = w.store.Announce(ctx, w.Info()) // a heartbeat follows
+			_ = w.store.Presence.Announce(ctx, w.Info()) // a heartbeat follows
 		}
 	}
 }
 
 // betterElsewhere reports whether a try that failed here may owe that to this machine, and another serves the tool.
-func (x *execution) betterElsewhere(failure *protocol.Error) bool {
+func (s *toolRunner) betterElsewhere(ctx context.Context, failure *protocol.Error) bool {
 	if failure == nil || failure.Kind != protocol.KindUnavailable && failure.Kind != protocol.KindTimeout {
 		return false
 	}
-	roster, err := x.store.Roster(x.ctx, x.lease()/8)
+	roster, err := s.worker.store.Presence.Roster(ctx, s.worker.lease()/8)
 	if err != nil {
 		return false
 	}
 	for id, peer := range roster.Workers {
-		if _, serves := peer.Tools[x.spec.Name]; serves && id != x.worker.identity.ID && !peer.Draining {
+		if _, serves := peer.Tools[s.spec.Name]; serves && id != s.worker.identity.ID && !peer.Draining {
 			return true
 		}
 	}

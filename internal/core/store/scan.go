@@ -6,16 +6,22 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// backSpan is the widest span of sequences that is read forwards, and then reversed.
-const backSpan = 32
+const (
+	// backSpan is the widest span of sequences that is read forwards, and then reversed.
+	backSpan = 32
+	// readAhead bounds the reads in flight in a scan, and so the messages held.
+	readAhead = 64
+)
 
 // Span is the sequences from From up to, but not including, To.
 type Span struct{ From, To uint64 }
 
 // scanBack yields the messages that match filter, the newest first.
-func (s *Store) scanBack(ctx context.Context, from stream, filter string) iter.Seq2[message, error] {
+func (s *link) scanBack(ctx context.Context, from stream, filter string) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		extent, err := s.state(ctx, from, "")
 		if err != nil {
@@ -28,7 +34,7 @@ func (s *Store) scanBack(ctx context.Context, from stream, filter string) iter.S
 
 // backward yields a span's messages that match filter, the newest first. The broker reads only
 // forwards, so spans are halved, and one read shows a span to be empty.
-func (s *Store) backward(ctx context.Context, from stream, filter string, whole Span) iter.Seq2[message, error] {
+func (s *link) backward(ctx context.Context, from stream, filter string, whole Span) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		for spans := []Span{whole}; len(spans) > 0; {
 			at := spans[len(spans)-1]
@@ -58,7 +64,7 @@ func (s *Store) backward(ctx context.Context, from stream, filter string, whole 
 // forward yields a span's messages that match filter, in order. A search reads the stream as far as
 // the next match, so only one is made at a time. Where matches lie close together, the sequences
 // after one are read directly, many at once.
-func (s *Store) forward(ctx context.Context, from stream, filter string, span Span) iter.Seq2[message, error] {
+func (s *link) forward(ctx context.Context, from stream, filter string, span Span) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		for next, width := max(span.From, 1), uint64(0); next < span.To; {
 			head, err := s.get(ctx, from, query{Next: filter, Seq: next})
@@ -85,12 +91,16 @@ func (s *Store) forward(ctx context.Context, from stream, filter string, span Sp
 }
 
 // matchesIn reads all of a short span at once, and returns the messages that match filter.
-func (s *Store) matchesIn(ctx context.Context, from stream, filter string, span Span) ([]message, error) {
+func (s *link) matchesIn(ctx context.Context, from stream, filter string, span Span) ([]message, error) {
 	found := make([]message, span.To-span.From)
-	err := together(len(found), func(i int) (err error) {
-		found[i], err = s.get(ctx, from, query{Seq: span.From + uint64(i)})
-		return unless(err, ErrNotFound)
-	})
+	var reading errgroup.Group
+	for i := range found {
+		reading.Go(func() (err error) {
+			found[i], err = s.get(ctx, from, query{Seq: span.From + uint64(i)})
+			return unless(err, ErrNotFound)
+		})
+	}
+	err := reading.Wait()
 	return slices.DeleteFunc(found, func(msg message) bool { return !subjectMatches(filter, msg.Subject) }), err
 }
 

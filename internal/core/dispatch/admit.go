@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -50,7 +51,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	catalog := d.store.Known()
 	if _, known := catalog.Tools[call.Name]; !known { // its first worker may have just started
 		var err error
-		if catalog, err = d.store.Catalog(ctx); err != nil {
+		if catalog, err = d.store.Config.Read(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -58,7 +59,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	if call.Deadline < 0 || call.Deadline >= settings.Retention {
 		return nil, Errorf(ErrInvalid, "a deadline must be positive, and shorter than the pool's retention of %s", settings.Retention)
 	}
-	c := &store.Call{Call: call, Lane: store.Ready}
+	c := &store.Call{Call: call, Lane: lifecycle.Ready}
 	c.Nonce = protocol.NewID()
 	spec, known := catalog.Tools[call.Name]
 	c.Deadline = cmp.Or(c.Deadline, withinRetention(spec.Deadline, settings))
@@ -74,7 +75,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	case err != nil:
 		refuse(c, protocol.Classify(err))
 	case spec.Approval:
-		c.Lane, c.ApprovalWait = store.Held, withinRetention(settings.ApprovalWait, settings)
+		c.Lane, c.ApprovalWait = lifecycle.Held, withinRetention(settings.ApprovalWait, settings)
 		if asked, _ := args.Object(call.Args); !bytes.Equal(asked, checked) {
 			c.Asked = asked
 		}
@@ -83,7 +84,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 }
 
 func refuse(c *store.Call, why *protocol.Error) {
-	c.Lane, c.Refusal, c.Name = store.Refused, why, fmt.Sprintf("%.200s", c.Name)
+	c.Lane, c.Refusal, c.Name = lifecycle.Refused, why, fmt.Sprintf("%.200s", c.Name)
 }
 
 func withinRetention(wait time.Duration, settings protocol.Settings) time.Duration {

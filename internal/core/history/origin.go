@@ -1,8 +1,9 @@
-package store
+package history
 
 import (
 	"context"
 
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -14,19 +15,19 @@ type Origin struct {
 	// Since is a sequence that no call of the chain precedes.
 	Since uint64
 	// Last is the origin's last event. It is nil if the call is its own origin, or that is gone.
-	Last *Event
+	Last *store.Event
 }
 
 // Origin follows c's chain of replays back, as far as it is stored.
-func (s *Store) Origin(ctx context.Context, c *Call) (Origin, error) {
+func (r Reader) Origin(ctx context.Context, c *store.Call) (Origin, error) {
 	at := c
 	for at.ReplayOf != "" {
 		if _, err := protocol.ParseKey(string(at.ReplayOf)); err != nil { // it must not enter a subject
 			break
 		}
-		parent, err := s.callOutline(ctx, at.ReplayOf)
+		parent, err := r.Store.Calls.Outline(ctx, at.ReplayOf)
 		if err != nil {
-			return Origin{Key: at.ReplayOf}, unless(err, ErrNotFound)
+			return Origin{Key: at.ReplayOf}, unlessGone(err)
 		}
 		if parent.Name != at.Name || parent.Scope != at.Scope || !parent.Submitted.Before(at.Submitted) {
 			return Origin{Key: at.ReplayOf, Reused: true}, nil
@@ -41,6 +42,6 @@ func (s *Store) Origin(ctx context.Context, c *Call) (Origin, error) {
 		return origin, nil
 	}
 	var err error
-	origin.Last, err = s.Last(ctx, at)
+	origin.Last, err = r.Store.Events.Last(ctx, at)
 	return origin, err
 }

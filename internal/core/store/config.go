@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -15,7 +14,9 @@ import (
 // Catalog is a snapshot of a pool's settings and tools. It must not be changed.
 type Catalog struct {
 	Settings protocol.Settings
-	Tools    map[string]protocol.ToolSpec
+	// Format is the pool's. It says what may be stored, and so which releases can share the pool.
+	Format int
+	Tools  map[string]protocol.ToolSpec
 	// Removed names the tools that were once known. Some may be known again.
 	Removed []string
 	Upkeep  Upkeep
@@ -23,10 +24,9 @@ type Catalog struct {
 	Read time.Time
 
 	seq         uint64
+	settings    settingsRecord // as stored
 	reconnected <-chan struct{}
 }
-
-type catalogCache = atomic.Pointer[Catalog]
 
 type toolRecord struct {
 	header
@@ -35,14 +35,14 @@ type toolRecord struct {
 }
 
 // Known returns the catalog as it was last read.
-func (s *Store) Known() *Catalog { return s.catalog.Load() }
+func (s *link) Known() *Catalog { return s.catalog.Load() }
 
 // Settings returns the settings as they were last read.
-func (s *Store) Settings() protocol.Settings { return s.Known().Settings }
+func (s *link) Settings() protocol.Settings { return s.Known().Settings }
 
-// Catalog reads what has changed, which costs little if nothing has.
+// Read reads what has changed, which costs little if nothing has.
 // It creates the pool if the broker lacks it, and fails while the broker is unfit.
-func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
+func (s Config) Read(ctx context.Context) (*Catalog, error) {
 	if err := s.fitness(); err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (s *Store) Catalog(ctx context.Context) (*Catalog, error) {
 	}
 }
 
-func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
+func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 	shared := true // whether c.Tools still belongs to an earlier snapshot
 	for msg, err := range s.scan(ctx, config, s.prefix+">", c.seq+1) {
 		if err != nil {
@@ -78,9 +78,9 @@ func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
 		c.seq = msg.Seq
 		switch kind, name, _ := strings.Cut(strings.TrimPrefix(msg.Subject, s.prefix), "."); kind {
 		case "settings":
-			var record settingsRecord
-			err = decode(msg.Data, &record)
-			c.Settings = record.WithDefaults()
+			c.settings = settingsRecord{seq: msg.Seq}
+			err = decode(msg.Data, &c.settings)
+			c.Settings, c.Format = c.settings.WithDefaults(), c.settings.Version
 		case "upkeep":
 			c.Upkeep = Upkeep{seq: msg.Seq, Time: msg.Time}
 			err = decode(msg.Data, &c.Upkeep)
@@ -89,7 +89,8 @@ func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
 				c.Tools, shared = maps.Clone(c.Tools), false
 			}
 			var record toolRecord
-			if delete(c.Tools, name); decode(msg.Data, &record) == nil && record.Spec != nil {
+			delete(c.Tools, name)
+			if decode(msg.Data, &record) == nil && record.Spec != nil {
 				c.Tools[name] = *record.Spec
 			} else {
 				c.Removed = append(slices.Clip(c.Removed), name)
@@ -103,15 +104,15 @@ func (s *Store) readChanges(ctx context.Context, c *Catalog) error {
 }
 
 // Register makes a tool known. Its queue comes first, so that a known tool has one.
-func (s *Store) Register(ctx context.Context, spec protocol.ToolSpec) error {
-	if err := s.EnsureQueue(ctx, spec); err != nil {
+func (s Config) Register(ctx context.Context, spec protocol.ToolSpec) error {
+	if err := s.store.Queues.Ensure(ctx, spec); err != nil {
 		return err
 	}
 	return s.putValue(ctx, "tool."+spec.Name, &toolRecord{Spec: &spec})
 }
 
 // Unregister forgets a tool. Its history stays.
-func (s *Store) Unregister(ctx context.Context, tool string) error {
+func (s Config) Unregister(ctx context.Context, tool string) error {
 	if err := s.putValue(ctx, "tool."+tool, &toolRecord{}); err != nil {
 		return err
 	}
@@ -119,6 +120,6 @@ func (s *Store) Unregister(ctx context.Context, tool string) error {
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
 	}
-	_, err = s.Catalog(ctx)
+	_, err = s.Read(ctx)
 	return err
 }

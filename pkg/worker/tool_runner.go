@@ -16,8 +16,8 @@ import (
 // repairPause keeps a queue that refuses every pull from being asked in a tight loop.
 const repairPause = 100 * time.Millisecond
 
-// station is one tool on one worker: its slots, and its chain.
-type station struct {
+// toolRunner is one tool on one worker: its slots, and its chain.
+type toolRunner struct {
 	worker   *Worker
 	tool     *tools.Tool
 	spec     protocol.ToolSpec
@@ -29,17 +29,17 @@ type station struct {
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
-	// inHistory says that the last call had its result already. Such calls come in long runs, as from a
-	// new consumer, so the next one's log is read before the chain sees it.
-	inHistory atomic.Bool
-	stuck     atomic.Int64 // slots held by nothing but a try that will not stop
-	sharers   atomic.Int64 // workers that share the tool's rate
+	// readsLogFirst is set while deliveries are of calls that have ended. Those come in long runs, as from a
+	// new consumer, and reading a log costs less than a chain and a refused write.
+	readsLogFirst atomic.Bool
+	stuck         atomic.Int64 // slots held by nothing but a try that will not stop
+	sharers       atomic.Int64 // workers that share the tool's rate
 }
 
-func newStation(w *Worker, tool *tools.Tool) *station {
+func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	spec := tool.Spec()
-	return &station{
-		worker: w, tool: tool, spec: spec, handler: w.config.chain(spec)(gate),
+	return &toolRunner{
+		worker: w, tool: tool, spec: spec, handler: w.config.chain(spec)(enterGate),
 		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
@@ -47,16 +47,16 @@ func newStation(w *Worker, tool *tools.Tool) *station {
 	}
 }
 
-func (s *station) register(ctx context.Context) error {
-	if err := s.worker.store.Register(ctx, s.spec); err != nil {
+func (s *toolRunner) register(ctx context.Context) error {
+	if err := s.worker.store.Config.Register(ctx, s.spec); err != nil {
 		return fmt.Errorf("cannot register tool %s: %w", s.spec.Name, err)
 	}
 	return nil
 }
 
 // pull takes the tool's calls whenever the worker is eligible for them, until ctx ends.
-func (s *station) pull(ctx context.Context, pulling func()) error {
-	puller := s.worker.store.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
+func (s *toolRunner) pull(ctx context.Context, pulling func()) error {
+	puller := s.worker.store.Queues.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
 		s.worker.running.group.Add(1)
 		s.worker.handlers.Go(func() {
 			defer s.worker.running.group.Done()
@@ -87,13 +87,13 @@ func (s *station) pull(ctx context.Context, pulling func()) error {
 }
 
 // repair brings back the tool's queue, and the tool too if the broker has lost it.
-func (s *station) repair(ctx context.Context) {
+func (s *toolRunner) repair(ctx context.Context) {
 	s.repairing.Store(true)
 	st := s.worker.store
-	catalog, err := st.Catalog(ctx)
+	catalog, err := st.Config.Read(ctx)
 	if err == nil {
 		if spec, known := catalog.Tools[s.spec.Name]; known { // it may be a newer worker's
-			err = st.EnsureQueue(ctx, spec)
+			err = st.Queues.Ensure(ctx, spec)
 		} else {
 			err = s.register(ctx)
 		}
@@ -108,18 +108,18 @@ func (s *station) repair(ctx context.Context) {
 	}
 }
 
-func (s *station) countSharers(ctx context.Context, lease time.Duration) error {
+func (s *toolRunner) countSharers(ctx context.Context, lease time.Duration) error {
 	if s.spec.Rate.Count == 0 {
 		return nil
 	}
-	roster, err := s.worker.store.Roster(ctx, lease/8)
+	roster, err := s.worker.store.Presence.Roster(ctx, lease/8)
 	if err == nil {
 		s.sharers.Store(int64(roster.Serving(s.spec.Name)))
 	}
 	return err
 }
 
-func (s *station) ready() error {
+func (s *toolRunner) ready() error {
 	if err := s.unavailable(); err != nil {
 		return fmt.Errorf("tool %s cannot run: %w", s.spec.Name, err)
 	}
@@ -132,7 +132,7 @@ func (s *station) ready() error {
 	return nil
 }
 
-func (s *station) slots() protocol.Slots {
+func (s *toolRunner) slots() protocol.Slots {
 	slots := protocol.Slots{Total: s.spec.Concurrency, Stuck: int(s.stuck.Load())}
 	if puller := s.puller.Load(); puller != nil {
 		slots.Busy = puller.Busy()

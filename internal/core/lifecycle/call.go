@@ -1,0 +1,70 @@
+package lifecycle
+
+import (
+	"context"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Lane is where a stored call waits, and so who acts on it.
+type Lane string
+
+// The lanes.
+const (
+	Ready   Lane = "ready"   // workers pull it
+	Held    Lane = "held"    // it awaits approval
+	Refused Lane = "refused" // it failed its checks when it was submitted
+)
+
+// Known reports false for a lane of a newer release.
+func (l Lane) Known() bool { return l == Ready || l == Held || l == Refused }
+
+// Call is what the rules need of a stored call.
+type Call struct {
+	Lane Lane
+	// Queued is when it entered its lane, and Limit how long it has from then: its wait for approval, or its deadline.
+	Queued time.Time
+	Limit  time.Duration
+	// Approved marks the ready copy of a held call.
+	Approved bool
+	// Refusal is why a call in the refused lane is there.
+	Refusal *protocol.Error
+	// Last is the last event in its log, or the zero Event.
+	Last protocol.Event
+}
+
+// Due is when its time is up.
+func (c Call) Due() time.Time { return c.Queued.Add(c.Limit) }
+
+// Overdue is the error of a call whose time is up.
+func (c Call) Overdue() *protocol.Error {
+	if c.Lane == Held {
+		return protocol.Errorf(protocol.KindDenied, "nobody approved it within %s", c.Limit)
+	}
+	return &protocol.Error{Kind: protocol.KindTimeout, Message: "its deadline of " + c.Limit.String() + " passed", Cause: context.DeadlineExceeded}
+}
+
+// State is what an unfinished call is doing.
+func (c Call) State() protocol.State {
+	switch {
+	case c.Last.Type == protocol.EventStarted:
+		return protocol.StateRunning
+	case c.Last.Type == protocol.EventFailed:
+		return protocol.StateRetrying
+	case c.Last.Type == "" && c.Lane == Held:
+		return protocol.StateHeld
+	}
+	return protocol.StateQueued
+}
+
+// Understood reports false if a newer release has put the call in a state that this one does not know.
+func (c Call) Understood() bool {
+	switch c.Last.Type {
+	case protocol.EventFinished:
+		return true
+	case "", protocol.EventApproved, protocol.EventStarted, protocol.EventFailed:
+		return c.Lane.Known()
+	}
+	return false
+}

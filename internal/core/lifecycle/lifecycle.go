@@ -1,0 +1,152 @@
+// Package lifecycle decides what happens next to a call: whether another try may run, when it waits,
+// and with what error it ends. It does no I/O and reads no clock.
+//
+// Workers, waiting callers and the janitor each read a call's last event, ask Next, and carry out the
+// answer with one write that succeeds only if that event is still the last.
+package lifecycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Action is what is to be done with a call.
+type Action string
+
+// The actions.
+const (
+	Done          Action = "done"           // nothing: it has its result
+	Run           Action = "run"            // write started, and then make a try
+	Wait          Action = "wait"           // nothing yet
+	Queue         Action = "queue"          // store the approved call again, as ready
+	TakeOver      Action = "take over"      // write failed for a try whose worker is gone, and ask again
+	Finish        Action = "finish"         // write finished
+	NotUnderstood Action = "not understood" // leave it to a newer release
+)
+
+// Step is the answer of Next.
+type Step struct {
+	Action Action
+	// Until is when a Wait ends by itself. It is zero for a wait on another worker's try.
+	Until time.Time
+	// Event is what Run and TakeOver write.
+	Event protocol.Event
+	// Error is what Finish ends the call with. It is nil if the asker's own last try succeeded.
+	Error *protocol.Error
+}
+
+// Situation is what the asker knows besides the call.
+type Situation struct {
+	Now time.Time
+	// Stop, if set, is why the call is no longer wanted, such as a cancel.
+	Stop *protocol.Error
+	// Unserved is zero while the call's tool has a worker.
+	Unserved Unserved
+	// Worker is set if the asker has been delivered the call, and could run it.
+	Worker *Worker
+}
+
+// Unserved is the wait of a tool that no worker serves.
+type Unserved struct {
+	Since time.Time
+	// Limit is how long each call may wait so.
+	Limit time.Duration
+	// Why is the reason of a worker that has the tool but cannot run it, if there is one.
+	Why string
+}
+
+// Worker is what a worker knows.
+type Worker struct {
+	// Spec is the tool as this worker has it.
+	Spec protocol.ToolSpec
+	// HolderGone says that the worker which wrote the last event is dead.
+	HolderGone bool
+	// Again says that the last try was this worker's own, has returned, and that its middleware wants
+	// another. The middleware then decides which errors are worth a try, and the waits, but not what is safe.
+	Again bool
+}
+
+// Next says what happens next to a call.
+func Next(c Call, in Situation) Step {
+	switch last, w := c.Last, in.Worker; {
+	case last.Type == protocol.EventFinished:
+		return Step{Action: Done}
+	case !c.Understood():
+		return Step{Action: NotUnderstood}
+	case w != nil && w.Again && !isSafeToRepeat(last, w.Spec):
+		return Step{Action: Finish, Error: last.Error}
+	case w != nil && !w.Again && last.Type == protocol.EventStarted:
+		return whileStarted(last, w)
+	case in.Stop != nil:
+		return finish(last, in.Stop)
+	case c.Lane == Held && last.Type != "":
+		return Step{Action: Queue}
+	case c.Refusal != nil:
+		return finish(last, c.Refusal)
+	case in.Now.After(c.Due()):
+		return finish(last, c.Overdue())
+	case c.Lane != Ready:
+		return Step{Action: Wait, Until: c.Due()}
+	case w != nil:
+		return nextTry(c, w, in.Now)
+	}
+	return awaitWorker(c, in)
+}
+
+func finish(last protocol.Event, cause *protocol.Error) Step {
+	return Step{Action: Finish, Error: Verdict(last, cause)}
+}
+
+// isSafeToRepeat takes a started event for a try that has succeeded.
+func isSafeToRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
+	return last.Try < spec.Retry.Attempts && (last.Repeatable || last.Type == protocol.EventStarted && spec.Effect.Repeatable())
+}
+
+// whileStarted goes by the stricter of the effect that was recorded and the one that this worker knows.
+func whileStarted(started protocol.Event, w *Worker) Step {
+	if !w.HolderGone {
+		return Step{Action: Wait}
+	}
+	effect := w.Spec.Effect
+	if !started.Effect.Repeatable() {
+		effect = protocol.SideEffects
+	}
+	lost := protocol.Errorf(protocol.KindUnavailable, "its worker %s was lost during the try", started.Worker)
+	return Step{Action: TakeOver, Event: Failed(started.Try, effect, lost)}
+}
+
+// nextTry is for a ready call that nobody is running.
+func nextTry(c Call, w *Worker, now time.Time) Step {
+	last := c.Last
+	if last.Type == protocol.EventFailed && !w.Again {
+		earliest := last.Time.Add(last.Error.RetryAfter)
+		switch {
+		case !last.Repeatable, !w.Spec.Retries(last.Try, last.Error), earliest.After(c.Due()):
+			return Step{Action: Finish, Error: last.Error}
+		case last.Error.RetryAfter > 0 && earliest.After(now):
+			return Step{Action: Wait, Until: earliest}
+		}
+	}
+	if w.Spec.Approval && !c.Approved {
+		return finish(last, protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again"))
+	}
+	return Step{Action: Run, Event: protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
+}
+
+// awaitWorker is for whoever cannot run a ready call. Each call gets the whole of the limit.
+func awaitWorker(c Call, in Situation) Step {
+	u := in.Unserved
+	if u.Since.IsZero() {
+		return Step{Action: Wait, Until: c.Due()}
+	}
+	until := slices.MaxFunc([]time.Time{u.Since, c.Queued}, time.Time.Compare).Add(u.Limit)
+	switch {
+	case in.Now.Before(until):
+		return Step{Action: Wait, Until: slices.MinFunc([]time.Time{until, c.Due()}, time.Time.Compare)}
+	case u.Why != "":
+		return finish(c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has been able to run it for %s: %s", u.Limit, u.Why))
+	}
+	return finish(c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has served it for %s", u.Limit))
+}

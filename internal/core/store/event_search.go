@@ -1,0 +1,71 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Log returns a call's whole log, and then its notes.
+func (s Events) Log(ctx context.Context, c *Call) ([]protocol.Event, error) {
+	var life []protocol.Event
+	for _, subject := range []string{s.eventSubject(c.Key), s.prefix + "note." + string(c.Key)} {
+		for msg, err := range s.scan(ctx, events, subject, 0) {
+			if err != nil {
+				return nil, err
+			}
+			e, err := decodeEvent(msg)
+			if err == nil && e.Nonce != c.Nonce {
+				continue
+			}
+			if err := errors.Join(err, s.Load(ctx, e)); err != nil {
+				return nil, err
+			}
+			life = append(life, e.Event)
+		}
+	}
+	return life, nil
+}
+
+// Began returns when the first try began of a call whose last event this is. With no try, that is now.
+func (s Events) Began(ctx context.Context, c *Call, last *Event) (time.Time, error) {
+	switch {
+	case last.Try == 0:
+		return s.Now(), nil
+	case last.Try == 1 && last.Type == protocol.EventStarted:
+		return last.Time, nil
+	}
+	for msg, err := range s.scan(ctx, events, s.eventSubject(c.Key), 0) {
+		if e, _ := decodeEvent(msg); err != nil || e.Try > 0 {
+			return e.Time, err
+		}
+	}
+	return last.Time, nil
+}
+
+// KeyedEvent is an event with the key of its call.
+type KeyedEvent struct {
+	*Event
+	Key protocol.Key
+}
+
+// Range yields the events in a span, those of one run if it is given. A message that is no event is passed over.
+func (s Events) Range(ctx context.Context, run string, span Span) iter.Seq2[KeyedEvent, error] {
+	return func(yield func(KeyedEvent, error) bool) {
+		prefix := s.eventSubject("")
+		for msg, err := range s.forward(ctx, events, prefix+cmp.Or(run, "*")+".>", span) {
+			found := KeyedEvent{Key: protocol.Key(strings.TrimPrefix(msg.Subject, prefix))}
+			if err == nil {
+				found.Event, err = decodeEvent(msg)
+			}
+			if !errors.Is(err, ErrDamaged) && (!yield(found, err) || err != nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Roster is a snapshot of the live workers. It must not be changed.
+type Roster struct {
+	Workers map[string]protocol.WorkerInfo
+	// Read is when the snapshot was taken.
+	Read time.Time
+
+	seq         uint64
+	reconnected <-chan struct{}
+}
+
+// Serving counts the workers that serve a tool.
+func (r *Roster) Serving(tool string) (n int) {
+	for _, worker := range r.Workers {
+		if _, serves := worker.Tools[tool]; serves {
+			n++
+		}
+	}
+	return n
+}
+
+// Allows reports whether some worker has a tool and does not deny it, though it may be unable to run it now.
+func (r *Roster) Allows(tool string) bool {
+	for _, worker := range r.Workers {
+		_, serves := worker.Tools[tool]
+		if (serves || worker.Unavailable[tool] != "") && !slices.Contains(worker.Denied, tool) {
+			return true
+		}
+	}
+	return false
+}
+
+// Unserved reports whether a tool has no worker and may not wait for one. why is the reason of a
+// worker that has the tool but cannot run it now, if there is one.
+func (r *Roster) Unserved(tool string, catalog *Catalog) (unserved bool, why string) {
+	for _, worker := range r.Workers {
+		why = max(why, worker.Unavailable[tool])
+	}
+	return r.Serving(tool) == 0 && !catalog.Tools[tool].OnDemand, why
+}
+
+// Roster returns a snapshot no older than maxAge.
+func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, error) {
+	known := s.roster.Load()
+	if known != nil && time.Since(known.Read) < maxAge {
+		return known, nil
+	}
+	next := &Roster{Workers: map[string]protocol.WorkerInfo{}, Read: time.Now(), reconnected: s.Reconnected()}
+	if known == nil || known.reconnected != next.reconnected {
+		known = &Roster{}
+	}
+	prefix := s.prefix + "worker."
+	present, last, err := s.alive(ctx, "worker.*")
+	if err != nil {
+		return nil, err
+	}
+	for id, info := range known.Workers {
+		if slices.Contains(present, "worker."+id) {
+			next.Workers[id] = info
+		}
+	}
+	// Heartbeats may come faster than they are read, so the scan stops where the stream ended just now.
+	next.seq = last
+	for msg, err := range s.scan(ctx, workers, prefix+"*", known.seq+1) {
+		if err != nil {
+			return nil, err
+		}
+		next.take(prefix, msg)
+		if msg.Seq >= last {
+			break
+		}
+	}
+	for _, name := range present { // a newer heartbeat may have replaced one that the scan was to read
+		if _, read := next.Workers[strings.TrimPrefix(name, "worker.")]; read {
+			continue
+		}
+		if msg, err := s.get(ctx, workers, query{Last: s.prefix + name}); err == nil {
+			next.take(prefix, msg)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	s.roster.Store(next)
+	return next, nil
+}
+
+func (r *Roster) take(prefix string, msg message) {
+	id := strings.TrimPrefix(msg.Subject, prefix)
+	var record workerRecord
+	if err := decode(msg.Data, &record); err == nil && record.Info == nil {
+		delete(r.Workers, id)
+	} else {
+		r.Workers[id] = record.infoOr(id)
+	}
+}
+
+// infoOr counts a worker as alive even if its record cannot be read.
+func (r workerRecord) infoOr(id string) protocol.WorkerInfo {
+	if r.Info == nil {
+		return protocol.WorkerInfo{ID: id}
+	}
+	return *r.Info
+}

@@ -1,0 +1,133 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// callLog reads and writes the events of a call that this worker has in hand. While the chain runs,
+// the gate's mutex guards it.
+type callLog struct {
+	worker  *Worker
+	call    *store.Call
+	arrived time.Time
+	// interrupt stops the call's chain, and its try.
+	interrupt context.CancelCauseFunc
+
+	last *store.Event
+	// halted is why no more may be written.
+	halted error
+	// inherited is the last event of a try from an earlier delivery, or nil. began is when the first try began.
+	inherited *store.Event
+	began     time.Time
+}
+
+func (l *callLog) state() lifecycle.Call { return l.call.After(l.last) }
+
+func (l *callLog) next(asker *lifecycle.Worker) lifecycle.Step {
+	return lifecycle.Next(l.state(), lifecycle.Situation{Now: l.worker.store.Now(), Worker: asker})
+}
+
+func (l *callLog) read() (err error) {
+	events := l.worker.store.Events
+	l.last, err = events.Current(l.worker.life, l.call)
+	if err == nil && l.last.Try > 0 && !l.last.Finished() {
+		l.inherited = l.last
+		l.began, err = events.Began(l.worker.life, l.call, l.last)
+	}
+	return err
+}
+
+// write appends an event. Once one write has failed so does every other, and the chain is interrupted.
+func (l *callLog) write(event protocol.Event) error {
+	if l.halted != nil {
+		return l.halted
+	}
+	w := l.worker
+	event.Worker = w.identity.ID
+	next, err := w.store.Events.Append(w.life, l.call, l.last, event)
+	for errors.Is(err, store.ErrFull) && w.tick(nil) { // a result in hand is worth the wait
+		w.log.Error().Err(err).Str("key", string(l.call.Key)).Msg("the broker is out of space")
+		next, err = w.store.Events.Append(w.life, l.call, l.last, event)
+	}
+	if err != nil {
+		return l.halt(err)
+	}
+	l.last = next
+	if next.Finished() && w.config.OnResult != nil {
+		w.config.OnResult(*next.Result)
+	}
+	return nil
+}
+
+func (l *callLog) halt(err error) error {
+	if err != nil && !errors.Is(err, store.ErrNotJSON) {
+		l.halted = err
+		l.interrupt(errEnded)
+	}
+	return err
+}
+
+// start claims the next try.
+func (l *callLog) start(started protocol.Event) error {
+	first := l.last.Seq == 0
+	if err := l.write(started); err != nil || !first {
+		return err
+	}
+	// While this worker was frozen, the call may have been finished and trimmed, log and all.
+	trimmed, err := l.worker.store.Calls.Trimmed(l.worker.life, l.call)
+	if trimmed {
+		err = cmp.Or(l.write(store.Forgotten(l.call).Event), store.ErrLost)
+	}
+	return l.halt(err)
+}
+
+// finish stores the call's result, or an error if that cannot be stored.
+func (l *callLog) finish(result protocol.Result) error {
+	err := l.worker.checkSize(result)
+	if err == nil {
+		err = l.write(l.finished(result))
+		if !errors.Is(err, store.ErrNotJSON) {
+			return err
+		}
+	}
+	return l.fail(protocol.Errorf(protocol.KindBadOutput, "its result cannot be stored: %w", err))
+}
+
+func (l *callLog) fail(cause error) error {
+	return l.write(l.finished(protocol.Failure(l.call.Call, cause, l.last.Try)))
+}
+
+// finished returns the event for a result, which it stamps with who ran the call and for how long.
+func (l *callLog) finished(result protocol.Result) protocol.Event {
+	now, ran := l.worker.store.Now(), time.Since(l.arrived)
+	result = result.For(l.call.Call)
+	result.State, result.Attempts, result.Worker = "", l.last.Try, l.worker.identity.ID
+	if l.inherited != nil { // the call left the queue with the first try
+		ran = now.Sub(l.began)
+		if l.inherited.Try == l.last.Try {
+			result.Worker = l.inherited.Worker
+		}
+	}
+	result.QueuedMS, result.RanMS = protocol.Milliseconds(now.Sub(l.call.Queued)-ran), protocol.Milliseconds(ran)
+	return protocol.Event{Type: protocol.EventFinished, Try: l.last.Try, Result: &result}
+}
+
+// checkSize counts Content or Value, whichever is longer, as one usually repeats the other.
+// An error passes, so that it never loses its kind.
+func (w *Worker) checkSize(result protocol.Result) error {
+	size := max(len(result.Content), len(result.Value)) + len(result.Artifact)
+	for _, part := range result.Parts {
+		size += len(part.Data)
+	}
+	if limit := w.store.Settings().MaxBodyBytes; size > limit && result.Error == nil {
+		return protocol.Errorf(protocol.KindBadOutput, "the result takes %d bytes, and the pool's limit is %d: ask for less", size, limit)
+	}
+	return nil
+}
