@@ -3,8 +3,8 @@ package agent
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -42,9 +42,5 @@ func cut(text string, limit int) string {
 		return text
 	}
 	notice := fmt.Sprintf("\n[cut: the whole is %d bytes]", len(text))
-	end := max(limit-len(notice), 0)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + notice
+	return shorten.Bytes(text, max(limit-len(notice), 0), notice)
 }

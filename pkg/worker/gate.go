@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -131,9 +131,4 @@ func (g *gate) interrupted(ctx context.Context) *protocol.Error {
 	return nil
 }
 
-func clip(text string) string {
-	if len(text) <= maxErrorBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxErrorBytes], "") + " [cut]"
-}
+func clip(text string) string { return shorten.Bytes(text, maxErrorBytes, " [cut]") }

@@ -2,7 +2,6 @@ package orchestrator
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -104,17 +103,13 @@ func (t *callTable) add(r pool.Record) error {
 }
 
 func (t *callTable) flush() error {
+	columns := terminal.Columns(t.widths[:])
 	for _, row := range t.rows {
-		for i := range t.widths {
-			t.widths[i] = max(t.widths[i], len(row[i]))
-		}
+		columns.Fit(row...)
 	}
 	var page strings.Builder
 	for _, row := range t.rows {
-		for i, width := range t.widths {
-			fmt.Fprintf(&page, "%-*s  ", width, row[i])
-		}
-		page.WriteString(row[len(t.widths)] + "\n")
+		page.WriteString(columns.Pad("  ", row...) + row[len(columns)] + "\n")
 	}
 	t.rows = t.rows[:0]
 	if err := t.Screen.Print(page.String()); err != nil {

@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 )
 
 // lead is how many bytes are shown before the first difference in a long value.
@@ -49,17 +50,10 @@ func fromDifference(a, b string) (string, string) {
 	if start <= 0 || max(len(a), len(b)) <= maxWidth {
 		return cut(a), cut(b)
 	}
-	for start > 0 && !utf8.RuneStart(a[start]) {
-		start--
-	}
+	start = len(shorten.Bytes(a, start, ""))
 	return "..." + cut(a[start:]), "..." + cut(b[start:])
 }
 
-func cut(text string) string {
-	if start := fmt.Sprintf("%.*s", maxWidth, text); len(start) < len(text) {
-		return start + "..."
-	}
-	return text
-}
+func cut(text string) string { return shorten.Chars(text, maxWidth, "...") }
 
 func short(text string) string { return strings.Join(strings.Fields(cut(text)), " ") }

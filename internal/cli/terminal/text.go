@@ -12,6 +12,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/toolpool-dev/toolpool/internal/input/duration"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 )
 
 // Safe spells out, as \u001b and so on, the characters that would steer a terminal or reorder its
@@ -31,9 +32,7 @@ func Safe(text string) string {
 // Line returns the start of text as one safe line of at most width columns.
 func Line(text string, width int) string {
 	const bytesPerColumn = 16 // spares reading all of a large result
-	if limit := width * bytesPerColumn; len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit], "") + "…"
-	}
+	text = shorten.Bytes(text, width*bytesPerColumn, "…")
 	return runewidth.Truncate(Safe(strings.Join(strings.Fields(text), " ")), width, "…")
 }
 

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mattn/go-runewidth"
-
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 )
 
@@ -68,23 +66,23 @@ func (t *Timeline) Lines() []string {
 	if len(bars) == 0 {
 		return nil
 	}
-	width := 0
+	labels := make(terminal.Columns, 1)
 	for i := range bars {
 		bars[i].Label = terminal.Line(bars[i].Label, labelWidth)
-		width = max(width, runewidth.StringWidth(bars[i].Label))
+		labels.Fit(bars[i].Label)
 	}
-	lines := []string{fmt.Sprintf("%*s  0%*s", width, "", columns-1, terminal.Elapsed(t.end.Sub(t.start)))}
+	lines := []string{fmt.Sprintf("%s 0%*s", labels.Pad(" ", ""), columns-1, terminal.Elapsed(t.end.Sub(t.start)))}
 	for i, b := range bars {
 		if left := t.count - len(bars); left > 0 && i == firstBars {
 			lines = append(lines, fmt.Sprintf("... the %d slowest of %s:", slowestBars, terminal.Count(left+slowestBars, "later call")))
 		}
-		line := fmt.Sprintf("%s |%s| %7s  %s", runewidth.FillRight(b.Label, width), t.draw(b), terminal.Elapsed(b.took()), b.Note)
+		line := fmt.Sprintf("%s|%s| %7s  %s", labels.Pad(" ", b.Label), t.draw(b), terminal.Elapsed(b.took()), b.Note)
 		if t.straggles(b, bars) {
 			line += "  <- straggler"
 		}
 		lines = append(lines, line)
 	}
-	return append(lines, fmt.Sprintf("%*s  ░ waiting  █ running", width, ""))
+	return append(lines, labels.Pad(" ", "")+" ░ waiting  █ running")
 }
 
 func (t *Timeline) draw(b Bar) string {

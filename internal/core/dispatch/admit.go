@@ -15,6 +15,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -126,11 +127,8 @@ func asText(raw json.RawMessage) json.RawMessage {
 	if len(raw) <= kept && len(raw) > 0 && raw[0] == '"' && json.Valid(raw) {
 		return raw
 	}
-	text := string(raw[:min(len(raw), kept)])
-	if len(raw) > kept {
-		text += " [cut]"
-	}
-	quoted, _ := json.Marshal(text) // a string always encodes
+	start := string(raw[:min(len(raw), kept+1)])                    // raw may be too large to copy
+	quoted, _ := json.Marshal(shorten.Bytes(start, kept, " [cut]")) // a string always encodes
 	return quoted
 }
 

@@ -13,6 +13,8 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 )
 
 // A report goes to a model, so its size must not follow that of the input.
@@ -130,11 +132,4 @@ func needsQuotes(r rune) bool {
 }
 
 // cut shortens text to at most limit characters and an ellipsis.
-func cut(text string, limit int) string {
-	for i := range text {
-		if limit--; limit < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
+func cut(text string, limit int) string { return shorten.Chars(text, limit, "…") }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/retryafter"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -33,11 +34,8 @@ func Refusal(response *http.Response, clean func(string) string) *protocol.Error
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, refusalBytes)) // the status is the answer
 	quote := strings.TrimSpace(clean(Result(response, body).Content))
-	if len(quote) > quotedBytes {
-		quote = strings.ToValidUTF8(quote[:quotedBytes], "") + "..."
-	}
 	if quote != "" {
-		e.Message += ": " + quote
+		e.Message += ": " + shorten.Bytes(quote, quotedBytes, "...")
 	}
 	return e
 }

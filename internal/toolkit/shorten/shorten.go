@@ -1,0 +1,27 @@
+// Package shorten cuts text to a limit, never in the middle of a character.
+package shorten
+
+import "unicode/utf8"
+
+// Bytes returns text if it has at most limit bytes. Otherwise it returns the start that fits, and then mark.
+func Bytes(text string, limit int, mark string) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := limit
+	for end > max(limit-utf8.UTFMax+1, 0) && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return text[:end] + mark
+}
+
+// Chars is Bytes for a limit in characters.
+func Chars(text string, limit int, mark string) string {
+	for i := range text {
+		if limit == 0 {
+			return text[:i] + mark
+		}
+		limit--
+	}
+	return text
+}
