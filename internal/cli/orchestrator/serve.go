@@ -11,6 +11,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/server/api"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
 	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
@@ -91,10 +92,10 @@ func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings a
 		p.Log.Warn().Err(err).Msg("the agent of the config file cannot run")
 	}
 	if given := os.Getenv(tokenVariable); given != "" {
-		if settings.Token, err = api.ParseToken(given); err != nil {
+		if settings.Token, err = auth.ParseToken(given); err != nil {
 			return settings, banner, cli.Usagef("%s: %w", tokenVariable, err)
 		}
-	} else if settings.Token, banner.TokenFile, err = api.KeptToken(p.DataDir); err != nil {
+	} else if settings.Token, banner.TokenFile, err = auth.LoadToken(p.DataDir); err != nil {
 		return settings, banner, cli.Usagef("cannot keep a token in the data folder (%w): mend that, or set %s", err, tokenVariable)
 	}
 	return settings, banner, nil

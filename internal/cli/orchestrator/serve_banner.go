@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
-	"github.com/toolpool-dev/toolpool/internal/server/api"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
 
@@ -27,7 +27,7 @@ func (b serveBanner) print(p *cli.Process, address *net.TCPAddr, token string) e
 		host = "localhost"
 	}
 	b.URL = "http://" + net.JoinHostPort(host, strconv.Itoa(address.Port))
-	b.SignIn = api.SignInLink(b.URL, token)
+	b.SignIn = auth.SignInLink(b.URL, token)
 	text := fmt.Sprintf("Serving pool %s at %s\n  API      %[2]s/v1\n  MCP      %[2]s/mcp\n  Token    in %s\n  Sign in  %s",
 		p.Pool, b.URL, cmp.Or(b.TokenFile, tokenVariable), b.SignIn)
 	if b.WorkerCommand != "" {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/toolpool-dev/toolpool/internal/server/console"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
@@ -30,8 +29,8 @@ func badRequest(format string, a ...any) error { return refuse(http.StatusBadReq
 type object = map[string]any
 
 // json makes a handler that answers with what f returns.
-func (g *Gateway) json(f func(*http.Request) (any, error)) http.Handler {
-	return g.raw(func(w http.ResponseWriter, r *http.Request) error {
+func (s *server) json(f func(*http.Request) (any, error)) http.Handler {
+	return s.raw(func(w http.ResponseWriter, r *http.Request) error {
 		answer, err := f(r)
 		if err == nil {
 			writeJSON(w, http.StatusOK, answer)
@@ -41,15 +40,15 @@ func (g *Gateway) json(f func(*http.Request) (any, error)) http.Handler {
 }
 
 // raw makes a handler of f, which either writes its answer or returns an error.
-func (g *Gateway) raw(f func(http.ResponseWriter, *http.Request) error) http.Handler {
+func (s *server) raw(f func(http.ResponseWriter, *http.Request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := f(w, r); err != nil {
-			g.fail(w, r, err)
+			s.fail(w, r, err)
 		}
 	})
 }
 
-func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
+func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if errors.Is(err, context.Canceled) { // or else the client has left, and reads nothing
 		err = errStopping
 	}
@@ -58,24 +57,13 @@ func (g *Gateway) fail(w http.ResponseWriter, r *http.Request, err error) {
 	}
 	status := statusOf(err)
 	switch status {
-	case http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", `Bearer realm="toolpool"`)
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusInternalServerError:
-		g.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
-	}
-	if (status == http.StatusUnauthorized || status == http.StatusForbidden) && isPageLoad(r) {
-		console.Refuse(w, status, err.Error())
-		return
+		s.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
 	}
 	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	writeJSON(w, status, object{"error": object{"kind": kind, "message": err.Error()}})
-}
-
-// isPageLoad reports whether a browser will show the answer to a person.
-func isPageLoad(r *http.Request) bool {
-	return r.Method == http.MethodGet && strings.HasPrefix(r.Header.Get("Accept"), "text/html") && !strings.HasPrefix(r.URL.Path, "/v1/")
 }
 
 func statusOf(err error) int {

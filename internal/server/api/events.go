@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/server/runner"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// eventID places an event in what is stored, so it means the same on every gateway.
+// eventID places an event in what is stored, so it means the same on every server.
 type eventID struct {
 	// seq is that of the run's start or of a step, and n counts the events made of it.
 	seq, n uint64
@@ -35,34 +36,34 @@ func lastEventID(r *http.Request) (id eventID, err error) {
 
 // follower sends one client a run's stored steps, and between them the news of its calls.
 type follower struct {
-	*Gateway
+	*server
 	run *store.Run
 	out *eventStream
 	// had is the last event that the client had before this stream.
 	had   eventID
 	last  *store.Step
 	turns int
-	turn  *openTurn
+	turn  *turnWatcher
 }
 
-func (g *Gateway) followRun(w http.ResponseWriter, r *http.Request) error {
+func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 	had, err := lastEventID(r)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	defer context.AfterFunc(g.stopping, cancel)() // the client goes on at another gateway
-	run, err := g.findRun(ctx, r.PathValue("id"))
+	defer context.AfterFunc(s.stopping, cancel)() // the client goes on at another server
+	run, err := s.findRun(ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	f := &follower{Gateway: g, run: run, out: &eventStream{w: w}, had: had, last: &store.Step{}, turn: &openTurn{}}
+	f := &follower{server: s, run: run, out: &eventStream{w: w}, had: had, last: &store.Step{}, turn: &turnWatcher{}}
 	err = f.follow(ctx)
 	switch {
 	case f.out.begun:
 		if err != nil && ctx.Err() == nil {
-			g.config.Log.Warn().Err(err).Str("run", run.ID).Msg("an event stream broke off")
+			s.config.Log.Warn().Err(err).Str("run", run.ID).Msg("an event stream broke off")
 		}
 	case err != nil:
 		return err
@@ -80,9 +81,9 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 	defer stop()
 	defer func() { f.turn.close() }()
-	f.stored(eventID{f.run.Seq, 0}, agent.Event{Type: agent.EventStart})
+	f.sendStored(eventID{f.run.Seq, 0}, agent.Event{Type: agent.EventStart})
 	for i := range f.run.Input {
-		f.stored(eventID{f.run.Seq, uint64(i) + 1}, agent.Event{Type: agent.EventMessage, Message: &f.run.Input[i]})
+		f.sendStored(eventID{f.run.Seq, uint64(i) + 1}, agent.Event{Type: agent.EventMessage, Message: &f.run.Input[i]})
 	}
 	for {
 		if ended, err := f.catchUp(ctx); ended || err != nil {
@@ -94,7 +95,7 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// catchUp sends the steps that are new, and reports whether the run has come to rest.
+// catchUp sends the steps that are new, and reports whether the run has ended or paused.
 func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 	for step, err := range f.store.Runs.Steps(ctx, f.run.ID, f.last.Seq) {
 		if err != nil {
@@ -102,19 +103,19 @@ func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 		}
 		f.last = step
 		for i, message := range step.Messages {
-			f.stored(eventID{step.Seq, uint64(i)}, agent.Event{Type: agent.EventMessage, Message: &message})
+			f.sendStored(eventID{step.Seq, uint64(i)}, agent.Event{Type: agent.EventMessage, Message: &message})
 			if message.Role == protocol.RoleAssistant {
 				f.turns++
 			}
 			f.turn.close()
-			f.turn = &openTurn{Gateway: f.Gateway, run: f.run.ID, number: f.turns - 1, calls: message.Calls, tell: f.live}
+			f.turn = &turnWatcher{server: f.server, run: f.run.ID, number: f.turns - 1, calls: message.Calls, tell: f.sendUpdate}
 		}
 	}
 	if now, err := f.store.Runs.Get(ctx, f.run.ID); err != nil || now.Nonce != f.run.Nonce {
 		return false, cmp.Or(err, store.ErrNotFound) // it was deleted
 	}
 	status, err := f.store.Runs.Status(ctx, f.run, f.last)
-	if err != nil || status == protocol.RunRunning || status == protocol.RunInterrupted && served(f.run) {
+	if err != nil || status == protocol.RunRunning || status == protocol.RunInterrupted && runner.StartedByServer(f.run) {
 		return false, err
 	}
 	last := f.last
@@ -130,15 +131,15 @@ func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 	if last.Seq == 0 {
 		id = eventID{f.run.Seq, uint64(len(f.run.Input)) + 1}
 	}
-	f.stored(id, agent.Event{Type: agent.EventDone, Outcome: &outcome})
+	f.sendStored(id, agent.Event{Type: agent.EventDone, Outcome: &outcome})
 	return true, nil
 }
 
 // relayNews returns when the run may have a new step. Any news can be missed, so it also returns
-// after a while, and starts by looking at the calls.
+// after a while, and starts by reading the calls.
 func (f *follower) relayNews(ctx context.Context, stepped <-chan struct{}) error {
 	f.out.keepAlive()
-	if err := f.turn.look(ctx); err != nil {
+	if err := f.turn.poll(ctx); err != nil {
 		return err
 	}
 	again := time.After(f.turn.pause(min(f.store.Settings().Lease/2, 5*time.Second)))
@@ -158,13 +159,14 @@ func (f *follower) relayNews(ctx context.Context, stepped <-chan struct{}) error
 	}
 }
 
-func (f *follower) stored(id eventID, event agent.Event) {
-	if event.Run = f.run.ID; id.after(f.had) {
+func (f *follower) sendStored(id eventID, event agent.Event) {
+	event.Run = f.run.ID
+	if id.after(f.had) {
 		f.out.send(id.String(), event)
 	}
 }
 
-func (f *follower) live(update protocol.Update) {
+func (f *follower) sendUpdate(update protocol.Update) {
 	f.out.send("", agent.Event{Type: agent.EventCall, Run: f.run.ID, Call: &update})
 }
 

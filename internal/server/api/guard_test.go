@@ -2,22 +2,21 @@ package api_test
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/toolpool-dev/toolpool/internal/server/api"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 )
 
 func TestOnlyTheHealthChecksAnswerWithoutTheToken(t *testing.T) {
 	s := serve(t, pooltest.NewFleet(t), api.Config{})
 	cookie := signIn(s)
-	linkPass := strings.TrimPrefix(api.SignInLink("", token), "/sign-in?token=")
+	linkPass := strings.TrimPrefix(auth.SignInLink("", token), "/sign-in?token=")
 	wildcard := regexp.MustCompile(`\{.*?\}`)
-	for _, pattern := range append(api.Patterns(&api.Gateway{}), "GET /", "GET /metrics", "PUT /v1/calls", "GET /healthz/../v1/tools") {
+	for _, pattern := range append(api.Patterns(), "GET /", "GET /metrics", "PUT /v1/calls", "GET /healthz/../v1/tools") {
 		route := wildcard.ReplaceAllString(strings.TrimSuffix(pattern, "{$}"), "r.0.0")
 		if strings.HasPrefix(route, "/") {
 			route = "GET " + route
@@ -39,7 +38,7 @@ func TestOnlyTheHealthChecksAnswerWithoutTheToken(t *testing.T) {
 
 func signIn(s *server) *http.Cookie {
 	s.t.Helper()
-	a := s.do("GET "+api.SignInLink("", token), "", "Authorization", "").want(http.StatusSeeOther)
+	a := s.do("GET "+auth.SignInLink("", token), "", "Authorization", "").want(http.StatusSeeOther)
 	return must(http.ParseSetCookie(a.header.Get("Set-Cookie")))
 }
 
@@ -71,8 +70,7 @@ func TestTheCookieWorksOnlyFromTheServersOwnPages(t *testing.T) {
 func TestSignInLinks(t *testing.T) {
 	s := serve(t, pooltest.NewFleet(t), api.Config{})
 	s.do("GET /sign-in?token="+token, "", "Authorization", "").want(303)
-	s.do("GET /sign-in?token="+api.ExpiredLinkPass(token), "", "Authorization", "").refused(401, "expired")
-	s.do("GET "+api.SignInLink("", "another"), "", "Authorization", "").want(401)
+	s.do("GET "+auth.SignInLink("", "another"), "", "Authorization", "").refused(401, "expired")
 	if cookie := s.do("GET /sign-in", "", "X-Forwarded-Proto", "https").header.Get("Set-Cookie"); !strings.Contains(cookie, "Secure") {
 		t.Errorf("behind TLS the cookie is %s", cookie)
 	}
@@ -90,26 +88,4 @@ func TestHostAndOrigin(t *testing.T) {
 	s.do("GET /v1/tools", "", "Origin", "https://pool.test").want(200)
 	s.do("GET /v1/tools", "", "Origin", "https://pool.test:9").want(403)
 	s.do("POST /mcp", "{}", "Origin", "https://other.test").refused(403, "another origin")
-}
-
-func TestKeptToken(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "new")
-	made, path, err := api.KeptToken(dir)
-	if again, _, _ := api.KeptToken(dir); err != nil || len(made) < 26 || again != made {
-		t.Fatalf("got %q and then %q: %v", made, again, err)
-	}
-	for _, saved := range []string{"mine", "\ufeffmine\r\n", "\n mine \n\n", "\xff\xfem\x00i\x00n\x00e\x00"} {
-		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		if got, _, err := api.KeptToken(dir); got != "mine" {
-			t.Errorf("%q gives %q: %v", saved, got, err)
-		}
-	}
-	if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o600 {
-		t.Errorf("the mode is %v", mode)
-	}
-	if _, err := api.ParseToken("two words"); err == nil {
-		t.Error("a token with a space was taken")
-	}
 }

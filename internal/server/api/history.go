@@ -23,8 +23,8 @@ type callPage struct {
 	Since  time.Time     `json:"since,omitzero"`
 }
 
-func (g *Gateway) listCalls(r *http.Request) (any, error) {
-	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", g.store.Now()
+func (s *server) listCalls(r *http.Request) (any, error) {
+	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", s.store.Now()
 	err := readQuery(r, params{
 		"run": text(&filter.Run), "tool": text(&filter.Tool), "status": text(&filter.Status), "state": text(&filter.State),
 		"kind": text(&filter.Kind), "since": instant(&filter.Since, now), "until": instant(&filter.Until, now),
@@ -42,7 +42,7 @@ func (g *Gateway) listCalls(r *http.Request) (any, error) {
 		filter.NewestFirst, filter.Limit = true, limit+1
 	}
 	page, size := callPage{Calls: []pool.Record{}}, 0
-	for record, err := range g.pool.History(r.Context(), filter) {
+	for record, err := range s.pool.History(r.Context(), filter) {
 		if err != nil {
 			return nil, err
 		}
@@ -77,18 +77,18 @@ type callLife struct {
 	Edited   bool `json:"edited,omitempty"`
 }
 
-func (g *Gateway) readCall(r *http.Request) (any, error) {
-	life, err := g.pool.Life(r.Context(), keyOf(r))
+func (s *server) readCall(r *http.Request) (any, error) {
+	life, err := s.pool.Life(r.Context(), keyOf(r))
 	if err != nil {
 		return nil, err
 	}
-	c, err := dispatch.Of(g.pool).Find(r.Context(), life.Key)
+	c, err := dispatch.Of(s.pool).Find(r.Context(), life.Key)
 	if err != nil {
 		return nil, err
 	}
 	shown := callLife{Life: life, Approval: c.Approved || c.Lane == lifecycle.Held}
 	if c.Approved && life.Asked != nil {
-		shown.Edited = len(args.Changed(g.store.Known().Tools[c.Name], life.Asked, life.Args)) > 0
+		shown.Edited = len(args.Changed(s.store.Known().Tools[c.Name], life.Asked, life.Args)) > 0
 	}
 	return shown, nil
 }

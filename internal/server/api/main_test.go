@@ -21,7 +21,7 @@ const token = "the-token"
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// server is a running gateway, with a client for it.
+// server is a running server, with a client for it.
 type server struct {
 	t      *testing.T
 	ctx    context.Context
@@ -30,7 +30,7 @@ type server struct {
 	stop   func()
 }
 
-// serve starts a gateway on the fleet, with a connection of its own unless the config has a pool.
+// serve starts a server on the fleet, with a connection of its own unless the config has a pool.
 func serve(t *testing.T, fleet *pooltest.Fleet, config api.Config) *server {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

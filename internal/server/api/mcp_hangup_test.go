@@ -23,7 +23,7 @@ func awaitNoMCPRequest(t *testing.T) {
 	pooltest.Eventually(t, "no goroutine serves an MCP request", func() bool {
 		var stacks strings.Builder
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
-		return !strings.Contains(stacks.String(), ".serveMCP") && !strings.Contains(stacks.String(), "(*mcpRequest)")
+		return !strings.Contains(stacks.String(), ".serveMCP") && !strings.Contains(stacks.String(), "server/mcp.")
 	})
 }
 
@@ -54,7 +54,7 @@ func TestMCPFreesARequestWhoseClientHungUp(t *testing.T) {
 			awaitNoMCPRequest(t)
 			s.do("GET /v1/calls", "").want(200, "calls.0.state", c.state)
 
-			if c.session != "" { // the client can still cancel, through any gateway
+			if c.session != "" { // the client can still cancel, through any server
 				serve(t, fleet, api.Config{}).do("POST /mcp", cancelWork, inSession(c.session)...).want(202)
 				s.await("GET /v1/calls", "calls.0.error.kind", "cancelled")
 			}

@@ -36,7 +36,7 @@ func (b *balancer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return to.client.Transport.RoundTrip(req)
 }
 
-// mcpClient is the official client, with two gateways behind a balancer.
+// mcpClient is the official client, with two servers behind a balancer.
 type mcpClient struct {
 	*mcp.ClientSession
 	*pooltest.Fleet

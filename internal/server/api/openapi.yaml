@@ -46,7 +46,7 @@ paths:
   /v1/pool:
     get:
       operationId: readPool
-      summary: The pool's name, settings and size.
+      summary: The pool's name, settings, format and size.
       responses:
         "200":
           description: The pool.
@@ -54,8 +54,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, settings, calls, bytes]
-                properties: {name: {type: string}, settings: {type: object}, calls: {type: integer}, bytes: {type: integer}}
+                required: [name, settings, format, calls, bytes]
+                properties:
+                  name: {type: string}
+                  settings: {type: object}
+                  format: {type: integer, description: The format of the stored data. `orchestrator pool --upgrade` raises it.}
+                  calls: {type: integer}
+                  bytes: {type: integer}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/calls:

@@ -108,7 +108,7 @@ func TestOpenAPIHasExactlyTheRoutes(t *testing.T) {
 	for pattern := range described().operations {
 		want = append(want, pattern)
 	}
-	got := api.Patterns(&api.Gateway{})
+	got := api.Patterns()
 	slices.Sort(want)
 	slices.Sort(got)
 	if diff := cmp.Diff(want, got); diff != "" {

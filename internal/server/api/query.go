@@ -46,7 +46,8 @@ func text[T ~string](into *T) func(string) error {
 
 func oneOf[T ~string](into *T, choices ...T) func(string) error {
 	return func(value string) error {
-		if *into = T(value); !slices.Contains(choices, *into) {
+		*into = T(value)
+		if !slices.Contains(choices, *into) {
 			return fmt.Errorf("%.40q is not one of %v", value, choices)
 		}
 		return nil
@@ -55,7 +56,8 @@ func oneOf[T ~string](into *T, choices ...T) func(string) error {
 
 func boolean(into *bool) func(string) error {
 	return func(value string) (err error) {
-		if *into, err = strconv.ParseBool(value); err != nil {
+		*into, err = strconv.ParseBool(value)
+		if err != nil {
 			return fmt.Errorf("%.40q is neither true nor false", value)
 		}
 		return nil
@@ -69,7 +71,8 @@ const (
 
 func pageSize(into *int) func(string) error {
 	return func(value string) (err error) {
-		if *into, err = strconv.Atoi(value); err != nil || *into < 1 || *into > maxPage {
+		*into, err = strconv.Atoi(value)
+		if err != nil || *into < 1 || *into > maxPage {
 			return fmt.Errorf("%.40q is not a number from 1 to %d", value, maxPage)
 		}
 		return nil
@@ -79,9 +82,12 @@ func pageSize(into *int) func(string) error {
 // instant reads a time, or how long before now it was.
 func instant(into *time.Time, now time.Time) func(string) error {
 	return func(value string) error {
-		if ago, err := duration.Parse(value); err == nil {
-			*into = now.Add(-ago)
-		} else if *into, err = time.Parse(time.RFC3339, strings.Replace(value, " ", "+", 1)); err != nil { // a bare + arrives as a space
+		ago, err := duration.Parse(value)
+		*into = now.Add(-ago)
+		if err != nil {
+			*into, err = time.Parse(time.RFC3339, strings.Replace(value, " ", "+", 1)) // a bare + arrives as a space
+		}
+		if err != nil {
 			return fmt.Errorf("%.40q is neither a time, such as 2026-01-31T09:00:00Z, nor an age, such as 15m", value)
 		}
 		return nil

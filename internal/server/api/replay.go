@@ -8,7 +8,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-func (g *Gateway) replay(r *http.Request) (any, error) {
+func (s *server) replay(r *http.Request) (any, error) {
 	body := struct {
 		AllowWrites bool   `json:"allow_writes"`
 		ID          string `json:"id"`
@@ -20,7 +20,7 @@ func (g *Gateway) replay(r *http.Request) (any, error) {
 	// Replay can neither name its batch nor detach, so then it only decides whether the call may run.
 	opts := pool.ReplayOptions{AllowWrites: body.AllowWrites, DryRun: body.ID != "" || !body.Wait}
 	var replayed pool.Replayed
-	for each, err := range g.pool.Replay(r.Context(), pool.Filter{Keys: []protocol.Key{keyOf(r)}}, opts) {
+	for each, err := range s.pool.Replay(r.Context(), pool.Filter{Keys: []protocol.Key{keyOf(r)}}, opts) {
 		if err != nil {
 			return nil, err
 		}
@@ -32,19 +32,19 @@ func (g *Gateway) replay(r *http.Request) (any, error) {
 	case replayed.Skipped != "":
 		return nil, refuse(http.StatusConflict, "call %s was not replayed: %s", keyOf(r), replayed.Skipped.Reason())
 	case opts.DryRun:
-		return g.submitAgain(r.Context(), replayed.Original, pool.Options{Run: body.ID, Detach: !body.Wait, NoCache: true})
+		return s.submitAgain(r.Context(), replayed.Original, pool.Options{Run: body.ID, Detach: !body.Wait, NoCache: true})
 	}
 	return replayed.Replay, nil
 }
 
 // submitAgain makes a new call like a recorded one, and links it to that.
-func (g *Gateway) submitAgain(ctx context.Context, original pool.Record, opts pool.Options) (pool.Record, error) {
+func (s *server) submitAgain(ctx context.Context, original pool.Record, opts pool.Options) (pool.Record, error) {
 	request := pool.Request{
 		ToolCall: protocol.ToolCall{ID: original.ToolCallID, Name: original.Name, Args: original.Args},
 		Scope:    original.Scope, Meta: original.Meta, ReplayOf: original.Key,
 	}
 	again := pool.Record{Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key}
-	for result, err := range g.pool.Stream(ctx, func(yield func(pool.Request, error) bool) { yield(request, nil) }, opts) {
+	for result, err := range s.pool.Stream(ctx, func(yield func(pool.Request, error) bool) { yield(request, nil) }, opts) {
 		if err != nil {
 			return pool.Record{}, err
 		}

@@ -2,83 +2,92 @@ package api
 
 import (
 	_ "embed"
+	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/server/console"
+	"github.com/toolpool-dev/toolpool/internal/server/mcp"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 )
 
-// route is a pattern of http.ServeMux, with what answers it.
-type route struct {
-	pattern string
-	handler http.Handler
-}
+// routes lists all that is served, by its pattern for http.ServeMux. Whatever is added here is behind
+// the token. The tests check that, and that openapi.yaml has it.
+func (s *server) routes() map[string]http.Handler {
+	return map[string]http.Handler{
+		"GET /healthz":           http.HandlerFunc(healthy),
+		"GET /readyz":            s.raw(s.ready),
+		"GET /metrics":           s.config.Metrics,
+		"GET " + auth.SignInPath: http.HandlerFunc(s.guard.SignIn),
+		"GET /openapi.yaml":      http.HandlerFunc(serveOpenAPI),
 
-// routes lists all that is served. Whatever is added here, such as the console or /metrics, is behind
-// the token, and the tests hold it against the token and against openapi.yaml.
-func (g *Gateway) routes() []route {
-	return []route{
-		{"GET /healthz", http.HandlerFunc(healthy)},
-		{"GET /readyz", g.raw(g.ready)},
-		{"GET /metrics", g.config.Metrics},
-		{"GET " + signInPath, g.raw(g.signIn)},
-		{"GET /openapi.yaml", http.HandlerFunc(describe)},
+		"GET /v1/pool":    s.json(s.readPool),
+		"GET /v1/tools":   s.json(s.listTools),
+		"GET /v1/workers": s.json(s.listWorkers),
 
-		{"GET /v1/pool", g.json(g.readPool)},
-		{"GET /v1/tools", g.json(g.listTools)},
-		{"GET /v1/workers", g.json(g.listWorkers)},
+		"POST /v1/calls":               s.json(s.submit),
+		"GET /v1/calls":                s.json(s.listCalls),
+		"GET /v1/calls/{key}":          s.json(s.readCall),
+		"POST /v1/calls/{key}/cancel":  s.json(s.cancelCall),
+		"POST /v1/calls/{key}/approve": s.json(s.approve),
+		"POST /v1/calls/{key}/reject":  s.json(s.reject),
+		"POST /v1/calls/{key}/replay":  s.json(s.replay),
 
-		{"POST /v1/calls", g.json(g.submit)},
-		{"GET /v1/calls", g.json(g.listCalls)},
-		{"GET /v1/calls/{key}", g.json(g.readCall)},
-		{"POST /v1/calls/{key}/cancel", g.json(g.cancelCall)},
-		{"POST /v1/calls/{key}/approve", g.json(g.approve)},
-		{"POST /v1/calls/{key}/reject", g.json(g.reject)},
-		{"POST /v1/calls/{key}/replay", g.json(g.replay)},
+		"POST /v1/runs":             s.raw(s.startRun),
+		"GET /v1/runs":              s.json(s.listRuns),
+		"GET /v1/runs/{id}":         s.json(s.readRun),
+		"GET /v1/runs/{id}/events":  s.raw(s.followRun),
+		"POST /v1/runs/{id}/cancel": s.json(s.cancelRun),
+		"POST /v1/runs/{id}/resume": s.raw(s.resumeRun),
 
-		{"POST /v1/runs", g.raw(g.startRun)},
-		{"GET /v1/runs", g.json(g.listRuns)},
-		{"GET /v1/runs/{id}", g.json(g.readRun)},
-		{"GET /v1/runs/{id}/events", g.raw(g.followRun)},
-		{"POST /v1/runs/{id}/cancel", g.json(g.cancelRun)},
-		{"POST /v1/runs/{id}/resume", g.raw(g.resumeRun)},
+		"POST /mcp": s.raw(s.serveMCP),
 
-		{"POST /mcp", g.raw(g.serveMCP)},
-
-		{"GET /{$}", g.raw(serveConsole)},
-		{"GET /console/{file}", g.raw(serveConsole)},
+		"GET /{$}":            s.raw(serveConsole),
+		"GET /console/{file}": s.raw(serveConsole),
 	}
 }
 
 // handler checks a request before it looks for its route, so that no route can be left unguarded.
-func (g *Gateway) handler() http.Handler {
+func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, route := range g.routes() {
-		mux.Handle(route.pattern, route.handler)
+	for pattern, handler := range s.routes() {
+		mux.Handle(pattern, handler)
 	}
-	return g.raw(func(w http.ResponseWriter, r *http.Request) error {
+	return s.raw(func(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("Referrer-Policy", "same-origin")
-		if err := g.admit(r); err != nil {
-			return err
+		if status, reason := s.guard.Check(r); status != http.StatusOK {
+			return turnAway(w, r, status, reason)
 		}
 		if _, pattern := mux.Handler(r); pattern == "" {
 			return noRoute(mux, w, r)
 		}
-		if r.ContentLength > g.maxBody() {
-			return &http.MaxBytesError{Limit: g.maxBody()}
+		if r.ContentLength > s.maxBody() {
+			return &http.MaxBytesError{Limit: s.maxBody()}
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, g.maxBody())
+		r.Body = http.MaxBytesReader(w, r.Body, s.maxBody())
 		mux.ServeHTTP(w, tracing.ContinueRequest(r))
 		return nil
 	})
 }
 
+// turnAway answers a request that the guard refused. A person in a browser gets a page.
+func turnAway(w http.ResponseWriter, r *http.Request, status int, reason string) error {
+	if status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="toolpool"`)
+	}
+	if r.Method != http.MethodGet || !strings.HasPrefix(r.Header.Get("Accept"), "text/html") || strings.HasPrefix(r.URL.Path, "/v1/") {
+		return refuse(status, "%s", reason)
+	}
+	console.Refuse(w, status, reason)
+	return nil
+}
+
 // maxBody leaves room for the largest arguments, even if they come escaped in a string.
-func (g *Gateway) maxBody() int64 { return 2 * int64(g.store.Settings().MaxBodyBytes) }
+func (s *server) maxBody() int64 { return 2 * int64(s.store.Settings().MaxBodyBytes) }
 
 func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
@@ -94,6 +103,24 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusMethodNotAllowed, "%.80q takes %s, not %.20s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
 }
 
+func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+
+func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
+	if !s.store.Connected() {
+		return refuse(http.StatusServiceUnavailable, "not ready: the broker is out of reach")
+	}
+	healthy(w, r)
+	return nil
+}
+
+func (s *server) serveMCP(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(r)
+	if err != nil {
+		return err
+	}
+	return mcp.Endpoint{Pool: s.pool, Stopped: s.stopped, Version: s.config.Version, Log: s.config.Log}.Serve(w, r, body)
+}
+
 func serveConsole(w http.ResponseWriter, r *http.Request) error {
 	if !console.Serve(w, r) {
 		return refuse(http.StatusNotFound, "the console has no file %.80q: it begins at /", r.PathValue("file"))
@@ -104,7 +131,7 @@ func serveConsole(w http.ResponseWriter, r *http.Request) error {
 //go:embed openapi.yaml
 var openAPI []byte
 
-func describe(w http.ResponseWriter, _ *http.Request) {
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = w.Write(openAPI) // only a client that has left misses it
 }

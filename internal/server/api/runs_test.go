@@ -20,7 +20,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// withAgent is a gateway whose agent calls the tool "work" twice at once, and then answers.
+// withAgent is a server whose agent calls the tool "work" twice at once, and then answers.
 func withAgent(t *testing.T) api.Config {
 	path := filepath.Join(t.TempDir(), "script.yaml")
 	const script = `
@@ -139,7 +139,7 @@ func TestARunOutlivesItsServer(t *testing.T) {
 	}
 }
 
-func TestOnlyAServersRunIsAdoptedButAnyCanBeResumed(t *testing.T) {
+func TestOnlyAServersRunIsTakenOverButAnyCanBeResumed(t *testing.T) {
 	fleet, work := pooltest.NewFleet(t), pooltest.Blocker("work")
 	fleet.Serve(work.Tool)
 	config := withAgent(t)
@@ -148,7 +148,7 @@ func TestOnlyAServersRunIsAdoptedButAnyCanBeResumed(t *testing.T) {
 	work.AwaitRuns(t, 2)
 	first.stop()
 
-	// The adopter meets this newer run first.
+	// The server meets this newer run first.
 	agentConfig, setup, err := config.Agent.Build()
 	fleet.Must(err)
 	ctx, interrupt := context.WithCancel(fleet.Ctx)

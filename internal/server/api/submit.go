@@ -34,7 +34,7 @@ type envelope struct {
 	NoCache  bool              `json:"no_cache"`
 }
 
-func (g *Gateway) submit(r *http.Request) (any, error) {
+func (s *server) submit(r *http.Request) (any, error) {
 	body, err := readBody(r)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func (g *Gateway) submit(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, done := g.outliving(r)
+	ctx, done := s.submitContext(r)
 	defer done()
 	each := func(yield func(pool.Request, error) bool) {
 		for _, request := range requests {
@@ -57,7 +57,7 @@ func (g *Gateway) submit(r *http.Request) (any, error) {
 		}
 	}
 	id, results := opts.Run, make([]protocol.Result, 0, len(requests))
-	for result, err := range g.pool.Stream(ctx, each, opts) {
+	for result, err := range s.pool.Stream(ctx, each, opts) {
 		if err != nil && id != opts.Run {
 			err = fmt.Errorf(`%w; with "id": %q it attaches to the calls that were stored`, err, id)
 		}
@@ -69,10 +69,10 @@ func (g *Gateway) submit(r *http.Request) (any, error) {
 	return object{"id": id, "results": results}, nil
 }
 
-// outliving returns a context that goes on after the client has left, for long enough to store all
+// submitContext returns a context that goes on after the client has left, for long enough to store all
 // that it asked for. Half a batch would be worse than none or all.
-func (g *Gateway) outliving(r *http.Request) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(g.stopped)
+func (s *server) submitContext(r *http.Request) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(s.stopped)
 	forget := context.AfterFunc(r.Context(), func() { time.AfterFunc(submitTime, cancel) })
 	return ctx, func() {
 		forget()
@@ -116,7 +116,8 @@ func batchOptions(r *http.Request, body []byte) (opts pool.Options, err error) {
 	}
 	opts = pool.Options{Run: e.ID, Scope: e.Scope, Meta: e.Meta, Detach: !e.Wait, NoCache: e.NoCache}
 	if e.Deadline != "" {
-		if opts.Deadline, err = duration.Parse(e.Deadline); err != nil || opts.Deadline == 0 {
+		opts.Deadline, err = duration.Parse(e.Deadline)
+		if err != nil || opts.Deadline == 0 {
 			return opts, badRequest("the deadline %.40q is not a length of time, such as 30s or 2h", e.Deadline)
 		}
 	}

@@ -7,16 +7,16 @@ import (
 )
 
 // listTools gives every known tool with its queue, or else those on offer as a provider takes them.
-func (g *Gateway) listTools(r *http.Request) (any, error) {
+func (s *server) listTools(r *http.Request) (any, error) {
 	var format string
 	if err := readQuery(r, params{"format": oneOf(&format, "openai", "anthropic")}); err != nil {
 		return nil, err
 	}
 	if format == "" {
-		tools, err := g.pool.Tools(r.Context())
+		tools, err := s.pool.Tools(r.Context())
 		return object{"tools": list(tools)}, err
 	}
-	specs, err := g.pool.Specs(r.Context())
+	specs, err := s.pool.Specs(r.Context())
 	tools := make([]object, len(specs))
 	for i, spec := range specs {
 		schema := model.ToolSchema(spec.Parameters)
@@ -29,12 +29,12 @@ func (g *Gateway) listTools(r *http.Request) (any, error) {
 	return object{"tools": tools}, err
 }
 
-func (g *Gateway) listWorkers(r *http.Request) (any, error) {
-	workers, err := g.pool.Workers(r.Context())
+func (s *server) listWorkers(r *http.Request) (any, error) {
+	workers, err := s.pool.Workers(r.Context())
 	return object{"workers": list(workers)}, err
 }
 
-func (g *Gateway) readPool(r *http.Request) (any, error) { return g.pool.Info(r.Context()) }
+func (s *server) readPool(r *http.Request) (any, error) { return s.pool.Info(r.Context()) }
 
 // list keeps an empty list from becoming null.
 func list[T any](items []T) []T {

@@ -23,7 +23,7 @@ const token = "the-token"
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// serve starts a gateway whose agent plays a script, and returns its URL.
+// serve starts a server whose agent plays a script, and returns its URL.
 func serve(t *testing.T, fleet *pooltest.Fleet, script string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "script.yaml")

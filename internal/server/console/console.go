@@ -1,5 +1,5 @@
 // Package console holds the web pages of `orchestrator serve`: plain ES modules and CSS in web/,
-// which ask the gateway's HTTP API for all that they show. The gateway admits each request.
+// which ask the HTTP API for all that they show. Package api checks the token for these files too.
 //
 // web/main.js lists the pages, and each has a file named page-*.js.
 package console

@@ -10,7 +10,7 @@ import (
 
 	"github.com/go-rod/rod/lib/input"
 
-	"github.com/toolpool-dev/toolpool/internal/server/api"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/server/console"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -44,7 +44,7 @@ func TestOnlyTheConsolesFilesAreServed(t *testing.T) {
 	}
 }
 
-// scene is a pool with a gateway, and a tab that has signed in.
+// scene is a pool with a server, and a tab that has signed in.
 type scene struct {
 	tab
 	fleet *pooltest.Fleet
@@ -81,7 +81,7 @@ func TestInABrowser(t *testing.T) {
 			s := scene{fleet: pooltest.NewFleet(t), pay: pooltest.NewProbe("pay", func(context.Context) error { return nil }, tools.Approval())}
 			s.fleet.Serve(s.pay.Tool)
 			s.url = serve(t, s.fleet, script)
-			s.tab = open(t, browser, s.fleet, api.SignInLink(s.url, token))
+			s.tab = open(t, browser, s.fleet, auth.SignInLink(s.url, token))
 			s.see("td", "pay")
 			test(t, s)
 		})

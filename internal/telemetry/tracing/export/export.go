@@ -18,8 +18,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 )
 
-// lastSpans is how long a program that is ending waits for its collector.
-const lastSpans = 5 * time.Second
+// flushTimeout is how long a program that is ending waits for its collector.
+const flushTimeout = 5 * time.Second
 
 // Start sets the global tracer provider, if the variables ask for traces. stop sends what is left.
 func Start(ctx context.Context, service, version string, log zerolog.Logger) (stop func(), err error) {
@@ -38,7 +38,7 @@ func Start(ctx context.Context, service, version string, log zerolog.Logger) (st
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(warn))
 	otel.SetTracerProvider(provider)
 	return func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSpans)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
 		defer cancel()
 		if err := provider.Shutdown(ctx); err != nil {
 			warn(err)

@@ -1,4 +1,7 @@
-package api
+// Package mcp is the server's MCP endpoint: it lists a pool's tools to MCP clients, and runs their
+// calls. It keeps no session in memory, so any server can take any request. Package api has checked
+// the token before a request gets here.
+package mcp
 
 import (
 	"bytes"
@@ -11,10 +14,12 @@ import (
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/rs/zerolog"
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -28,10 +33,20 @@ const (
 	newerProtocol = "2026-07-28"
 )
 
-// mcpRequest is one POST to /mcp. It has an MCP server to itself, so nothing ties a client to a gateway.
-type mcpRequest struct {
-	*Gateway
-	opts pool.Options
+// Endpoint serves one pool.
+type Endpoint struct {
+	Pool *pool.Pool
+	// Stopped ends when the server no longer waits for calls. Those calls go on.
+	Stopped context.Context
+	Version string
+	Log     zerolog.Logger
+}
+
+// request is one POST to /mcp. It gets an SDK server of its own.
+type request struct {
+	Endpoint
+	store *store.Store
+	opts  pool.Options
 	// session and id, as JSON, tell this request from any other. Newer protocols have no session.
 	session, id string
 	// newer says that the client speaks newerProtocol or a later one.
@@ -43,20 +58,17 @@ type mcpRequest struct {
 	cancelled atomic.Bool
 }
 
-func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) error {
+// Serve answers a request whose body has been read. If it returns an error, it has written no answer.
+func (e Endpoint) Serve(w http.ResponseWriter, r *http.Request, body []byte) error {
 	opts, err := labelsIn(r.Header)
-	if err != nil {
-		return err
-	}
-	body, err := readBody(r)
 	if err != nil {
 		return err
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
-	m := &mcpRequest{
-		Gateway: g, opts: opts, connected: ctx, hangUp: hangUp,
+	m := &request{
+		Endpoint: e, store: dispatch.Of(e.Pool).Store(), opts: opts, connected: ctx, hangUp: hangUp,
 		session: r.Header.Get(sessionHeader), id: gjson.GetBytes(body, "id").Raw, newer: r.Header.Get(versionHeader) >= newerProtocol,
 	}
 	switch gjson.GetBytes(body, "method").Str {
@@ -71,9 +83,9 @@ func (g *Gateway) serveMCP(w http.ResponseWriter, r *http.Request) error {
 	if err := m.checkParamHeaders(ctx, server, r.Header); err != nil {
 		return err
 	}
-	mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+	sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{
 		Stateless: true, PropagateRequestCancellation: true,
-		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, // the gateway has seen to both
+		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, // package api has checked both
 	}).ServeHTTP(w, r.WithContext(ctx))
 	return nil
 }
@@ -84,7 +96,7 @@ func labelsIn(header http.Header) (pool.Options, error) {
 	for _, line := range header.Values(metaHeader) {
 		pairs, err := url.ParseQuery(line)
 		if err != nil {
-			return opts, badRequest("%s must look like user=ada&plan=pro: %v", metaHeader, err)
+			return opts, dispatch.Errorf(pool.ErrInvalid, "%s must look like user=ada&plan=pro: %v", metaHeader, err)
 		}
 		for key, values := range pairs {
 			opts.Meta[key] = values[len(values)-1]
@@ -93,22 +105,22 @@ func labelsIn(header http.Header) (pool.Options, error) {
 	return opts, dispatch.CheckLabels(opts.Scope, opts.Meta)
 }
 
-func (m *mcpRequest) server() *mcp.Server {
-	server := mcp.NewServer(&mcp.Implementation{Name: "toolpool", Version: m.config.Version}, &mcp.ServerOptions{
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+func (m *request) server() *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "toolpool", Version: m.Version}, &sdk.ServerOptions{
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
-	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if feature, _, _ := strings.Cut(method, "/"); feature == "prompts" || feature == "resources" { // the SDK would list none
 				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server has only tools, and no " + feature}
 			}
-			if call, ok := req.(*mcp.CallToolRequest); ok { // the pool judges the name and the arguments
-				server.AddTool(&mcp.Tool{Name: call.Params.Name, InputSchema: json.RawMessage(`{"type":"object"}`)}, m.callTool)
+			if call, ok := req.(*sdk.CallToolRequest); ok { // the pool judges the name and the arguments
+				server.AddTool(&sdk.Tool{Name: call.Params.Name, InputSchema: json.RawMessage(`{"type":"object"}`)}, m.callTool)
 			}
 			result, err := next(ctx, method, req)
-			if listed, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+			if listed, ok := result.(*sdk.ListToolsResult); ok && err == nil {
 				listed.CacheScope = "private"
-				listed.Tools, err = m.mcpTools(ctx)
+				listed.Tools, err = m.listTools(ctx)
 			}
 			return result, err
 		}

@@ -1,4 +1,4 @@
-package api
+package mcp
 
 import (
 	"cmp"
@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 )
@@ -80,8 +80,8 @@ func mapMembers(value gjson.Result, change func(name string, member gjson.Result
 }
 
 // markedProperties reduces a schema to what the SDK's check of headers reads.
-func markedProperties(schema gjson.Result) object {
-	reduced, properties := object{"type": "object"}, object{}
+func markedProperties(schema gjson.Result) map[string]any {
+	reduced, properties := map[string]any{"type": "object"}, map[string]any{}
 	for name, property := range schema.Get("properties").ForEach {
 		properties[name.Str] = markedProperties(property)
 	}
@@ -94,7 +94,7 @@ func markedProperties(schema gjson.Result) object {
 
 // checkParamHeaders tells server of the tool that a request calls, so that the SDK refuses the
 // request if its Mcp-Param headers and its arguments differ.
-func (m *mcpRequest) checkParamHeaders(ctx context.Context, server *mcp.Server, header http.Header) error {
+func (m *request) checkParamHeaders(ctx context.Context, server *sdk.Server, header http.Header) error {
 	if !m.newer || header.Get("Mcp-Method") != "tools/call" {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (m *mcpRequest) checkParamHeaders(ctx context.Context, server *mcp.Server, 
 	if len(marks.names) == 0 {
 		return nil
 	}
-	tool := &mcp.Tool{Name: spec.Name, InputSchema: schema}
+	tool := &sdk.Tool{Name: spec.Name, InputSchema: schema}
 	for name := range marks.names {
 		if values := header.Values("Mcp-Param-" + name); len(values) > 0 {
 			// The SDK sees no marks in a schema that has a list of types, so its clients send no headers

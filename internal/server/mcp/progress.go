@@ -1,4 +1,4 @@
-package api
+package mcp
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -14,23 +14,18 @@ import (
 // reminder is how often a client hears that its call still waits, which resets its timeout.
 const reminder = 5 * time.Second
 
-// mcpProgress passes a call's updates to a client that asked for them.
-type mcpProgress struct {
-	// hear is nil if the client did not ask.
-	hear func(protocol.Update)
-	stop func()
-}
-
-func startProgress(ctx context.Context, req *mcp.CallToolRequest) mcpProgress {
+// startProgress passes a call's updates to the client until stop is called. onUpdate is nil if the
+// client did not ask for them, and drops those that the client is too slow for.
+func startProgress(ctx context.Context, req *sdk.CallToolRequest) (onUpdate func(protocol.Update), stop func()) {
 	token := req.Params.GetProgressToken()
 	if token == nil {
-		return mcpProgress{stop: func() {}}
+		return nil, func() {}
 	}
 	updates, done := make(chan protocol.Update, 64), make(chan struct{})
 	go func() {
 		defer close(done)
 		// Progress must rise with every notification, through waits and retries, so it counts them.
-		params := mcp.ProgressNotificationParams{ProgressToken: token}
+		params := sdk.ProgressNotificationParams{ProgressToken: token}
 		for {
 			select {
 			case update, open := <-updates:
@@ -44,16 +39,14 @@ func startProgress(ctx context.Context, req *mcp.CallToolRequest) mcpProgress {
 			_ = req.Session.NotifyProgress(ctx, &params) // only a client that has left misses it
 		}
 	}()
-	return mcpProgress{
-		hear: func(update protocol.Update) {
-			if update.Result == nil {
-				offer(updates, update)
-			}
-		},
-		stop: func() {
-			close(updates)
-			<-done
-		},
+	onUpdate = func(update protocol.Update) {
+		if update.Result == nil && len(updates) < cap(updates) { // updates come one at a time
+			updates <- update
+		}
+	}
+	return onUpdate, func() {
+		close(updates)
+		<-done
 	}
 }
 

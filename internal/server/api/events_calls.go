@@ -11,9 +11,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// openTurn tells what the calls of a run's last message are doing. It may have none.
-type openTurn struct {
-	*Gateway
+// turnWatcher tells what the calls of a run's last message are doing. It may have none.
+type turnWatcher struct {
+	*server
 	run    string
 	number int
 	calls  []protocol.ToolCall
@@ -31,8 +31,8 @@ type callNews struct {
 	progress *protocol.Progress
 }
 
-// look tells of each call that has changed. The first look starts the listening.
-func (t *openTurn) look(ctx context.Context) (err error) {
+// poll reads every call, and tells of those that have changed. The first poll starts the listening.
+func (t *turnWatcher) poll(ctx context.Context) (err error) {
 	if len(t.calls) > 0 && t.news == nil {
 		t.news, t.since, t.told = make(chan callNews, 1024), time.Now(), map[protocol.Key]*store.Event{}
 		t.stop, err = t.store.Live.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
@@ -40,21 +40,21 @@ func (t *openTurn) look(ctx context.Context) (err error) {
 		})
 	}
 	for i := 0; i < len(t.calls) && err == nil; i++ {
-		err = t.lookAt(ctx, protocol.NewKey(t.run, t.number, i))
+		err = t.pollCall(ctx, protocol.NewKey(t.run, t.number, i))
 	}
 	return err
 }
 
-// pause is the time until the next look. That comes soon while calls are yet to be stored, since a
+// pause is the time until the next poll. That comes soon while calls are yet to be stored, since a
 // call that is queued or held makes no news.
-func (t *openTurn) pause(longest time.Duration) time.Duration {
+func (t *turnWatcher) pause(longest time.Duration) time.Duration {
 	if len(t.told) < len(t.calls) {
 		return min(time.Since(t.since)+5*time.Millisecond, longest)
 	}
 	return longest
 }
 
-func (t *openTurn) lookAt(ctx context.Context, key protocol.Key) error {
+func (t *turnWatcher) pollCall(ctx context.Context, key protocol.Key) error {
 	told := t.told[key]
 	if told != nil && told.Finished() {
 		return nil
@@ -80,9 +80,9 @@ func (t *openTurn) lookAt(ctx context.Context, key protocol.Key) error {
 	return nil
 }
 
-func (t *openTurn) relay(ctx context.Context, news callNews) error {
+func (t *turnWatcher) relay(ctx context.Context, news callNews) error {
 	if news.progress == nil {
-		return t.lookAt(ctx, news.key)
+		return t.pollCall(ctx, news.key)
 	}
 	_, index := news.key.Position()
 	if told := t.told[news.key]; index < len(t.calls) && (told == nil || !told.Finished()) {
@@ -92,7 +92,7 @@ func (t *openTurn) relay(ctx context.Context, news callNews) error {
 	return nil
 }
 
-func (t *openTurn) close() {
+func (t *turnWatcher) close() {
 	if t.stop != nil {
 		t.stop()
 	}

@@ -11,14 +11,14 @@ import (
 // anonymous is who decided, unless the client says. The token names nobody.
 const anonymous = "http"
 
-func (g *Gateway) cancelCall(r *http.Request) (any, error) {
-	if _, err := g.pool.Cancel(r.Context(), keyOf(r)); err != nil {
+func (s *server) cancelCall(r *http.Request) (any, error) {
+	if _, err := s.pool.Cancel(r.Context(), keyOf(r)); err != nil {
 		return nil, err
 	}
-	return g.readCall(r)
+	return s.readCall(r)
 }
 
-func (g *Gateway) approve(r *http.Request) (any, error) {
+func (s *server) approve(r *http.Request) (any, error) {
 	var body struct {
 		By   string          `json:"by"`
 		Args json.RawMessage `json:"args"`
@@ -29,13 +29,13 @@ func (g *Gateway) approve(r *http.Request) (any, error) {
 	if string(body.Args) == "null" {
 		body.Args = nil
 	}
-	if err := g.pool.Approve(r.Context(), keyOf(r), pool.Approval{By: cmp.Or(body.By, anonymous), Args: body.Args}); err != nil {
+	if err := s.pool.Approve(r.Context(), keyOf(r), pool.Approval{By: cmp.Or(body.By, anonymous), Args: body.Args}); err != nil {
 		return nil, err
 	}
-	return g.readCall(r)
+	return s.readCall(r)
 }
 
-func (g *Gateway) reject(r *http.Request) (any, error) {
+func (s *server) reject(r *http.Request) (any, error) {
 	var body struct {
 		By     string `json:"by"`
 		Reason string `json:"reason"`
@@ -43,8 +43,8 @@ func (g *Gateway) reject(r *http.Request) (any, error) {
 	if err := readJSON(r, &body); err != nil {
 		return nil, err
 	}
-	if err := g.pool.Reject(r.Context(), keyOf(r), pool.Rejection{By: cmp.Or(body.By, anonymous), Reason: body.Reason}); err != nil {
+	if err := s.pool.Reject(r.Context(), keyOf(r), pool.Rejection{By: cmp.Or(body.By, anonymous), Reason: body.Reason}); err != nil {
 		return nil, err
 	}
-	return g.readCall(r)
+	return s.readCall(r)
 }

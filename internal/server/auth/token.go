@@ -1,4 +1,4 @@
-package api
+package auth
 
 import (
 	"crypto/rand"
@@ -16,11 +16,11 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/input/textfile"
 )
 
-// tokenFile is not the broker's token, so that neither opens what the other does.
+// tokenFile holds another token than the broker's, so that an HTTP client cannot log in to the broker.
 const tokenFile = "http-token"
 
-// KeptToken returns the token of a data folder and the path of its file. It makes one if there is none.
-func KeptToken(dir string) (token, path string, err error) {
+// LoadToken returns the token of a data folder and the path of its file. It makes one if there is none.
+func LoadToken(dir string) (token, path string, err error) {
 	path = filepath.Join(dir, tokenFile)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", "", err
@@ -40,7 +40,8 @@ func KeptToken(dir string) (token, path string, err error) {
 			return "", "", err
 		}
 	}
-	if token, err = ParseToken(string(text)); err != nil {
+	token, err = ParseToken(string(text))
+	if err != nil {
 		return "", "", fmt.Errorf("%s: %w", path, err)
 	}
 	return token, path, os.Chmod(path, 0o600)

@@ -1,4 +1,4 @@
-package api
+package auth
 
 import (
 	"crypto/hmac"
@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-const signInPath = "/sign-in"
+// SignInPath is where a browser trades the token, or a sign-in link, for a cookie.
+const SignInPath = "/sign-in"
 
 // pass stands in for the token where that could be seen: in a terminal's log, and in a cookie, which
 // a browser gives to every port of a host. It is an expiry time, signed with the token.
@@ -44,16 +45,21 @@ func sign(token, text string) string {
 // cookieName differs by token, so that servers on two ports of a host do not sign each other out.
 func cookieName(token string) string { return "toolpool_" + sign(token, "name")[:6] }
 
-// SignInLink returns a link to the gateway at base that signs a browser in. It works for an hour.
+// SignInLink returns a link to the server at base that signs a browser in. It works for an hour.
 func SignInLink(base, token string) string {
-	return base + signInPath + "?token=" + linkPass.issue(token)
+	return base + SignInPath + "?token=" + linkPass.issue(token)
 }
 
-func (g *Gateway) signIn(w http.ResponseWriter, r *http.Request) error {
+// SignIn gives a browser its cookie. It checks nothing: the request must have passed Check.
+func (g Guard) SignIn(w http.ResponseWriter, r *http.Request) {
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // a Secure cookie would not come back over plain HTTP
-		Name: cookieName(g.config.Token), Value: cookiePass.issue(g.config.Token), Path: "/", MaxAge: int(cookiePass.life.Seconds()),
+		Name: cookieName(g.Token), Value: cookiePass.issue(g.Token), Path: "/", MaxAge: int(cookiePass.life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 	http.Redirect(w, r, "/", http.StatusSeeOther)
-	return nil
+}
+
+func (g Guard) signedIn(r *http.Request) bool {
+	cookie, err := r.Cookie(cookieName(g.Token))
+	return err == nil && cookiePass.valid(g.Token, cookie.Value)
 }

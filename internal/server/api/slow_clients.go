@@ -32,7 +32,8 @@ func (c impatientConn) Write(data []byte) (written int, err error) {
 			return written, err
 		}
 		n, err := c.Conn.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}

@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// stalledLeases is the time between checks of a run that only a person can help on.
+const stalledLeases = 30
+
+// takeover resumes the runs that a server started and that have lost their driver. It reads each
+// stored run once. After that a pass costs only as much as there are new and unfinished runs.
+type takeover struct {
+	*Runner
+	// seen is the sequence of the newest run that checkNew has read.
+	seen uint64
+	// nextCheck maps the id of each run that may yet go on to a time.Time.
+	nextCheck sync.Map
+}
+
+// watch runs two loops, so that reading a long history does not delay the checks of its newest runs.
+func (t *takeover) watch() {
+	var loops sync.WaitGroup
+	loops.Go(func() { t.repeat(t.checkNew) })
+	loops.Go(func() { t.repeat(t.checkDue) })
+	loops.Wait()
+}
+
+// repeat varies its pauses, so that two servers seldom resume a run together. If they do, the
+// store lets only one drive it.
+func (t *takeover) repeat(pass func() error) {
+	for t.ctx.Err() == nil {
+		if err := pass(); err != nil && t.ctx.Err() == nil {
+			t.log.Warn().Err(err).Msg("cannot look for interrupted runs")
+		}
+		pause := t.store.Settings().Lease / 8
+		select {
+		case <-t.ctx.Done():
+		case <-time.After(pause + rand.N(2*pause)): //nolint:gosec // it is no secret
+		}
+	}
+}
+
+func (t *takeover) checkNew() error {
+	newest := t.seen
+	for run, err := range t.store.Runs.List(t.ctx) {
+		if err != nil {
+			return err
+		}
+		if run.Seq <= t.seen {
+			break
+		}
+		newest = max(newest, run.Seq)
+		t.check(run)
+	}
+	t.seen = newest
+	return nil
+}
+
+func (t *takeover) checkDue() error {
+	for id, due := range t.nextCheck.Range {
+		if time.Now().Before(due.(time.Time)) {
+			continue
+		}
+		switch run, err := t.store.Runs.Get(t.ctx, id.(string)); {
+		case errors.Is(err, store.ErrNotFound):
+			t.nextCheck.Delete(id)
+		case err != nil:
+			return err
+		default:
+			t.check(run)
+		}
+	}
+	return nil
+}
+
+// check resumes a run if it is interrupted, and notes when to check it again, if ever.
+func (t *takeover) check(run *store.Run) {
+	if !StartedByServer(run) {
+		t.nextCheck.Delete(run.ID) // it may have the id of a server's run that was deleted
+		return
+	}
+	var wait time.Duration
+	switch status, err := t.status(t.ctx, run); {
+	case err != nil:
+	case status == protocol.RunOK, status == protocol.RunCancelled:
+		t.nextCheck.Delete(run.ID)
+		return
+	case status == protocol.RunError, status == protocol.RunPaused:
+		wait = stalledLeases * t.store.Settings().Lease
+	case status == protocol.RunInterrupted && t.ctx.Err() == nil:
+		if err := t.driveAgain(run); err != nil {
+			t.log.Warn().Err(err).Str("run", run.ID).Msg("cannot adopt an interrupted run")
+			wait = stalledLeases * t.store.Settings().Lease
+		} else {
+			t.log.Info().Str("run", run.ID).Msg("adopted an interrupted run")
+		}
+	}
+	t.nextCheck.Store(run.ID, time.Now().Add(wait))
+}
