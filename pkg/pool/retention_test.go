@@ -78,7 +78,7 @@ func TestAFullPoolRefusesAndStillFinishes(t *testing.T) {
 			f.Register(pay.Tool)
 			calls := slices.Repeat([]protocol.ToolCall{pooltest.ToolCall("pay", argsOfSize(c.size))}, 1000)
 			accepted, err := f.CallAll(f.Ctx, calls, pool.Options{Run: "r", Detach: true})
-			wantError(t, err, pool.ErrFull, "--max-bytes")
+			wantError(t, err, pool.ErrFull, "raise the budget")
 			if held := must(f.Info(f.Ctx)).Bytes; len(accepted) == 0 || held > int64(c.budget) {
 				t.Fatalf("it accepted %d calls in %d bytes", len(accepted), held)
 			}

@@ -113,7 +113,7 @@ func TestACallOfANewerFormatIsHandedBackAndJunkIsDropped(t *testing.T) {
 	f.Serve(pay.Tool)
 	js := f.JetStream()
 	must(js.Publish(f.Ctx, "toolpool.default.call.ready.pay.junk.0.0", []byte("junk")))
-	must(js.Publish(f.Ctx, "toolpool.default.call.ready.pay.new.0.0", []byte(`{"v":2,"key":"new.0.0","name":"pay","nonce":"x"}`)))
+	must(js.Publish(f.Ctx, "toolpool.default.call.ready.pay.new.0.0", []byte(`{"v":3,"key":"new.0.0","name":"pay","nonce":"x"}`)))
 	pooltest.Want(t, f.Do("pay", `{}`), "ok")
 	pooltest.Eventually(t, "only the newer call comes again", func() bool {
 		info := must(js.Consumer(f.Ctx, "TOOLPOOL_default_CALLS", "pay")).CachedInfo()

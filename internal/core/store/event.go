@@ -45,7 +45,7 @@ func (s Events) Append(ctx context.Context, c *Call, last *Event, next protocol.
 	if err := s.fitness(); err != nil && next.Type == protocol.EventStarted {
 		return nil, err
 	}
-	e := &Event{header: header{Version: s.Known().Format}, Event: next}
+	e := &Event{header: header{Version: max(c.Version, s.Known().Format)}, Event: next}
 	e.Nonce, e.Token = c.Nonce, cmp.Or(e.Token, protocol.NewID())
 	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)
 	if err != nil {

@@ -123,7 +123,7 @@ func TestNoSecondPoolIsMadeAcrossALeafLink(t *testing.T) {
 				}
 				pooltest.Open(t, first).Close()
 				natstest.AwaitLink(t, hub, leaf)
-				if err := tryOpen(t, second.Connect(t)); !says(err, "--nats-domain") {
+				if err := tryOpen(t, second.Connect(t)); !says(err, "NATS_DOMAIN") {
 					t.Errorf("got %v, want advice to name the domain", err)
 				}
 				wantNoStreams(t, second)
@@ -160,7 +160,7 @@ func TestALostPoolIsNotMadeAgainBesideAnother(t *testing.T) {
 	natstest.AwaitLink(t, hub, leaf)
 	pooltest.Open(t, hub)
 	natstest.AwaitLink(t, hub, leaf)
-	if _, err := s.Presence.WorkerIDs(t.Context()); !says(err, "--nats-domain") {
+	if _, err := s.Presence.WorkerIDs(t.Context()); !says(err, "NATS_DOMAIN") {
 		t.Errorf("got %v, want advice to name the domain", err)
 	}
 	wantNoStreams(t, leaf)
