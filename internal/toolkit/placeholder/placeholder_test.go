@@ -50,14 +50,11 @@ func TestExpand(t *testing.T) {
 	}
 }
 
-func TestEscapeKnowsWhereAValueLands(t *testing.T) {
-	got, err := expand(t, "/{{a}}?q={{a}}&r={{a}}", args, func(before string, v placeholder.Value) (string, error) {
-		if strings.Contains(before, "?") {
-			return url.QueryEscape(v.Text), nil
-		}
-		return url.PathEscape(v.Text), nil
+func TestEscapeChangesOnlyTheValues(t *testing.T) {
+	got, err := expand(t, "/{{a}}?q={{a}}&r={{a}}", args, func(v placeholder.Value) (string, error) {
+		return url.QueryEscape(v.Text), nil
 	})
-	if want := "/x%20y%2Fz?q=x+y%2Fz&r=x+y%2Fz"; err != nil || got != want {
+	if want := "/x+y%2Fz?q=x+y%2Fz&r=x+y%2Fz"; err != nil || got != want {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
@@ -66,7 +63,7 @@ func TestMissingValues(t *testing.T) {
 	for name, isArgument := range map[string]bool{"absent": true, "none": true, "call.meta.absent": false} {
 		_, err := expand(t, "{{"+name+"}}", args, placeholder.Plain)
 		missing, ok := errors.AsType[*placeholder.MissingError](err)
-		if !ok || missing.Name != name || missing.IsArgument() != isArgument {
+		if !ok || missing.Name != name || placeholder.IsAbsent(err) != isArgument {
 			t.Errorf("%s gave %v", name, err)
 		}
 	}

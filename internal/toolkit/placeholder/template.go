@@ -71,23 +71,21 @@ func (t Template) Names() []string { return t.names }
 // Prefix is the fixed text before the first placeholder, or all of it if there is none.
 func (t Template) Prefix() string { return t.texts[0] }
 
-// An Escape writes a value for the place where it lands, or refuses it. It is given the fixed
-// text before the placeholder, back to the template's start, to tell a URL's path from its query.
-type Escape func(before string, value Value) (string, error)
+// An Escape writes a value for the place where it lands, or refuses it.
+type Escape func(Value) (string, error)
 
 // Plain writes a value as its text.
-func Plain(_ string, value Value) (string, error) { return value.Text, nil }
+func Plain(value Value) (string, error) { return value.Text, nil }
 
 // Expand fills in the template. If the call lacks a value, the error is a *MissingError.
 func (t Template) Expand(values Values, escape Escape) (string, error) {
-	var out, before strings.Builder
+	var out strings.Builder
 	for i, name := range t.names {
 		value, ok := values.lookup(name)
 		if !ok {
 			return "", &MissingError{Name: name}
 		}
-		before.WriteString(t.texts[i])
-		text, err := escape(before.String(), value)
+		text, err := escape(value)
 		if err != nil {
 			return "", err
 		}

@@ -3,6 +3,7 @@ package placeholder
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -27,14 +28,18 @@ type Value struct {
 type MissingError struct{ Name string }
 
 func (e *MissingError) Error() string {
-	if e.IsArgument() {
+	if isArgument(e.Name) {
 		return e.Name + ": is required"
 	}
 	return "the tool needs {{" + e.Name + "}}, which the caller did not set"
 }
 
-// IsArgument reports whether the missing value is an argument, and not the call's scope or meta.
-func (e *MissingError) IsArgument() bool { return isArgument(e.Name) }
+// IsAbsent reports whether err only says that an argument was not given. A missing scope or meta
+// value stays an error: leaving it out could widen what a call reaches.
+func IsAbsent(err error) bool {
+	missing, ok := errors.AsType[*MissingError](err)
+	return ok && isArgument(missing.Name)
+}
 
 // NewValues offers args, a JSON object, and the scope and meta of call.
 func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {

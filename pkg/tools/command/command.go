@@ -100,7 +100,7 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	case err == nil:
 		return result(stdout.text), nil
 	}
-	return protocol.Result{}, failure(ctx, err, cmp.Or(ending(stderr.text), ending(stdout.text)))
+	return protocol.Result{}, failure(ctx, err, cmp.Or(lastOutput(stderr.text), lastOutput(stdout.text)))
 }
 
 func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, error) {
@@ -124,7 +124,7 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	}
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Stdin = r.dir, &stdin
-	cmd.Env = slices.Concat(subprocess.Environment(), env, describeCall(try.Call, try.Attempt))
+	cmd.Env = slices.Concat(subprocess.Environment(), env, callVariables(try.Call, try.Attempt))
 	for name, value := range tracing.Context(ctx) {
 		cmd.Env = append(cmd.Env, strings.ToUpper(name)+"="+value)
 	}

@@ -43,7 +43,7 @@ func (env environment) expand(values placeholder.Values) ([]string, error) {
 	return entries, nil
 }
 
-func describeCall(call protocol.Call, attempt int) []string {
+func callVariables(call protocol.Call, attempt int) []string {
 	entries := []string{
 		"TOOLPOOL_IDEMPOTENCY_KEY=" + call.IdempotencyKey(),
 		"TOOLPOOL_ATTEMPT=" + strconv.Itoa(attempt),
@@ -51,12 +51,12 @@ func describeCall(call protocol.Call, attempt int) []string {
 	}
 	// Sorted, so that the same key wins on every try when two map to one variable.
 	for _, key := range slices.Sorted(maps.Keys(call.Meta)) {
-		entries = append(entries, "TOOLPOOL_META_"+strings.Map(inVariable, key)+"="+call.Meta[key])
+		entries = append(entries, "TOOLPOOL_META_"+strings.Map(variableRune, key)+"="+call.Meta[key])
 	}
 	return entries
 }
 
-func inVariable(r rune) rune {
+func variableRune(r rune) rune {
 	if unicode.IsLetter(r) || unicode.IsDigit(r) {
 		return unicode.ToUpper(r)
 	}

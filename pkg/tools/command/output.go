@@ -7,8 +7,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// endingBytes is how much of a failed program's output its error quotes.
-const endingBytes = 2048
+// quotedBytes is how much of a failed program's output its error quotes.
+const quotedBytes = 2048
 
 // capped keeps what is written to it, up to a limit.
 type capped struct {
@@ -28,20 +28,20 @@ func (c *capped) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// tail keeps the end of what is written to it: enough for ending to see that it was cut.
+// tail keeps the end of what is written to it: enough for lastOutput to see that it was cut.
 type tail struct{ text []byte }
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.text = append(t.text, p...)
-	if extra := len(t.text) - (endingBytes + 1); extra > 0 {
+	if extra := len(t.text) - (quotedBytes + 1); extra > 0 {
 		t.text = append(t.text[:0], t.text[extra:]...)
 	}
 	return len(p), nil
 }
 
-func ending(output []byte) string {
-	if len(output) > endingBytes {
-		return "..." + ending(output[len(output)-endingBytes:])
+func lastOutput(output []byte) string {
+	if len(output) > quotedBytes {
+		return "..." + lastOutput(output[len(output)-quotedBytes:])
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(string(output), "\uFFFD"))
 }

@@ -50,16 +50,15 @@ func (line commandLine) expand(values placeholder.Values) ([]string, error) {
 }
 
 // fill expands a word or a variable, which is not present if an argument that it names is absent.
-// A missing scope or meta value is an error: leaving it out could widen what a call reaches.
 func fill(template placeholder.Template, values placeholder.Values) (text string, present bool, err error) {
 	text, err = template.Expand(values, withoutNUL)
-	if missing, ok := errors.AsType[*placeholder.MissingError](err); ok && missing.IsArgument() {
+	if placeholder.IsAbsent(err) {
 		return "", false, nil
 	}
 	return text, err == nil, err
 }
 
-func withoutNUL(_ string, value placeholder.Value) (string, error) {
+func withoutNUL(value placeholder.Value) (string, error) {
 	if strings.ContainsRune(value.Text, 0) {
 		return "", protocol.Errorf(protocol.KindInvalidArgs, "%s: cannot hold a NUL character", value.Name)
 	}

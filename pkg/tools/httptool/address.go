@@ -43,16 +43,14 @@ func parseAddress(text string) (address, error) {
 
 func (a address) fill(values placeholder.Values) (string, error) {
 	target, err := a.path.Expand(values, inPath)
-	if isAbsent(err) {
-		return "", protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
-	} else if err != nil {
+	if err != nil {
 		return "", err
 	}
 	separator := "?"
 	for _, template := range a.query {
 		if pair, err := template.Expand(values, inQuery); err == nil {
 			target, separator = target+separator+pair, "&"
-		} else if !isAbsent(err) {
+		} else if !placeholder.IsAbsent(err) {
 			return "", err
 		}
 	}
@@ -67,14 +65,14 @@ var (
 	leavesPath = regexp.MustCompile(`^[/\\]*$|(^|[/\\])\.\.?($|[/\\;])`)
 )
 
-func inPath(_ string, value placeholder.Value) (string, error) {
+func inPath(value placeholder.Value) (string, error) {
 	if leavesPath.MatchString(value.Text) {
 		return "", protocol.Errorf(protocol.KindInvalidArgs, `%s: cannot be empty, or have "." or ".." as a step of a path`, value.Name)
 	}
 	return escape(value.Text), nil
 }
 
-func inQuery(_ string, value placeholder.Value) (string, error) { return escape(value.Text), nil }
+func inQuery(value placeholder.Value) (string, error) { return escape(value.Text), nil }
 
 // escape leaves only the characters that mean nothing anywhere in a URL.
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

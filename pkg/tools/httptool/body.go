@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -14,89 +15,68 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// shape is a JSON value with placeholders in its strings. One of its fields is set.
-type shape struct {
-	object map[string]*shape
-	list   []*shape
-	text   *placeholder.Template
-	fixed  json.RawMessage
+// bodyTemplate is a JSON value with placeholders in its strings.
+type bodyTemplate struct {
+	// tree is the decoded value, with a Template in place of each string. templates lists those.
+	tree      any
+	templates []placeholder.Template
 }
 
-func parseBody(source json.RawMessage) (*shape, error) {
-	if !json.Valid(source) {
+func parseBody(source json.RawMessage) (b *bodyTemplate, err error) {
+	var document any
+	decoder := json.NewDecoder(bytes.NewReader(source))
+	decoder.UseNumber()
+	if !json.Valid(source) || decoder.Decode(&document) != nil {
 		return nil, errors.New("the body is not valid JSON")
 	}
-	s := new(shape)
-	return s, s.UnmarshalJSON(bytes.TrimSpace(source))
-}
-
-func (s *shape) UnmarshalJSON(source []byte) error {
-	switch source[0] {
-	case '{':
-		return json.Unmarshal(source, &s.object)
-	case '[':
-		return json.Unmarshal(source, &s.list)
-	case '"':
-		var text string
-		if err := json.Unmarshal(source, &text); err != nil {
-			return err
-		}
+	b = new(bodyTemplate)
+	b.tree, err = replaceLeaves(document, func(text string) (any, error) {
 		template, err := placeholder.Parse(text)
-		s.text = &template
-		return err
-	}
-	s.fixed = slices.Clone(source)
-	return nil
+		b.templates = append(b.templates, template)
+		return template, err
+	})
+	return b, err
 }
 
-func (s *shape) appendTemplates(all []placeholder.Template) []placeholder.Template {
-	if s == nil {
-		return all
-	}
-	for _, member := range s.object {
-		all = member.appendTemplates(all)
-	}
-	for _, item := range s.list {
-		all = item.appendTemplates(all)
-	}
-	if s.text != nil {
-		all = append(all, *s.text)
-	}
-	return all
+// fill returns a value for json.Marshal.
+func (b *bodyTemplate) fill(values placeholder.Values) (any, error) {
+	return replaceLeaves(b.tree, func(text placeholder.Template) (any, error) {
+		if text.Fixed() != "" || len(text.Names()) != 1 {
+			return text.Expand(values, placeholder.Plain)
+		}
+		value, err := text.Expand(values, func(v placeholder.Value) (string, error) { return string(v.JSON), nil })
+		return json.RawMessage(value), err
+	})
 }
 
-// fill returns a value for json.Marshal. A nil shape is null.
-func (s *shape) fill(values placeholder.Values) (any, error) {
-	switch {
-	case s == nil:
-		return nil, nil
-	case s.object != nil:
+// replaceLeaves copies decoded JSON with each leaf of type T replaced. It leaves out a member or an
+// item whose argument is absent.
+func replaceLeaves[T any](node any, replace func(T) (any, error)) (any, error) {
+	switch node := node.(type) {
+	case T:
+		return replace(node)
+	case map[string]any:
 		object := map[string]any{}
-		for name, member := range s.object {
-			if value, err := member.fill(values); err == nil {
+		for _, name := range slices.Sorted(maps.Keys(node)) { // so that the same error is always the first
+			if value, err := replaceLeaves(node[name], replace); err == nil {
 				object[name] = value
-			} else if !isAbsent(err) {
+			} else if !placeholder.IsAbsent(err) {
 				return nil, err
 			}
 		}
 		return object, nil
-	case s.list != nil:
+	case []any:
 		list := []any{}
-		for _, item := range s.list {
-			if value, err := item.fill(values); err == nil {
+		for _, item := range node {
+			if value, err := replaceLeaves(item, replace); err == nil {
 				list = append(list, value)
-			} else if !isAbsent(err) {
+			} else if !placeholder.IsAbsent(err) {
 				return nil, err
 			}
 		}
 		return list, nil
-	case s.text == nil:
-		return s.fixed, nil
-	case s.text.Fixed() == "" && len(s.text.Names()) == 1:
-		value, err := s.text.Expand(values, func(_ string, v placeholder.Value) (string, error) { return string(v.JSON), nil })
-		return json.RawMessage(value), err
 	}
-	return s.text.Expand(values, placeholder.Plain)
+	return node, nil
 }
 
 // fillBody returns the body, if the request has one, and sets its Content-Type.
@@ -106,13 +86,11 @@ func (r *request) fillBody(values placeholder.Values, args json.RawMessage, head
 	case r.body != nil:
 		value, err = r.body.fill(values)
 	case slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, r.method):
-		value, err = r.unplaced(args)
+		value, err = r.unusedArgs(args)
 	default:
 		return nil, nil
 	}
-	if isAbsent(err) {
-		return nil, protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if body, err = json.Marshal(value); err != nil {
@@ -125,8 +103,8 @@ func (r *request) fillBody(values placeholder.Values, args json.RawMessage, head
 	return body, nil
 }
 
-// unplaced returns the arguments that no placeholder names.
-func (r *request) unplaced(args json.RawMessage) (map[string]json.RawMessage, error) {
+// unusedArgs returns the arguments that no placeholder names.
+func (r *request) unusedArgs(args json.RawMessage) (map[string]json.RawMessage, error) {
 	var rest map[string]json.RawMessage
 	err := json.Unmarshal(protocol.ArgsFromText(string(args)), &rest)
 	for _, template := range r.templates() {

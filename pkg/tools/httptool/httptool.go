@@ -64,8 +64,8 @@ func newClient(repeatable bool) *http.Client {
 	return &http.Client{
 		Transport: httpcall.NewTransport(repeatable),
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			keepsItsJob := next.Method == via[0].Method || next.Response.StatusCode == http.StatusSeeOther
-			if repeatable && keepsItsJob && httpcall.StaysAtOrigin(next, via) {
+			safeToFollow := next.Method == via[0].Method || next.Response.StatusCode == http.StatusSeeOther
+			if repeatable && safeToFollow && httpcall.StaysAtOrigin(next, via) {
 				return nil
 			}
 			return http.ErrUseLastResponse
@@ -84,6 +84,9 @@ type caller struct {
 func (c *caller) invoke(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 	var sent atomic.Bool
 	request, err := c.request.fill(httpcall.Watch(ctx, &sent), args)
+	if placeholder.IsAbsent(err) { // from the path or the whole body, which cannot be left out
+		err = protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
+	}
 	if err != nil {
 		return protocol.Result{}, tools.NoEffect(protocol.Classify(err))
 	}

@@ -26,7 +26,7 @@ type request struct {
 	method  string
 	address address
 	headers map[string]placeholder.Template
-	body    *shape // nil without a Body
+	body    *bodyTemplate // nil without a Body
 }
 
 func parseRequest(endpoint Endpoint) (r *request, err error) {
@@ -37,7 +37,8 @@ func parseRequest(endpoint Endpoint) (r *request, err error) {
 			return nil, err
 		}
 	}
-	if r.method = cmp.Or(r.method, http.MethodGet); !httpguts.ValidHeaderFieldName(r.method) {
+	r.method = cmp.Or(r.method, http.MethodGet)
+	if !httpguts.ValidHeaderFieldName(r.method) {
 		return nil, errors.New("the method must be one word, such as GET or POST")
 	}
 	if r.address, err = parseAddress(endpoint.URL); err != nil {
@@ -63,7 +64,7 @@ func parseRequest(endpoint Endpoint) (r *request, err error) {
 func (r *request) templates() []placeholder.Template {
 	all := slices.AppendSeq(append([]placeholder.Template{r.address.path}, r.address.query...), maps.Values(r.headers))
 	if r.body != nil {
-		all = r.body.appendTemplates(all)
+		all = append(all, r.body.templates...)
 	}
 	return all
 }
@@ -85,7 +86,7 @@ func (r *request) fill(ctx context.Context, args json.RawMessage) (*http.Request
 	for name, template := range r.headers {
 		if value, err := template.Expand(values, inHeader); err == nil {
 			header.Set(name, value)
-		} else if !isAbsent(err) {
+		} else if !placeholder.IsAbsent(err) {
 			return nil, err
 		}
 	}
@@ -101,16 +102,9 @@ func (r *request) fill(ctx context.Context, args json.RawMessage) (*http.Request
 	return filled, nil
 }
 
-func inHeader(_ string, value placeholder.Value) (string, error) {
+func inHeader(value placeholder.Value) (string, error) {
 	if !httpguts.ValidHeaderFieldValue(value.Text) {
 		return "", protocol.Errorf(protocol.KindInvalidArgs, "%s: cannot hold a line break or another control character", value.Name)
 	}
 	return value.Text, nil
-}
-
-// isAbsent reports whether err only says that an argument was not given. A missing scope or meta
-// value stays an error: leaving it out could widen what a call reaches.
-func isAbsent(err error) bool {
-	missing, ok := errors.AsType[*placeholder.MissingError](err)
-	return ok && missing.IsArgument()
 }
