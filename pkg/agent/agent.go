@@ -69,7 +69,7 @@ func New(p *pool.Pool, config Config) (*Agent, error) {
 	config.MaxCallsPerTurn = cmp.Or(config.MaxCallsPerTurn, 4096)
 	a := &Agent{pool: p, dispatcher: dispatch.Of(p), config: config, local: map[string]*tools.Tool{}}
 	for _, m := range config.Middleware {
-		if err := a.adopt(m); err != nil {
+		if err := a.addMiddleware(m); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +85,7 @@ func New(p *pool.Pool, config Config) (*Agent, error) {
 	return a, nil
 }
 
-func (a *Agent) adopt(m Middleware) error {
+func (a *Agent) addMiddleware(m Middleware) error {
 	if m.Name == "" {
 		return errors.New("a middleware needs a Name, by which a resumed run knows it")
 	}

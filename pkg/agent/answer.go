@@ -21,7 +21,7 @@ const (
 
 // endStep runs the last hooks and, unless one of them jumps back, gives the run its answer.
 func (d *driver) endStep(ctx context.Context, next *draft) error {
-	err := next.hooks(ctx, "AfterAgent", true, func(m Middleware) Hook { return m.AfterAgent }, ToEnd)
+	err := next.runHooks(ctx, "AfterAgent", true, func(m Middleware) Hook { return m.AfterAgent }, ToEnd)
 	if err != nil || Jump(next.step.Next) != ToEnd {
 		return err
 	}
@@ -35,19 +35,19 @@ func (d *driver) endStep(ctx context.Context, next *draft) error {
 			continue
 		}
 		slices.Reverse(results)
-		if direct := d.direct(results); direct != nil {
+		if direct := d.directResult(results); direct != nil {
 			next.step.Answer, next.step.Value = direct.Content, direct.Value
 		} else {
 			next.step.Answer = message.Content
-			next.step.Value, _ = d.structured(message.Content) // a hook may have ended the run without one
+			next.step.Value, _ = d.answerValue(message.Content) // a hook may have ended the run without one
 		}
 		break
 	}
 	return nil
 }
 
-// direct returns the first of a turn's results that ends the run.
-func (d *driver) direct(results []protocol.Result) *protocol.Result {
+// directResult returns the first of a turn's results that ends the run.
+func (d *driver) directResult(results []protocol.Result) *protocol.Result {
 	for i, result := range results {
 		if result.Status == protocol.StatusOK && slices.Contains(d.config.ReturnDirect, result.Name) {
 			return &results[i]
@@ -59,23 +59,23 @@ func (d *driver) direct(results []protocol.Result) *protocol.Result {
 // checkAnswer asks the model again if its answer is empty, or does not fit the output schema.
 func (d *driver) checkAnswer(next *draft, answer string) error {
 	if strings.TrimSpace(answer) == "" {
-		if d.timesTold(next, emptyAnswer) >= maxCorrections {
+		if d.countCorrections(next, emptyAnswer) >= maxCorrections {
 			return fmt.Errorf("the model's answer is empty, after %d corrections: reword the prompt, or try another model", maxCorrections)
 		}
 		return next.askAgain(emptyAnswer)
 	}
-	_, err := d.structured(answer)
+	_, err := d.answerValue(answer)
 	if err == nil {
 		return nil
 	}
-	if d.timesTold(next, unfitAnswer) >= maxCorrections {
+	if d.countCorrections(next, unfitAnswer) >= maxCorrections {
 		return fmt.Errorf("the model's answer does not fit the output schema, after %d corrections: %w", maxCorrections, err)
 	}
 	return next.askAgain(unfitAnswer + err.Error())
 }
 
-// timesTold counts this run's messages that start with a correction.
-func (d *driver) timesTold(next *draft, correction string) (n int) {
+// countCorrections counts this run's messages that start with a correction.
+func (d *driver) countCorrections(next *draft, correction string) (n int) {
 	for _, message := range next.run.Messages[len(d.rec.thread.messages):] {
 		if message.Role == protocol.RoleUser && strings.HasPrefix(message.Content, correction) {
 			n++
@@ -85,14 +85,14 @@ func (d *driver) timesTold(next *draft, correction string) (n int) {
 }
 
 func (n *draft) askAgain(correction string) error {
-	return n.obey(Command{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: correction}}, Goto: ToModel})
+	return n.apply(Command{Messages: []protocol.Message{{Role: protocol.RoleUser, Content: correction}}, Goto: ToModel})
 }
 
 // fenced matches the code fence that models without a JSON mode put around their answers.
 var fenced = regexp.MustCompile("(?is)^```(?:json)?(.*)```$")
 
-// structured returns an answer as JSON that fits the output schema, or nil without a schema.
-func (d *driver) structured(answer string) (json.RawMessage, error) {
+// answerValue returns an answer as JSON that fits the output schema, or nil without a schema.
+func (d *driver) answerValue(answer string) (json.RawMessage, error) {
 	if d.output == nil {
 		return nil, nil
 	}

@@ -19,7 +19,7 @@ func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) err
 	for _, c := range held {
 		last, err := d.store.Events.Current(ctx, c)
 		if err != nil || last.Type != "" {
-			d.inherited = d.rec.turnStored
+			d.inheritedTurn = d.rec.turnStored
 			return err
 		}
 		waiting = append(waiting, c.Call)
@@ -30,7 +30,7 @@ func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) err
 
 // hold keeps the call that awaits approval, and returns errHeld.
 func (c *call) hold(key protocol.Key) error {
-	held, err := c.store.Calls.Get(c.turn, key)
+	held, err := c.store.Calls.Get(c.turnCtx, key)
 	if err != nil {
 		return err
 	}
@@ -40,20 +40,20 @@ func (c *call) hold(key protocol.Key) error {
 	return errHeld
 }
 
-// tellOfApproval has the model read what an approver changed, or it would report what it asked
-// for as done.
-func (c *call) tellOfApproval(made protocol.Call) error {
+// noteApproval tells the model what an approver changed. Otherwise it would report the call as done
+// with the arguments that it asked for.
+func (c *call) noteApproval(made protocol.Call) error {
 	spec := c.store.Known().Tools[made.Name]
 	if !spec.Approval {
 		return nil
 	}
-	stored, err := c.store.Calls.Get(c.turn, made.Key)
+	stored, err := c.store.Calls.Get(c.turnCtx, made.Key)
 	switch {
 	case errors.Is(err, store.ErrNotFound): // trimmed
 		return nil
 	case err == nil:
 		if note := editNote(spec, stored); note != "" {
-			c.tell(note)
+			c.addNote(note)
 		}
 	}
 	return err

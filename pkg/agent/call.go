@@ -25,23 +25,23 @@ type call struct {
 	inbox   inbox
 	asked   protocol.Call
 	resumed bool
-	// turn is the context of the whole turn, which no wrapper can end.
-	turn context.Context
-	// wanted ends when the outermost wrapper returns, and with it any submission that is still open.
-	wanted context.Context
-	open   sync.WaitGroup
-	result protocol.Result
+	// turnCtx is the context of the whole turn, which no wrapper can end.
+	turnCtx context.Context
+	// wrapperCtx ends when the outermost wrapper returns, and with it any submission that is still open.
+	wrapperCtx context.Context
+	open       sync.WaitGroup
+	result     protocol.Result
 
 	mu          sync.Mutex
 	submissions int
-	ahead       *dispatch.Ticket
+	early       *dispatch.Ticket
 	// stopped is why the call has no result yet. If that is errHeld, held is what awaits approval.
 	stopped error
 	held    *store.Call
 	notes   string
 }
 
-// answer leaves the call with a result, or stopped.
+// answer runs the call through the wrappers, and sets either its result or stopped.
 func (c *call) answer(ctx context.Context) {
 	req := ToolRequest{
 		Call: protocol.ToolCall{ID: c.asked.ID, Name: c.asked.Name, Args: c.asked.Args},
@@ -50,11 +50,11 @@ func (c *call) answer(ctx context.Context) {
 	if tool := c.local[c.asked.Name]; tool != nil {
 		req.Spec = tool.Spec()
 	}
-	wanted, abandon := context.WithCancelCause(c.inbox.attach(ctx))
-	c.wanted = wanted
+	wrapperCtx, abandon := context.WithCancelCause(c.inbox.attach(ctx))
+	c.wrapperCtx = wrapperCtx
 	var result protocol.Result
-	err := guard(func() (err error) {
-		result, err = c.chain()(wanted, req)
+	err := catchPanic(func() (err error) {
+		result, err = c.chain()(wrapperCtx, req)
 		return err
 	})
 	c.mu.Lock() // so that no submission begins during the wait
@@ -70,11 +70,7 @@ func (c *call) answer(ctx context.Context) {
 func (c *call) chain() ToolHandler {
 	handler := ToolHandler(c.run)
 	for _, m := range slices.Backward(c.config.Middleware) {
-		if next := handler; m.WrapToolCall != nil {
-			handler = func(ctx context.Context, req ToolRequest) (protocol.Result, error) {
-				return m.WrapToolCall(ctx, req, next)
-			}
-		}
+		handler = wrap(handler, m.WrapToolCall)
 	}
 	return handler
 }
@@ -96,8 +92,8 @@ func (c *call) complete(result protocol.Result, err error) protocol.Result {
 
 func isJSON(raw json.RawMessage) bool { return len(raw) == 0 || json.Valid(raw) }
 
-// tell adds a line that the model reads before the result.
-func (c *call) tell(note string) {
+// addNote adds a line that the model reads before the result.
+func (c *call) addNote(note string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.notes += "[" + note + "]\n"

@@ -51,10 +51,12 @@ func withoutOldResults(messages []protocol.Message, keep int) []protocol.Message
 	messages = slices.Clone(messages)
 	read := false
 	for i, message := range slices.Backward(messages) {
-		if read = read || message.Role == protocol.RoleAssistant; message.Result == nil {
+		read = read || message.Role == protocol.RoleAssistant
+		if message.Result == nil {
 			continue
 		}
-		if keep--; keep < 0 && read {
+		keep--
+		if keep < 0 && read {
 			bare := *message.Result
 			bare.Content, bare.Value, bare.Parts = cleared, nil, nil
 			messages[i].Content, messages[i].Result = cleared, &bare

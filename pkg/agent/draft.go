@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
@@ -39,12 +38,12 @@ func (d *driver) newDraft() *draft {
 
 func (n *draft) view() Run {
 	run := n.run
-	run.Messages, run.Usage = slices.Clip(run.Messages), n.driver.used()
+	run.Messages, run.Usage = slices.Clip(run.Messages), n.driver.currentUsage()
 	return run
 }
 
-// hooks runs one hook of each middleware until one jumps, and else makes then the next step.
-func (n *draft) hooks(ctx context.Context, name string, backward bool, pick func(Middleware) Hook, then Jump) error {
+// runHooks runs one hook of each middleware until one jumps. If none does, the run goes on to the step in then.
+func (n *draft) runHooks(ctx context.Context, name string, backward bool, pick func(Middleware) Hook, then Jump) error {
 	order := slices.All(n.driver.config.Middleware)
 	if backward {
 		order = slices.Backward(n.driver.config.Middleware)
@@ -56,18 +55,18 @@ func (n *draft) hooks(ctx context.Context, name string, backward bool, pick func
 		}
 		command, err := hook(ctx, n.view())
 		if err == nil {
-			err = n.obey(command)
+			err = n.apply(command)
 		}
 		if err != nil {
 			return fmt.Errorf("middleware %s, in %s: %w", m.Name, name, err)
 		}
 	}
-	n.otherwise(then)
+	n.defaultNext(then)
 	return nil
 }
 
-// otherwise sets the next step unless a command has. Open calls always come first.
-func (n *draft) otherwise(then Jump) {
+// defaultNext sets the next step unless a command has. Open calls always come first.
+func (n *draft) defaultNext(then Jump) {
 	switch {
 	case n.jumped:
 	case len(openCalls(n.run.Messages)) > 0:
@@ -77,7 +76,7 @@ func (n *draft) otherwise(then Jump) {
 	}
 }
 
-func (n *draft) obey(commands ...Command) error {
+func (n *draft) apply(commands ...Command) error {
 	for _, command := range commands {
 		if err := n.update(command.Updates); err != nil {
 			return err
@@ -100,12 +99,8 @@ func (n *draft) update(updates []Update) error {
 		if err != nil {
 			return fmt.Errorf("state %s: %w", update.name, err)
 		}
-		state := States{}
-		maps.Copy(state, n.run.State)
-		if n.step.State == nil {
-			n.step.State = States{}
-		}
-		state[update.name], n.step.State[update.name], n.run.State = value, value, state
+		change := States{update.name: value}
+		n.run.State, n.step.State = n.run.State.with(change), States(n.step.State).with(change)
 	}
 	return nil
 }
@@ -188,7 +183,8 @@ func storableArgs(raw json.RawMessage) json.RawMessage {
 	if err == nil {
 		return object
 	}
-	if raw = protocol.ArgsFromText(string(raw)); raw[0] != '"' {
+	raw = protocol.ArgsFromText(string(raw))
+	if raw[0] != '"' {
 		raw, _ = json.Marshal(string(raw)) // a string always encodes
 	}
 	return raw

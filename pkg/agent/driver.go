@@ -22,10 +22,10 @@ type driver struct {
 	*Agent
 	store *store.Store
 	opts  Options
-	// outer is the caller's context, which a fence does not end.
-	outer context.Context
-	// inherited is when the open turn was stored, if another driver stored it.
-	inherited time.Time
+	// callerCtx is the caller's context, which does not end when another driver takes the run over.
+	callerCtx context.Context
+	// inheritedTurn is when the open turn was stored, if another driver stored it.
+	inheritedTurn time.Time
 
 	// unpriced names the models that have been warned of for having no price.
 	unpriced sync.Map
@@ -33,7 +33,7 @@ type driver struct {
 	storing sync.Mutex // guards rec against the watcher
 	rec     *record
 
-	mu      sync.Mutex // guards the fields below, and keeps events apart
+	mu      sync.Mutex // guards the fields below, and sends one event at a time
 	usage   protocol.Usage
 	offered []protocol.ToolSpec
 	warning string // for the next EventModel
@@ -41,12 +41,12 @@ type driver struct {
 }
 
 func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, error) {
-	d := &driver{Agent: a, store: a.dispatcher.Store(), opts: opts, outer: ctx, rec: rec, usage: rec.last.Usage, inherited: rec.turnStored}
+	d := &driver{Agent: a, store: a.dispatcher.Store(), opts: opts, callerCtx: ctx, rec: rec, usage: rec.last.Usage, inheritedTurn: rec.turnStored}
 	d.emit(Event{Type: EventStart})
 	var err error
 	if !rec.last.Ended() {
 		ctx, span := tracing.Run(ctx, a.pool.Name(), rec.head.ID, cmp.Or(rec.head.Thread, rec.head.ID))
-		err = d.settle(ctx, d.watched(ctx, d.loop))
+		err = d.storeStop(ctx, d.whileWatching(ctx, d.loop))
 		span.EndWith(err)
 	}
 	result := rec.result()
@@ -66,7 +66,7 @@ func (d *driver) loop(ctx context.Context) error {
 			return err
 		}
 		next := d.newDraft()
-		if err := guard(func() error { return d.step(ctx, next) }); err != nil {
+		if err := catchPanic(func() error { return d.step(ctx, next) }); err != nil {
 			return err
 		}
 		if next.run.Turns > d.rec.turns || d.rec.next == ToTools {
@@ -82,7 +82,7 @@ func (d *driver) loop(ctx context.Context) error {
 func (d *driver) step(ctx context.Context, next *draft) error {
 	switch d.rec.next {
 	case toStart:
-		return next.hooks(ctx, "BeforeAgent", false, func(m Middleware) Hook { return m.BeforeAgent }, ToModel)
+		return next.runHooks(ctx, "BeforeAgent", false, func(m Middleware) Hook { return m.BeforeAgent }, ToModel)
 	case ToModel:
 		return d.modelStep(ctx, next)
 	case ToTools:
@@ -93,22 +93,22 @@ func (d *driver) step(ctx context.Context, next *draft) error {
 }
 
 func (d *driver) commit(ctx context.Context, step *store.Step) error {
-	step.Usage = withResults(d.used(), step.Messages)
+	step.Usage = withResults(d.currentUsage(), step.Messages)
 	d.storing.Lock()
 	err := d.rec.append(ctx, d.store, step)
 	d.storing.Unlock()
 	if err != nil {
 		return err
 	}
-	d.count(func(usage *protocol.Usage) { *usage = withResults(*usage, step.Messages) })
+	d.addUsage(func(usage *protocol.Usage) { *usage = withResults(*usage, step.Messages) })
 	for i := range step.Messages {
 		d.emit(Event{Type: EventMessage, Message: &step.Messages[i]})
 	}
 	return nil
 }
 
-// settle stores why the loop stopped early, and returns the error for the caller.
-func (d *driver) settle(ctx context.Context, stopped error) error {
+// storeStop stores why the loop stopped early, and returns the error for the caller.
+func (d *driver) storeStop(ctx context.Context, stopped error) error {
 	if stopped == nil {
 		return nil
 	}
@@ -139,7 +139,7 @@ func (d *driver) emit(event Event) {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		event.Run = d.rec.head.ID
-		if !d.done { // a model call that a wrapper abandoned may still speak
+		if !d.done { // a model call that a wrapper abandoned may still send text
 			d.done = event.Type == EventDone
 			d.opts.OnEvent(event)
 		}
@@ -154,8 +154,8 @@ type panicError struct {
 
 func (p panicError) Error() string { return fmt.Sprintf("panic: %v\n\n%s", p.value, p.stack) }
 
-// guard turns a panic into an error.
-func guard(f func() error) (err error) {
+// catchPanic turns a panic into an error.
+func catchPanic(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = panicError{value, debug.Stack()}

@@ -18,7 +18,7 @@ func (c *call) runLocal(ctx context.Context, tool *tools.Tool, made protocol.Cal
 	answered := make(chan protocol.Result, 1)
 	go func() {
 		var result protocol.Result
-		err := guard(func() (err error) {
+		err := catchPanic(func() (err error) {
 			result, err = tool.Invoke(tools.WithCall(ctx, tools.Call{Call: made}), made.Args)
 			return err
 		})

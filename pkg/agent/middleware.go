@@ -70,3 +70,11 @@ type ToolRequest struct {
 
 // ToolHandler runs a call. A tool's failure is a Result, not an error.
 type ToolHandler func(ctx context.Context, req ToolRequest) (protocol.Result, error)
+
+// wrap puts a middleware's wrapper, if it has one, around a ModelHandler or a ToolHandler.
+func wrap[Req, Res any, H ~func(context.Context, Req) (Res, error)](next H, wrapper func(context.Context, Req, H) (Res, error)) H {
+	if wrapper == nil {
+		return next
+	}
+	return func(ctx context.Context, req Req) (Res, error) { return wrapper(ctx, req, next) }
+}

@@ -18,7 +18,7 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 	if limit := d.config.MaxTurns; next.run.Turns >= limit {
 		return fmt.Errorf("the model gave no answer within the limit of %d turns", limit)
 	}
-	err := next.hooks(ctx, "BeforeModel", false, func(m Middleware) Hook { return m.BeforeModel }, ToModel)
+	err := next.runHooks(ctx, "BeforeModel", false, func(m Middleware) Hook { return m.BeforeModel }, ToModel)
 	if err != nil || Jump(next.step.Next) != ToModel {
 		return err
 	}
@@ -28,9 +28,9 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 		return err
 	}
 	in := &inbox{run: &req.Run}
-	wanted, abandon := context.WithCancel(in.attach(ctx))
+	wrapperCtx, abandon := context.WithCancel(in.attach(ctx))
 	defer abandon() // any request that a wrapper has left open
-	message, err := d.modelChain()(wanted, req)
+	message, err := d.modelChain()(wrapperCtx, req)
 	if err != nil {
 		return err
 	}
@@ -38,10 +38,10 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 	if err := next.add(message); err != nil {
 		return err
 	}
-	if err := next.obey(in.issued()...); err != nil {
+	if err := next.apply(in.issued()...); err != nil {
 		return err
 	}
-	if err := next.hooks(ctx, "AfterModel", true, func(m Middleware) Hook { return m.AfterModel }, ToEnd); err != nil {
+	if err := next.runHooks(ctx, "AfterModel", true, func(m Middleware) Hook { return m.AfterModel }, ToEnd); err != nil {
 		return err
 	}
 	switch last := next.run.Messages[len(next.run.Messages)-1]; {
@@ -83,11 +83,7 @@ func (d *driver) specs(ctx context.Context) ([]protocol.ToolSpec, error) {
 func (d *driver) modelChain() ModelHandler {
 	handler := ModelHandler(d.generate)
 	for _, m := range slices.Backward(d.config.Middleware) {
-		if next := handler; m.WrapModelCall != nil {
-			handler = func(ctx context.Context, req ModelRequest) (protocol.Message, error) {
-				return m.WrapModelCall(ctx, req, next)
-			}
-		}
+		handler = wrap(handler, m.WrapModelCall)
 	}
 	return handler
 }
@@ -98,7 +94,8 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 	d.emit(Event{Type: EventModel, Model: name, Warning: d.warningFor(name)})
 	if wrapped := req.OnText; d.opts.OnEvent != nil {
 		req.OnText = func(text string) {
-			if d.emit(Event{Type: EventText, Text: text}); wrapped != nil {
+			d.emit(Event{Type: EventText, Text: text})
+			if wrapped != nil {
 				wrapped(text)
 			}
 		}
@@ -111,7 +108,7 @@ func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Messa
 		d.swapWarning("the last request failed: " + err.Error())
 	}
 	message.Model = cmp.Or(message.Model, name)
-	d.count(func(usage *protocol.Usage) {
+	d.addUsage(func(usage *protocol.Usage) {
 		d.offered = req.Tools
 		usage.ModelCalls++
 		usage.ModelMS += protocol.Milliseconds(time.Since(began))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -86,12 +85,7 @@ func (r *record) fold(step *store.Step) {
 			r.turns, r.turnStored = r.turns+1, step.Time
 		}
 	}
-	if len(step.State) > 0 {
-		state := States{}
-		maps.Copy(state, r.state)
-		maps.Copy(state, step.State)
-		r.state = state
-	}
+	r.state = r.state.with(step.State)
 }
 
 // openCalls returns the calls of the last message, which have no results yet.

@@ -49,7 +49,7 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts Options) (Result, e
 	}
 	thread, err := readThread(ctx, a.dispatcher, head)
 	if err == nil {
-		err = thread.admits(head)
+		err = thread.checkCanJoin(head)
 	}
 	if err != nil {
 		return Result{}, err
@@ -116,7 +116,7 @@ func (a *Agent) Resume(ctx context.Context, run string, opts Options) (Result, e
 			return Result{}, err
 		}
 		if !rec.last.Ended() {
-			err = a.takeUp(ctx, rec)
+			err = a.takeOver(ctx, rec)
 		}
 		switch {
 		case err == nil:
@@ -127,8 +127,8 @@ func (a *Agent) Resume(ctx context.Context, run string, opts Options) (Result, e
 	}
 }
 
-// takeUp stores a step, which fences any other driver.
-func (a *Agent) takeUp(ctx context.Context, rec *record) error {
+// takeOver stores a step, which makes any other driver of the run stop.
+func (a *Agent) takeOver(ctx context.Context, rec *record) error {
 	head, st := rec.head, a.dispatcher.Store()
 	have := slices.Clone(a.names)
 	for _, name := range head.Middleware {
@@ -139,7 +139,7 @@ func (a *Agent) takeUp(ctx context.Context, rec *record) error {
 		}
 		have = slices.Delete(have, i, i+1)
 	}
-	if err := rec.thread.admits(head); err != nil {
+	if err := rec.thread.checkCanJoin(head); err != nil {
 		return err
 	}
 	if err := rec.thread.join(ctx, st, head); err != nil {

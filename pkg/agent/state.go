@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 )
 
 // State is one typed value that is stored with a run, as JSON, and carried along its thread.
@@ -15,6 +16,17 @@ type State[T any] struct {
 
 // States holds a run's state, by name.
 type States map[string]json.RawMessage
+
+// with returns s with changes laid over it. It changes neither, as middleware may still hold them.
+func (s States) with(changes States) States {
+	if len(changes) == 0 {
+		return s
+	}
+	merged := States{}
+	maps.Copy(merged, s)
+	maps.Copy(merged, changes)
+	return merged
+}
 
 // Get returns the value, which starts as T's zero. It panics if what is stored is no T; in a hook,
 // that fails the run.

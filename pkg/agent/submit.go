@@ -13,10 +13,10 @@ import (
 // run is the innermost handler. Each time it is called, it makes a call under the next key.
 func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error) {
 	c.mu.Lock()
-	stopped, late, ticket := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wanted)), c.ahead
-	made := c.made(req.Call, c.submissions+1)
+	stopped, late, ticket := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wrapperCtx)), c.early
+	made := c.submission(req.Call, c.submissions+1)
 	if stopped == nil && (late == nil || ticket != nil) {
-		c.submissions, c.ahead = c.submissions+1, nil
+		c.submissions, c.early = c.submissions+1, nil
 		c.open.Add(1)
 		defer c.open.Done()
 	}
@@ -29,7 +29,7 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(c.wanted, func() { cancel(context.Cause(c.wanted)) })()
+	defer context.AfterFunc(c.wrapperCtx, func() { cancel(context.Cause(c.wrapperCtx)) })()
 	if tool := c.local[made.Name]; tool != nil {
 		return c.runLocal(ctx, tool, made), nil
 	}
@@ -43,33 +43,34 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	return result, nil
 }
 
-func (c *call) made(asked protocol.ToolCall, n int) protocol.Call {
+func (c *call) submission(asked protocol.ToolCall, n int) protocol.Call {
 	head := c.rec.head
 	return protocol.Call{Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args, Scope: head.Scope, Meta: head.Meta}
 }
 
-// sendAhead submits the call before run is reached.
-func (c *call) sendAhead() {
+// submitEarly submits the call before run is reached.
+func (c *call) submitEarly() {
 	if c.local[c.asked.Name] == nil {
-		c.ahead, c.stopped = c.session.Submit(c.turn, c.made(protocol.ToolCall{Name: c.asked.Name, Args: c.asked.Args}, 1))
+		c.early, c.stopped = c.session.Submit(c.turnCtx, c.submission(protocol.ToolCall{Name: c.asked.Name, Args: c.asked.Args}, 1))
 	}
 }
 
 // await gives a wrapper's ctx only to the wait, so that its timeout ends the call and not the run.
 func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol.Call) (result protocol.Result, err error) {
 	if ticket == nil {
-		if ticket, err = c.session.Submit(c.turn, made); err != nil {
+		if ticket, err = c.session.Submit(c.turnCtx, made); err != nil {
 			return result, err
 		}
 	}
-	// Even a fenced driver sees its call stored, so that a cancel can find it.
-	if _, err := ticket.Stored(c.outer); err != nil {
+	// Wait until the call is stored even if the run was cancelled or taken over, so that a cancel can find it.
+	if _, err := ticket.Stored(c.callerCtx); err != nil {
 		return result, err
 	}
-	switch err = ticket.Await(ctx); {
+	err = ticket.Await(ctx)
+	switch {
 	case err == nil:
-		result, err = ticket.Result(c.turn)
-	case ctx.Err() != nil && c.turn.Err() == nil:
+		result, err = ticket.Result(c.turnCtx)
+	case ctx.Err() != nil && c.turnCtx.Err() == nil:
 		if result, err = c.end(made.Key, protocol.Classify(context.Cause(ctx))); err == nil {
 			c.report(result)
 		}
@@ -80,19 +81,19 @@ func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol
 	case result.Status == protocol.StatusPending:
 		return result, c.hold(made.Key)
 	}
-	return result, c.tellOfApproval(made)
+	return result, c.noteApproval(made)
 }
 
 func (c *call) end(key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
-	stored, err := c.store.Calls.Get(c.turn, key)
+	stored, err := c.store.Calls.Get(c.turnCtx, key)
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	last, err := c.store.End(c.turn, stored, cause)
+	last, err := c.store.End(c.turnCtx, stored, cause)
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	return c.dispatcher.Result(c.turn, stored, last)
+	return c.dispatcher.Result(c.turnCtx, stored, last)
 }
 
 // report announces a result that the session does not.
@@ -113,7 +114,7 @@ func (c *call) endLeftovers() error {
 		case err != nil:
 			return err
 		case result.Attempts > 0:
-			c.tell("this call was made before the run was resumed, and may have taken effect")
+			c.addNote("this call was made before the run was resumed, and may have taken effect")
 		}
 	}
 }

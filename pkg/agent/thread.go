@@ -62,8 +62,8 @@ func (t *thread) add(ctx context.Context, d *dispatch.Dispatcher, head *store.Ru
 	return nil
 }
 
-// admits reports why a run cannot go on at the thread's end.
-func (t *thread) admits(head *store.Run) error {
+// checkCanJoin reports why a run cannot go on at the thread's end.
+func (t *thread) checkCanJoin(head *store.Run) error {
 	switch previous := t.previous; {
 	case t.followed:
 		return dispatch.Errorf(dispatch.ErrConflict, "thread %s has gone on since run %s: start a new run in it", head.Thread, head.ID)
@@ -113,5 +113,5 @@ func (r *record) checkNotFollowed(ctx context.Context, d *dispatch.Dispatcher, f
 	if err != nil || !now.followed {
 		return err
 	}
-	return errors.Join(now.admits(r.head), r.append(ctx, d.Store(), &store.Step{Status: failure.Status, Error: failure.Error, Usage: failure.Usage}))
+	return errors.Join(now.checkCanJoin(r.head), r.append(ctx, d.Store(), &store.Step{Status: failure.Status, Error: failure.Error, Usage: failure.Usage}))
 }

@@ -17,8 +17,8 @@ import (
 func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	run := next.view()
 	turn := dispatch.Turn{Run: run.ID, Number: run.Turns - 1, WaitForApproval: d.opts.WaitForApproval}
-	if d.inherited.Equal(d.rec.turnStored) {
-		turn.Resumed = d.inherited
+	if d.inheritedTurn.Equal(d.rec.turnStored) {
+		turn.Resumed = d.inheritedTurn
 	}
 	if d.opts.OnEvent != nil {
 		turn.OnUpdate = func(update protocol.Update) { d.emit(Event{Type: EventCall, Call: &update}) }
@@ -27,14 +27,15 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	ctx, span := tracing.Turn(ctx, turn.Number)
 	calls, err := d.makeCalls(ctx, &run, turn)
 	span.EndWith(err)
-	d.count(func(usage *protocol.Usage) { usage.ToolMS += protocol.Milliseconds(time.Since(began)) })
+	d.addUsage(func(usage *protocol.Usage) { usage.ToolMS += protocol.Milliseconds(time.Since(began)) })
 	if err != nil {
 		return err
 	}
 	results, texts := make([]protocol.Result, len(calls)), make([]string, len(calls))
 	var held []*store.Call
 	for i, c := range calls {
-		if results[i], texts[i] = c.result, c.notes+c.result.Content; c.stopped != nil {
+		results[i], texts[i] = c.result, c.notes+c.result.Content
+		if c.stopped != nil {
 			held = append(held, c.held)
 		}
 	}
@@ -43,14 +44,14 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	}
 	next.append(toolMessages(results, texts, d.config.MaxResultBytes, d.config.MaxTurnBytes)...)
 	for _, c := range calls {
-		if err := next.obey(c.inbox.issued()...); err != nil {
+		if err := next.apply(c.inbox.issued()...); err != nil {
 			return err
 		}
 	}
-	if d.direct(results) != nil {
-		next.otherwise(ToEnd)
+	if d.directResult(results) != nil {
+		next.defaultNext(ToEnd)
 	} else {
-		next.otherwise(ToModel)
+		next.defaultNext(ToModel)
 	}
 	return nil
 }
@@ -68,11 +69,12 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 	var running sync.WaitGroup
 	for i := range asked {
 		c := &call{
-			driver: d, session: session, turn: ctx, inbox: inbox{run: run}, resumed: !turn.Resumed.IsZero(),
+			driver: d, session: session, turnCtx: ctx, inbox: inbox{run: run}, resumed: !turn.Resumed.IsZero(),
 			asked: protocol.Call{Key: protocol.NewKey(run.ID, turn.Number, i), ID: asked[i].ID, Name: asked[i].Name, Args: asked[i].Args},
 		}
-		if calls[i] = c; !wrapped { // nothing can hold a call up, so they can be queued in call order
-			c.sendAhead()
+		calls[i] = c
+		if !wrapped { // nothing can hold a call up, so they can be queued in call order
+			c.submitEarly()
 		}
 		running.Go(func() { c.answer(ctx) })
 	}

@@ -33,13 +33,13 @@ func addTokens(sum *protocol.Tokens, t protocol.Tokens) {
 	sum.Output += t.Output
 }
 
-func (d *driver) used() protocol.Usage {
+func (d *driver) currentUsage() protocol.Usage {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.usage
 }
 
-func (d *driver) count(add func(*protocol.Usage)) {
+func (d *driver) addUsage(add func(*protocol.Usage)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	add(&d.usage)

@@ -9,9 +9,9 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
-// watched calls drive with a context that ends, with store.ErrLost, once another process has stored
+// whileWatching calls drive with a context that ends, with store.ErrLost, once another process has stored
 // a step of the run. The next write would find that out too, but a model or a tool may take long.
-func (d *driver) watched(ctx context.Context, drive func(context.Context) error) error {
+func (d *driver) whileWatching(ctx context.Context, drive func(context.Context) error) error {
 	stepped := make(chan struct{}, 1)
 	stop, err := d.store.Runs.WatchSteps(d.rec.head.ID, func() {
 		select {
@@ -23,11 +23,11 @@ func (d *driver) watched(ctx context.Context, drive func(context.Context) error)
 		return err
 	}
 	defer stop()
-	ctx, fence := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	defer watching.Wait()
-	defer fence(nil)
-	watching.Go(func() { fence(d.watch(ctx, stepped)) })
+	defer cancel(nil)
+	watching.Go(func() { cancel(d.watch(ctx, stepped)) })
 
 	err = drive(ctx)
 	if cause := context.Cause(ctx); err != nil && errors.Is(cause, store.ErrLost) {
@@ -36,7 +36,7 @@ func (d *driver) watched(ctx context.Context, drive func(context.Context) error)
 	return err
 }
 
-// watch also keeps saying that the run has a driver.
+// watch returns store.ErrLost once another process has stored a step. Until then it renews the driver's presence.
 func (d *driver) watch(ctx context.Context, stepped <-chan struct{}) error {
 	beat := time.NewTicker(d.store.Settings().Lease / 4)
 	defer beat.Stop()

@@ -108,7 +108,7 @@ func TestDomains(t *testing.T) {
 	natstest.AwaitLink(t, hub, leaf)
 	try(t, hub.URL, env{"NATS_DOMAIN": "hub"}, "")
 	try(t, leaf.URL, env{"NATS_DOMAIN": "hub"}, "")
-	try(t, leaf.URL, nil, "--nats-domain")
+	try(t, leaf.URL, nil, "name the hub's domain in NATS_DOMAIN")
 	try(t, leaf.URL, env{"NATS_DOMAIN": "hob"}, `no JetStream answers in the domain "hob"`)
 	for _, domain := range []string{"a.b", "*", ">", "a b", "a\r\n", strings.Repeat("a", 256)} {
 		try(t, leaf.URL, env{"NATS_DOMAIN": domain}, "is no JetStream domain")

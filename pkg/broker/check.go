@@ -13,7 +13,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/natsversion"
 )
 
-// probeTimeout is short because silence is no fault: the cluster may be electing, or the user not allowed to ask.
+// probeTimeout is short because no answer is not an error: the cluster may be electing, or the user not allowed to ask.
 const probeTimeout = 500 * time.Millisecond
 
 const onALeaf = "; on a leaf node, name the hub's domain in NATS_DOMAIN instead"

@@ -13,28 +13,36 @@ import (
 func environment() []nats.Option {
 	return []nats.Option{
 		login,
-		from("NATS_CREDS", credentials),
-		from("NATS_NKEY", nkey),
-		from("NATS_CA", func(path string) nats.Option { return nats.RootCAs(path) }),
+		fromFile("NATS_CREDS", func(path string) nats.Option { return nats.UserCredentials(path) }),
+		fromFile("NATS_NKEY", nkey),
+		fromFile("NATS_CA", func(path string) nats.Option { return nats.RootCAs(path) }),
 		clientCertificate,
-		inboxPrefix,
-		domain,
+		from("NATS_INBOX_PREFIX", nats.CustomInboxPrefix), // lets a server keep one user from hearing the replies to another
+		from("NATS_DOMAIN", Domain),
 	}
 }
 
+// from applies the option that a variable's value makes, if the variable is set.
 func from(variable string, option func(value string) nats.Option) nats.Option {
 	return func(o *nats.Options) error {
 		value := os.Getenv(variable)
 		if value == "" {
 			return nil
 		}
-		if err := checkPath(variable); err != nil {
-			return err
-		}
 		if err := option(value)(o); err != nil {
 			return fmt.Errorf("%s: %w", variable, err)
 		}
 		return nil
+	}
+}
+
+// fromFile is from for a variable that holds a path.
+func fromFile(variable string, option func(path string) nats.Option) nats.Option {
+	return func(o *nats.Options) error {
+		if err := checkPath(variable); err != nil {
+			return err
+		}
+		return from(variable, option)(o)
 	}
 }
 
@@ -51,25 +59,6 @@ func login(o *nats.Options) error {
 	}
 	return nil
 }
-
-// inboxPrefix lets a server keep one user from hearing the replies to another.
-func inboxPrefix(o *nats.Options) error {
-	if prefix := os.Getenv("NATS_INBOX_PREFIX"); prefix != "" {
-		if err := nats.CustomInboxPrefix(prefix)(o); err != nil {
-			return fmt.Errorf("NATS_INBOX_PREFIX: %w", err)
-		}
-	}
-	return nil
-}
-
-func domain(o *nats.Options) error {
-	if err := Domain(os.Getenv("NATS_DOMAIN"))(o); err != nil {
-		return fmt.Errorf("NATS_DOMAIN: %w", err)
-	}
-	return nil
-}
-
-func credentials(path string) nats.Option { return nats.UserCredentials(path) }
 
 func nkey(path string) nats.Option {
 	return func(o *nats.Options) error {
@@ -100,7 +89,8 @@ func clientCertificate(o *nats.Options) error {
 
 // checkPath does not quote the value, as people do paste a key where its path belongs.
 func checkPath(variable string) error {
-	if _, err := os.Stat(os.Getenv(variable)); err != nil {
+	path := os.Getenv(variable)
+	if _, err := os.Stat(path); path != "" && err != nil {
 		return fmt.Errorf("%s must be the path of a file: %w", variable, errors.Unwrap(err))
 	}
 	return nil

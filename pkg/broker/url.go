@@ -15,7 +15,8 @@ func withoutSecrets(list string) (string, error) {
 	var shown []string
 	bare := false // whether the URL before this one had no credentials
 	for raw := range strings.SplitSeq(list, ",") {
-		if raw = strings.TrimSpace(raw); raw == "" {
+		raw = strings.TrimSpace(raw)
+		if raw == "" {
 			continue
 		}
 		secret := strings.Contains(raw, "@")

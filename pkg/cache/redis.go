@@ -29,7 +29,7 @@ type Redis struct {
 	outage   outage
 	local    *Memory
 	open     context.Context // ends at Close
-	shut     context.CancelFunc
+	cancel   context.CancelFunc
 	renewals sync.WaitGroup
 }
 
@@ -44,15 +44,16 @@ func NewRedis(url string, log zerolog.Logger) (*Redis, error) {
 		return nil, err
 	}
 	r := &Redis{budget: cmp.Or(max(0, options.ReadTimeout), 100*time.Millisecond), local: NewMemory(0)}
+	r.outage.undeleted = map[string]bool{}
 	r.outage.log = log.With().Str("redis", options.Addr).Logger()
-	r.open, r.shut = context.WithCancel(context.Background())
+	r.open, r.cancel = context.WithCancel(context.Background())
 	r.client = newClient(r.open, options)
 	return r, nil
 }
 
 // Close ends the cache's connections and goroutines. Call it once its users have stopped.
 func (r *Redis) Close() error {
-	r.shut()
+	r.cancel()
 	r.renewals.Wait()
 	return r.client.Close()
 }
@@ -60,16 +61,16 @@ func (r *Redis) Close() error {
 // ask runs a request within the time budget, and reports whether Redis answered. It ignores
 // the end of ctx, which says nothing about Redis and must not stop an invalidation.
 func (r *Redis) ask(ctx context.Context, request func(context.Context) error) bool {
-	owed, ok := r.outage.admit()
+	undeleted, ok := r.outage.admit()
 	if !ok || r.open.Err() != nil {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), r.budget)
 	defer cancel()
 	var err error
-	if len(owed) > 0 {
-		if err = clientOf(r).Unlink(ctx, owed...).Err(); err != nil {
-			r.outage.owe(owed...)
+	if len(undeleted) > 0 {
+		if err = clientOf(r).Unlink(ctx, undeleted...).Err(); err != nil {
+			r.outage.deleteLater(undeleted...)
 		}
 	}
 	if err == nil {
@@ -77,6 +78,15 @@ func (r *Redis) ask(ctx context.Context, request func(context.Context) error) bo
 	}
 	r.outage.report(err)
 	return err == nil
+}
+
+// eval runs a script that returns a number, and reports whether Redis answered.
+func eval(ctx context.Context, r *Redis, script *redis.Script, keys []string, args ...any) (n int64, answered bool) {
+	answered = r.ask(ctx, func(ctx context.Context) (err error) {
+		n, err = script.Run(ctx, clientOf(r), keys, args...).Int64()
+		return err
+	})
+	return n, answered
 }
 
 func generationKey(group string) string { return "toolpool:generation:" + group }
@@ -127,13 +137,8 @@ func (r *Redis) Set(ctx context.Context, slot Slot, value []byte, ttl time.Durat
 	if len(value) > maxSharedBytes {
 		shared = []byte{}
 	}
-	var stored bool
-	r.ask(ctx, func(ctx context.Context) (err error) {
-		keys := []string{generationKey(slot.Group), valueKey(slot)}
-		stored, err = setValue.Run(ctx, clientOf(r), keys, slot.Generation, shared, max(1, ttl.Milliseconds())).Bool()
-		return err
-	})
-	if !stored {
+	keys := []string{generationKey(slot.Group), valueKey(slot)}
+	if stored, _ := eval(ctx, r, setValue, keys, slot.Generation, shared, max(1, ttl.Milliseconds())); stored == 0 {
 		r.local.Set(ctx, slot, value, ttl)
 	}
 }
@@ -143,7 +148,7 @@ func (r *Redis) Invalidate(ctx context.Context, group string) {
 	r.local.Invalidate(ctx, group)
 	key := generationKey(group)
 	if !r.ask(ctx, func(ctx context.Context) error { return clientOf(r).Unlink(ctx, key).Err() }) {
-		r.outage.owe(key)
+		r.outage.deleteLater(key)
 	}
 }
 
@@ -162,12 +167,8 @@ return wait`)
 
 // Reserve implements Cache.
 func (r *Redis) Reserve(ctx context.Context, limit Limit, maxWait time.Duration) time.Duration {
-	var micros int64
-	answered := r.ask(ctx, func(ctx context.Context) (err error) {
-		micros, err = reserveTurn.Run(ctx, clientOf(r), []string{"toolpool:rate:" + limit.Name},
-			limit.Interval.Nanoseconds(), max(1, limit.Burst), maxWait.Microseconds()).Int64()
-		return err
-	})
+	micros, answered := eval(ctx, r, reserveTurn, []string{"toolpool:rate:" + limit.Name},
+		limit.Interval.Nanoseconds(), max(1, limit.Burst), maxWait.Microseconds())
 	if !answered {
 		return r.local.Reserve(ctx, limit, maxWait)
 	}

@@ -28,26 +28,20 @@ func (r *Redis) Lease(ctx context.Context, slot Slot) (release func(), ok bool) 
 		return nil, false
 	}
 	key, holder := "toolpool:lease:"+slot.Generation+":"+slot.Name, rand.Text()
-	answered := r.ask(ctx, func(ctx context.Context) (err error) {
-		keys := []string{key, valueKey(slot)}
-		ok, err = takeLease.Run(ctx, clientOf(r), keys, holder, leaseTTL.Milliseconds(), slot.Generation).Bool()
-		return err
-	})
+	taken, answered := eval(ctx, r, takeLease, []string{key, valueKey(slot)}, holder, leaseTTL.Milliseconds(), slot.Generation)
 	if !answered {
 		return r.local.Lease(ctx, slot)
 	}
-	if !ok {
+	if taken == 0 {
 		return nil, false
 	}
-	return r.hold(func(ttl time.Duration) {
-		r.ask(ctx, func(ctx context.Context) error {
-			return extendLease.Run(ctx, clientOf(r), []string{key}, holder, ttl.Milliseconds()).Err()
-		})
+	return r.renew(func(ttl time.Duration) {
+		eval(ctx, r, extendLease, []string{key}, holder, ttl.Milliseconds())
 	}), true
 }
 
-// hold renews a lease until it is released or the cache is closed.
-func (r *Redis) hold(extend func(ttl time.Duration)) (release func()) {
+// renew extends a lease until it is released or the cache is closed.
+func (r *Redis) renew(extend func(ttl time.Duration)) (release func()) {
 	held, stop := context.WithCancel(r.open)
 	r.renewals.Go(func() {
 		for {

@@ -11,8 +11,8 @@ import (
 
 const (
 	probeEvery = time.Second
-	// maxOwed bounds the invalidations kept for Redis. Past it, values go stale until their TTL.
-	maxOwed = 10_000
+	// maxUndeleted bounds the invalidations kept for Redis. Past it, values go stale until their TTL.
+	maxUndeleted = 10_000
 )
 
 // outage keeps requests away from a Redis that has failed, and remembers what it missed.
@@ -21,11 +21,11 @@ type outage struct {
 
 	mu        sync.Mutex
 	nextProbe time.Time       // zero while Redis answers
-	owed      map[string]bool // generation keys that are still to be deleted
+	undeleted map[string]bool // generation keys that are still to be deleted
 }
 
 // admit reports whether a request may go to Redis, and hands it the keys to delete first.
-func (o *outage) admit() (owed []string, ok bool) {
+func (o *outage) admit() (undeleted []string, ok bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.nextProbe.IsZero() {
@@ -34,10 +34,9 @@ func (o *outage) admit() (owed []string, ok bool) {
 		}
 		o.nextProbe = time.Now().Add(probeEvery)
 	}
-	if o.owed != nil {
-		owed, o.owed = slices.Collect(maps.Keys(o.owed)), nil
-	}
-	return owed, true
+	undeleted = slices.Collect(maps.Keys(o.undeleted))
+	clear(o.undeleted)
+	return undeleted, true
 }
 
 // report records how an admitted request ended.
@@ -58,15 +57,13 @@ func (o *outage) report(err error) {
 	o.nextProbe = time.Now().Add(probeEvery)
 }
 
-func (o *outage) owe(keys ...string) {
+// deleteLater keeps keys that Redis failed to delete, for the next request.
+func (o *outage) deleteLater(keys ...string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.owed == nil {
-		o.owed = map[string]bool{}
-	}
 	for _, key := range keys {
-		if len(o.owed) < maxOwed {
-			o.owed[key] = true
+		if len(o.undeleted) < maxUndeleted {
+			o.undeleted[key] = true
 		}
 	}
 }

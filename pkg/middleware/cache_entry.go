@@ -1,7 +1,6 @@
 package middleware
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -62,13 +61,7 @@ func encodeEntry(res protocol.Result) []byte {
 	if res.Error != nil || res.Status == protocol.StatusError {
 		return nil
 	}
-	var entry bytes.Buffer
-	encoder := json.NewEncoder(&entry)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(output{res.Content, res.Value, res.Parts, res.Artifact}) != nil {
-		return nil
-	}
-	return entry.Bytes()
+	return args.Encode(output{res.Content, res.Value, res.Parts, res.Artifact})
 }
 
 // decodeEntry answers call with an entry. It is not ok if the entry is missing or damaged.

@@ -54,8 +54,8 @@ func (f *flights) lead(ctx context.Context, req Request, slot cache.Slot, own *f
 		f.active.Delete(joinedAt)
 		close(own.done)
 	}(slot)
-	patience := req.Spec.WithDefaults().Timeout
-	for start := time.Now(); time.Since(start) <= patience; {
+	longestWait := req.Spec.WithDefaults().Timeout
+	for start := time.Now(); time.Since(start) <= longestWait; {
 		if release, ok := f.cache.Lease(ctx, slot); ok {
 			defer release()
 			break

@@ -21,15 +21,11 @@ func Errors() Middleware {
 						Str("panic", fmt.Sprint(value)).Bytes("stack", debug.Stack()).Msg("a middleware panicked")
 					err = protocol.Errorf(protocol.KindFailed, "the worker hit an internal error; its log has the details")
 				}
-				res, err = complete(req.Call, res, err), nil
+				decision := res.Cache // Complete drops it from a failure
+				res, err = protocol.Complete(req.Call, res, err), nil
+				res.Cache = decision
 			}()
 			return next(ctx, req)
 		}
 	}
-}
-
-func complete(call protocol.Call, res protocol.Result, err error) protocol.Result {
-	completed := protocol.Complete(call, res, err)
-	completed.Cache = res.Cache
-	return completed
 }

@@ -24,9 +24,6 @@ func Log(logger zerolog.Logger) Middleware {
 				level, outcome = zerolog.WarnLevel, string(res.Error.Kind)
 			}
 			line := logger.WithLevel(level)
-			if !line.Enabled() {
-				return res, err
-			}
 			line.Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).Str("outcome", outcome).Int("attempts", res.Attempts)
 			if res.Cache != "" {
 				line.Str("cache", string(res.Cache))

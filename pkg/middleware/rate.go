@@ -49,7 +49,7 @@ func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit)
 	behindFront := q.length.Add(1) - 1 - int64(limit.Burst)
 	defer q.length.Add(-1)
 	if least := time.Duration(behindFront) * limit.Interval; least > max(0, timeLeft(ctx)) {
-		return noTurn(least)
+		return rateLimited(least)
 	}
 	select {
 	case q.front <- struct{}{}:
@@ -57,7 +57,7 @@ func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit)
 	case <-ctx.Done():
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return noTurn(limit.Interval)
+		return rateLimited(limit.Interval)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -65,12 +65,12 @@ func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit)
 	left := timeLeft(ctx)
 	wait := c.Reserve(ctx, limit, left)
 	if wait > left {
-		return noTurn(wait)
+		return rateLimited(wait)
 	}
 	return sleep(ctx, wait)
 }
 
-func noTurn(wait time.Duration) error {
+func rateLimited(wait time.Duration) error {
 	return &protocol.Error{
 		Kind: protocol.KindRateLimited, NoEffect: true, RetryAfter: wait,
 		Message: "its rate limit leaves no turn before the call's deadline",

@@ -34,7 +34,5 @@ func RateLimited(after time.Duration, err error) error {
 }
 
 func invalidArgs(err error) error {
-	e := protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
-	e.NoEffect = true
-	return e
+	return NoEffect(protocol.Errorf(protocol.KindInvalidArgs, "%w", err))
 }

@@ -53,7 +53,7 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 		return protocol.Result{}, protocol.Errorf(protocol.KindBadOutput, "%w", err)
 	}
 	if strings.TrimSpace(result.Content) == "" {
-		result.Content = describe(result)
+		result.Content = defaultContent(result)
 	}
 	return result, nil
 }
@@ -62,7 +62,8 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 // tests. A string or bytes are JSON text, and any other value is encoded as JSON.
 // To give the tool a scope or meta, use [WithCall].
 //
-// Within another tool's try its error never says NoEffect, which that tool might return as its own word.
+// Within another tool's try its error never says NoEffect: that tool may already have had an effect,
+// and would be retried if it returned the error.
 func (t *Tool) Invoke(ctx context.Context, args any) (protocol.Result, error) {
 	result, err := t.invoke(ctx, args)
 	if outer := CallFrom(ctx); err != nil && outer.Attempt > 0 && outer.Name != "" && outer.Name != t.spec.Name {
@@ -107,7 +108,7 @@ func (t *Tool) checkOutput(r *protocol.Result) error {
 		return errors.New("the result's value or artifact is not valid JSON")
 	}
 	if t.output != nil {
-		given := cmp.Or(strings.TrimSpace(r.Content), describe(*r))
+		given := cmp.Or(strings.TrimSpace(r.Content), defaultContent(*r))
 		if len(r.Value) == 0 {
 			r.Value = t.valueOf(r.Content)
 		}
@@ -132,8 +133,8 @@ func (t *Tool) valueOf(text string) json.RawMessage {
 	return json.RawMessage(strings.TrimSpace(text))
 }
 
-// describe is the text of a result that has none: providers refuse an empty one.
-func describe(r protocol.Result) string {
+// defaultContent is the text of a result that has none: providers refuse an empty one.
+func defaultContent(r protocol.Result) string {
 	var lines []string
 	if len(r.Value) > 0 {
 		lines = append(lines, string(r.Value))

@@ -142,12 +142,12 @@ func (r *reader) number(text string) (any, error) {
 	return json.Number(text), nil
 }
 
-// encode is the reverse of decode. Names come out sorted.
-func encode(v any) json.RawMessage {
+// Encode is json.Marshal that leaves <, > and & as they are. It returns nil for what cannot be encoded.
+func Encode(v any) json.RawMessage {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // decoded values always encode
+	_ = encoder.Encode(v) // on an error it writes nothing
 	return bytes.TrimSpace(out.Bytes())
 }
 

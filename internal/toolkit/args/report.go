@@ -81,9 +81,9 @@ func describe(fault jsonschema.ErrorKind) string {
 	case *kind.Type:
 		return fmt.Sprintf("must be %s, not %s", strings.Join(k.Want, " or "), k.Got)
 	case *kind.Enum:
-		return fmt.Sprintf("must be one of %s", encode(k.Want))
+		return fmt.Sprintf("must be one of %s", Encode(k.Want))
 	case *kind.Const:
-		return fmt.Sprintf("must be %s", encode(k.Want))
+		return fmt.Sprintf("must be %s", Encode(k.Want))
 	case *kind.Minimum:
 		return "must be at least " + decimal(k.Want)
 	case *kind.Maximum:

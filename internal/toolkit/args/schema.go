@@ -86,7 +86,7 @@ func (s *Schema) Check(raw json.RawMessage) (json.RawMessage, error) {
 	err = s.root.Validate(fitted)
 	switch {
 	case err == nil && changed:
-		return Object(encode(fitted)) // a value out of a string may have added depth
+		return Object(Encode(fitted)) // a value out of a string may have added depth
 	case err == nil, changed && s.root.Validate(given) == nil: // a default may break a rule between fields
 		return raw, nil
 	}

@@ -49,7 +49,8 @@ func AsksToResend(status int) bool {
 // followsAnAnswer reports whether a server may have acted on a request that redirected to response.
 func followsAnAnswer(response *http.Response) bool {
 	for response.Request != nil && response.Request.Response != nil {
-		if response = response.Request.Response; !AsksToResend(response.StatusCode) {
+		response = response.Request.Response
+		if !AsksToResend(response.StatusCode) {
 			return true
 		}
 	}

@@ -15,7 +15,8 @@ const shortest = 6
 func Hider(secrets []string) func(string) string {
 	var forms []string
 	for _, secret := range secrets {
-		if secret = strings.TrimSpace(secret); len(secret) >= shortest {
+		secret = strings.TrimSpace(secret)
+		if len(secret) >= shortest {
 			quoted, _ := json.Marshal(secret) // a string always encodes
 			forms = append(forms, secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1:len(quoted)-1]))
 		}

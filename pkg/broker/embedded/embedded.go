@@ -32,7 +32,7 @@ type Config struct {
 	Token string
 }
 
-// Broker is one user's share in a folder's server. It is safe for concurrent use.
+// Broker is a connection to a folder's server, which it may also be running. It is safe for concurrent use.
 type Broker struct {
 	config Config
 	folder folder

@@ -100,7 +100,7 @@ func readCall(node *yaml.Node) (call protocol.ToolCall, err error) {
 	switch args := field["args"]; {
 	case args == nil:
 	case args.Kind == yaml.MappingNode:
-		call.Args, err = appendJSON(nil, args)
+		call.Args, err = toJSON(args)
 	default:
 		err = mistake(args, "args must be a map, such as {expression: 15*8}")
 	}

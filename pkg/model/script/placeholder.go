@@ -19,7 +19,7 @@ type past struct {
 	results [][]string
 }
 
-func recall(messages []protocol.Message) past {
+func sinceLastPrompt(messages []protocol.Message) past {
 	var p past
 	for _, message := range messages {
 		switch last := len(p.results) - 1; {

@@ -42,7 +42,7 @@ func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Messa
 	if err := ctx.Err(); err != nil {
 		return protocol.Message{}, err
 	}
-	past := recall(req.Messages)
+	past := sinceLastPrompt(req.Messages)
 	n := len(past.results)
 	if n >= len(m.turns) {
 		return protocol.Message{}, m.errorf("the script has no turn %d: end it with a turn that has say and no calls", n+1)

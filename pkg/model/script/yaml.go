@@ -1,6 +1,7 @@
 package script
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -18,7 +19,8 @@ func mistake(node *yaml.Node, format string, a ...any) error {
 
 // fields returns a map's values, but for null ones, by key in lower case. Only the known keys may occur.
 func fields(node *yaml.Node, what string, known ...string) (map[string]*yaml.Node, error) {
-	if node = yamlfile.Resolve(node); node.Kind != yaml.MappingNode {
+	node = yamlfile.Resolve(node)
+	if node.Kind != yaml.MappingNode {
 		return nil, mistake(node, "%s must be a map with %s", what, strings.Join(known, ", "))
 	}
 	values := map[string]*yaml.Node{}
@@ -59,27 +61,30 @@ func scalar(node *yaml.Node, what string) (string, error) {
 	return node.Value, nil
 }
 
-// appendJSON keeps the order of keys and the digits of numbers. What JSON would not read as a
+// toJSON keeps the order of keys and the digits of numbers. What JSON would not read as a
 // number, such as 0042, is a string.
-func appendJSON(out []byte, node *yaml.Node) (_ []byte, err error) {
-	switch node = yamlfile.Resolve(node); node.Kind {
+func toJSON(node *yaml.Node) ([]byte, error) {
+	node = yamlfile.Resolve(node)
+	switch node.Kind {
 	case yaml.MappingNode:
-		return appendObject(out, node)
+		return objectJSON(node)
 	case yaml.SequenceNode:
-		out = append(out, '[')
-		for i, item := range node.Content {
-			if out, err = appendJSON(separate(out, i), item); err != nil {
+		var items [][]byte
+		for _, child := range node.Content {
+			item, err := toJSON(child)
+			if err != nil {
 				return nil, err
 			}
+			items = append(items, item)
 		}
-		return append(out, ']'), nil
+		return fmt.Appendf(nil, "[%s]", bytes.Join(items, []byte(","))), nil
 	default:
-		return appendScalar(out, node)
+		return scalarJSON(node)
 	}
 }
 
-func appendObject(out []byte, node *yaml.Node) ([]byte, error) {
-	out = append(out, '{')
+func objectJSON(node *yaml.Node) ([]byte, error) {
+	var members [][]byte
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		key, err := scalar(yamlfile.Resolve(pair[0]), "a key")
@@ -91,36 +96,28 @@ func appendObject(out []byte, node *yaml.Node) ([]byte, error) {
 		case seen[key]:
 			return nil, mistake(pair[0], "%.80q is given twice", key)
 		}
-		if out, err = appendJSON(append(appendString(separate(out, len(seen)), key), ':'), pair[1]); err != nil {
+		value, err := toJSON(pair[1])
+		if err != nil {
 			return nil, err
 		}
+		name, _ := json.Marshal(key) // a string always encodes
+		members = append(members, fmt.Appendf(nil, "%s:%s", name, value))
 		seen[key] = true
 	}
-	return append(out, '}'), nil
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
 }
 
-func appendScalar(out []byte, node *yaml.Node) ([]byte, error) {
+func scalarJSON(node *yaml.Node) ([]byte, error) {
 	text, err := scalar(node, "a value")
-	switch plain := node.Style == 0; {
+	switch {
+	case err != nil:
+		return nil, err
 	case yamlfile.IsNull(node):
 		text = "null"
 	case node.ShortTag() == "!!bool":
 		text = strings.ToLower(text)
-	case !plain || !json.Valid([]byte(text)):
-		return appendString(out, text), err
+	case !yamlfile.IsUnquoted(node) || !json.Valid([]byte(text)):
+		return json.Marshal(text)
 	}
-	return append(out, text...), err
-}
-
-// separate puts a comma before every item but the first.
-func separate(out []byte, index int) []byte {
-	if index == 0 {
-		return out
-	}
-	return append(out, ',')
-}
-
-func appendString(out []byte, text string) []byte {
-	quoted, _ := json.Marshal(text) // a string always encodes
-	return append(out, quoted...)
+	return []byte(text), nil
 }

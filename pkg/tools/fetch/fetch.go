@@ -94,7 +94,8 @@ func (f fetcher) fetch(ctx context.Context, in query) (protocol.Result, error) {
 		return protocol.Result{}, err
 	}
 	result := httpcall.Result(response, body)
-	if result.Content = f.readable(response, result.Content); len(result.Content) > f.limit {
+	result.Content = f.readable(response, result.Content)
+	if len(result.Content) > f.limit {
 		return protocol.Result{}, httpcall.TooLarge(f.limit)
 	}
 	return result, nil

@@ -135,7 +135,8 @@ func (p *page) write(text string) {
 	p.out.WriteString(p.mark)
 	if p.link != "" && !p.inLink {
 		p.link = p.resolve(p.link)
-		if p.inLink = p.link != ""; p.inLink {
+		p.inLink = p.link != ""
+		if p.inLink {
 			p.out.WriteByte('[')
 		}
 	}

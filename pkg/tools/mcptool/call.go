@@ -32,7 +32,7 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 	defer cancel()
 	defer context.AfterFunc(m.life, cancel)()
 
-	params := &mcp.CallToolParams{Name: tool.name, Arguments: protocol.ArgsFromText(string(args)), Meta: describe(tools.CallFrom(ctx))}
+	params := &mcp.CallToolParams{Name: tool.name, Arguments: protocol.ArgsFromText(string(args)), Meta: callMeta(tools.CallFrom(ctx))}
 	params.Meta["toolpool/effect"] = tool.effect
 	for field, value := range tracing.Context(ctx) {
 		params.Meta[field] = value
@@ -42,7 +42,7 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 	m.reporters.Store(token, ctx)
 	defer m.reporters.Delete(token)
 
-	raw, notes, failure := m.converse(ctx, session, tool, params)
+	raw, notes, failure := m.sendRounds(ctx, session, tool, params)
 	var result protocol.Result
 	if failure == nil {
 		result, failure = readResult(raw, notes)
@@ -54,7 +54,7 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 	return result, nil
 }
 
-func describe(call tools.Call) mcp.Meta {
+func callMeta(call tools.Call) mcp.Meta {
 	meta := mcp.Meta{"toolpool/idempotency_key": call.IdempotencyKey(), "toolpool/attempt": call.Attempt}
 	if call.Scope != "" {
 		meta["toolpool/scope"] = call.Scope
@@ -65,7 +65,7 @@ func describe(call tools.Call) mcp.Meta {
 	return meta
 }
 
-func (m *mount) report(_ context.Context, notification *mcp.ProgressNotificationClientRequest) {
+func (m *mount) reportProgress(_ context.Context, notification *mcp.ProgressNotificationClientRequest) {
 	p := notification.Params
 	if p == nil {
 		return

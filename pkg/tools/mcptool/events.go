@@ -27,7 +27,8 @@ func (x *exchange) learnID(request *http.Request) {
 func (x *exchange) observe(data []byte) bool {
 	message, _ := jsonrpc.DecodeMessage(data)
 	response, ok := message.(*jsonrpc.Response)
-	if ok = ok && response.ID.Raw() == x.id.Load(); ok {
+	ok = ok && response.ID.Raw() == x.id.Load()
+	if ok {
 		x.response.Store(response)
 	}
 	return ok
@@ -44,7 +45,8 @@ type eventTap struct {
 func (t *eventTap) Read(p []byte) (int, error) {
 	n, err := t.ReadCloser.Read(p)
 	for piece := range bytes.Lines(p[:n]) {
-		if t.line = append(t.line, piece...); len(t.line)+len(t.data) > t.limit {
+		t.line = append(t.line, piece...)
+		if len(t.line)+len(t.data) > t.limit {
 			t.exchange.abort(httpcall.TooLarge(t.limit))
 			break
 		}

@@ -53,7 +53,7 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 	err := send(context.WithValue(ctx, exchangeKey{}, x))
 	switch response := x.response.Load(); {
 	case response != nil && response.Error != nil:
-		return nil, rejection(response.Error, x.repeatable)
+		return nil, rpcFailure(response.Error, x.repeatable)
 	case response != nil: // even one that the SDK could not decode
 		return response.Result, nil
 	case x.refusal.Load() != nil:
@@ -71,4 +71,4 @@ func (x *exchange) abort(refusal *protocol.Error) {
 }
 
 // reject ends this request for a reply that cannot be used.
-func (x *exchange) reject(reply []byte) { x.abort(unusable(reply, x.repeatable)) }
+func (x *exchange) reject(reply []byte) { x.abort(unusableReply(reply, x.repeatable)) }

@@ -16,7 +16,7 @@ import (
 )
 
 // SDKs and proxies make up errors for a call that they gave up on, or whose result they refused.
-// The tool may have done its work by then, so these must not pass for its own word that it failed.
+// The tool may have done its work by then, so these must not be taken for the tool's own failure.
 var (
 	timedOut  = regexp.MustCompile(`(?i)request timed out|timed out while waiting|deadline exceeded|MCP error -32001`)
 	brokeOff  = regexp.MustCompile(`(?i)connection (was )?(closed|lost|reset)|(request|context) (was )?cancell?ed|shutting down|session terminated|MCP error -32000`)
@@ -41,8 +41,8 @@ func kindOfText(text string) protocol.Kind {
 	return protocol.KindFailed
 }
 
-// rejection classifies the JSON-RPC error that a server answered with.
-func rejection(err error, repeatable bool) *protocol.Error {
+// rpcFailure classifies the JSON-RPC error that a server answered with.
+func rpcFailure(err error, repeatable bool) *protocol.Error {
 	e := protocol.Errorf(kindOfText(err.Error()), "%w", err)
 	wire, ok := errors.AsType[*jsonrpc.Error](err)
 	if !ok {
@@ -64,9 +64,9 @@ func rejection(err error, repeatable bool) *protocol.Error {
 	return e
 }
 
-// unfinished is the kind of a call that the tool did not end itself, and that another try would not help.
+// interruptedKind is the kind of a call that the tool did not end itself, and that another try would not help.
 // The worker makes outcome_unknown of a side effect that is unavailable.
-func unfinished(repeatable bool) protocol.Kind {
+func interruptedKind(repeatable bool) protocol.Kind {
 	if repeatable {
 		return protocol.KindFailed
 	}
@@ -80,16 +80,16 @@ func isReply(data []byte) bool {
 	return !has("method") && (has("result") || has("error")) && (has("jsonrpc") || has("id") && len(fields) == 2)
 }
 
-// unusable is the error for a reply that is not a valid response to its request.
-func unusable(reply []byte, repeatable bool) *protocol.Error {
+// unusableReply is the error for a reply that is not a valid response to its request.
+func unusableReply(reply []byte, repeatable bool) *protocol.Error {
 	kind := protocol.KindBadOutput
 	if gjson.GetBytes(reply, "error").Type != gjson.Null {
-		kind = unfinished(repeatable)
+		kind = interruptedKind(repeatable)
 	}
 	return protocol.Errorf(kind, "the server's reply cannot be used: %s", strings.TrimSpace(string(reply)))
 }
 
-// readError takes a server's word on an error result. If that is absent or malformed, the text decides.
+// readError classifies an error result by its toolpool/error. If that is absent or malformed, the text decides.
 func readError(text string, advice json.RawMessage) *protocol.Error {
 	e := &protocol.Error{Kind: kindOfText(text), Message: cmp.Or(strings.TrimSpace(text), "the server gave no reason")}
 	var said struct {

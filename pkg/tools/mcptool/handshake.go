@@ -143,9 +143,9 @@ func (m *mount) newClient() *mcp.Client {
 	return mcp.NewClient(&mcp.Implementation{Name: "toolpool", Version: "1"}, &mcp.ClientOptions{
 		// With roots, a server would put our empty list in place of the folders in its command.
 		Capabilities: &mcp.ClientCapabilities{},
-		// An exchange follows one request, so each round is sent by converse.
+		// An exchange follows one request, so each round is sent by sendRounds.
 		MultiRoundTrip:              &mcp.MultiRoundTripOptions{Disabled: true},
 		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { m.askRecheck() },
-		ProgressNotificationHandler: m.report,
+		ProgressNotificationHandler: m.reportProgress,
 	})
 }

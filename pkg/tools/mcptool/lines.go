@@ -26,7 +26,8 @@ func readLine(r *bufio.Reader, limit int) (line []byte, whole bool, err error) {
 	for {
 		piece, err := r.ReadSlice('\n')
 		line = append(line, piece...)
-		if whole = whole && len(line) <= limit; !whole {
+		whole = whole && len(line) <= limit
+		if !whole {
 			line = append(line[:edgeBytes], line[len(line)-edgeBytes:]...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

@@ -60,7 +60,8 @@ func list(ctx context.Context, session *mcp.ClientSession) (listed []listedTool,
 		if err := json.Unmarshal(raw, &page); err != nil {
 			return nil, fmt.Errorf("cannot read its list of tools: %w", err)
 		}
-		if listed, cursor = append(listed, page.Tools...), page.NextCursor; max(len(listed), pages) > maxTools {
+		listed, cursor = append(listed, page.Tools...), page.NextCursor
+		if max(len(listed), pages) > maxTools {
 			return nil, fmt.Errorf("its list is longer than the limit of %d tools", maxTools)
 		}
 	}

@@ -108,7 +108,7 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	s.StartTimeout = cmp.Or(s.StartTimeout, time.Minute)
 	s.MaxMessageBytes = cmp.Or(s.MaxMessageBytes, defaultMaxMessage)
 	m := &mount{Server: s, life: ctx, offer: offer, hide: secrets.Hider(s.Secrets), recheck: make(chan struct{}, 1)}
-	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), s.Headers, m.hide, s.MaxMessageBytes}
+	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), m}
 	defer m.remote.shared.CloseIdleConnections()
 	m.run()
 	return nil

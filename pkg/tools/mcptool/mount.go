@@ -106,7 +106,8 @@ func (m *mount) serve() (up time.Duration, err error) {
 	}
 }
 
-// relist is patient with a server that runs one call at a time, as long as it gets through them.
+// relist lists the tools again. A server that runs one call at a time may not answer in time, which
+// is an error only if it has answered no call meanwhile.
 func (m *mount) relist(session *mcp.ClientSession) error {
 	ctx, cancel := context.WithTimeout(m.life, max(m.StartTimeout, m.longestTry))
 	defer cancel()

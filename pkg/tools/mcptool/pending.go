@@ -11,7 +11,7 @@ import (
 type pending struct {
 	mu       sync.Mutex
 	requests map[jsonrpc.ID]*request
-	// written counts messages. lastUntracked and lastAnswered are places in that count.
+	// written counts messages. lastUntracked and lastAnswered are the numbers of two of them.
 	written, lastUntracked, lastAnswered int
 	// strays are the replies that had no id, and whose requests are not known yet.
 	strays [][]byte

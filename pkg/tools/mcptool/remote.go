@@ -18,14 +18,12 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// remote carries the SDK's HTTP requests. It settles an exchange's failure itself, since the SDK
+// remote carries the SDK's HTTP requests. It ends a failed exchange itself, since the SDK
 // would end the whole session over it, with every call in flight.
 type remote struct {
 	// shared reuses connections. A side effect gets one of its own.
 	shared, single *http.Transport
-	headers        map[string]string
-	hide           func(string) string
-	limit          int
+	mount          *mount
 }
 
 func (m *mount) dial(ctx context.Context) (mcp.Connection, error) {
@@ -35,7 +33,7 @@ func (m *mount) dial(ctx context.Context) (mcp.Connection, error) {
 		}
 		return protocol.Errorf(protocol.KindFailed, "this redirect is not followed: give the server's final URL")
 	}}
-	// The limit is slack, so that ours is met first.
+	// The SDK's limit is higher than ours, so that ours is reached first.
 	transport := &mcp.StreamableClientTransport{Endpoint: m.URL, HTTPClient: client, MaxEventSize: 2 * m.MaxMessageBytes}
 	return transport.Connect(ctx)
 }
@@ -45,7 +43,8 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	x := exchangeOf(ctx)
 	if x != nil {
 		x.learnID(request)
-		if ctx = httpcall.Watch(ctx, &x.sent); !x.repeatable {
+		ctx = httpcall.Watch(ctx, &x.sent)
+		if !x.repeatable {
 			transport = r.single
 		}
 	}
@@ -57,7 +56,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 			request.Header.Set(name, value)
 		}
 	}
-	for name, value := range r.headers {
+	for name, value := range r.mount.Headers {
 		request.Header.Set(name, value)
 	}
 	response, err := transport.RoundTrip(request)
@@ -65,7 +64,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, err
 	}
 	if err == nil {
-		err = r.follow(x, response)
+		err = r.inspect(x, response)
 	}
 	if err == nil {
 		return response, nil
@@ -80,17 +79,17 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	return nil, err
 }
 
-// follow lets x see its response before the SDK does. With an error, it has closed the body.
-func (r *remote) follow(x *exchange, response *http.Response) error {
+// inspect lets x see its response before the SDK does. With an error, it has closed the body.
+func (r *remote) inspect(x *exchange, response *http.Response) error {
 	status := response.StatusCode
 	switch {
-	case status == http.StatusTemporaryRedirect, status == http.StatusPermanentRedirect:
+	case httpcall.AsksToResend(status):
 		return nil
 	case status/100 == 2 && httpcall.MediaType(response, nil) == "text/event-stream":
-		response.Body = &eventTap{ReadCloser: response.Body, exchange: x, limit: r.limit}
+		response.Body = &eventTap{ReadCloser: response.Body, exchange: x, limit: r.mount.MaxMessageBytes}
 		return nil
 	}
-	body, err := httpcall.ReadBody(response, r.limit)
+	body, err := httpcall.ReadBody(response, r.mount.MaxMessageBytes)
 	response.Body.Close()
 	if err != nil {
 		return err
@@ -103,13 +102,13 @@ func (r *remote) follow(x *exchange, response *http.Response) error {
 	answered := status < 500 && status != http.StatusTooManyRequests && x.observe(body)
 	switch {
 	case status/100 != 2:
-		refusal := httpcall.Refusal(response, r.hide)
+		refusal := httpcall.Refusal(response, r.mount.hide)
 		if refusal.Kind == protocol.KindInvalidArgs && !x.repeatable { // it may have come from the tool's body
 			refusal.Kind = protocol.KindFailed
 		}
 		return refusal
 	case !answered:
-		return unusable(body, x.repeatable)
+		return unusableReply(body, x.repeatable)
 	}
 	return nil
 }

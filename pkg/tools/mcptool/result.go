@@ -126,13 +126,13 @@ func repeats(lines []string, value json.RawMessage) bool {
 	}
 	return slices.ContainsFunc(forms, func(form any) bool {
 		items, _ := form.([]any)
-		return slices.ContainsFunc(lines, func(line string) bool { return spells(line, form) }) ||
-			len(items) > 0 && slices.EqualFunc(lines, items, spells)
+		return slices.ContainsFunc(lines, func(line string) bool { return sameAs(line, form) }) ||
+			len(items) > 0 && slices.EqualFunc(lines, items, sameAs)
 	})
 }
 
-// spells reports whether text is data itself, or its JSON.
-func spells(text string, data any) bool {
+// sameAs reports whether text is data itself, or its JSON.
+func sameAs(text string, data any) bool {
 	var parsed any
 	return data == text || json.Unmarshal([]byte(text), &parsed) == nil && reflect.DeepEqual(parsed, data)
 }

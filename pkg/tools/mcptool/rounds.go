@@ -18,9 +18,9 @@ const (
 	roundPause, longestRoundPause = 20 * time.Millisecond, time.Second
 )
 
-// converse sends a call, and again for as long as the server answers input_required. Nobody is
+// sendRounds sends a call, and again for as long as the server answers input_required. Nobody is
 // there to answer a question, so each is declined, and noted for the model.
-func (m *mount) converse(ctx context.Context, session *mcp.ClientSession, tool target, params *mcp.CallToolParams) (
+func (m *mount) sendRounds(ctx context.Context, session *mcp.ClientSession, tool target, params *mcp.CallToolParams) (
 	raw json.RawMessage, notes []string, failure *protocol.Error,
 ) {
 	for round := 0; ; round++ {
@@ -43,7 +43,7 @@ func (m *mount) converse(ctx context.Context, session *mcp.ClientSession, tool t
 			}
 		}
 		if len(params.InputResponses) < len(requests) || len(notes) > maxQuestions || len(requests) == 0 && params.RequestState == "" {
-			return nil, nil, protocol.Errorf(unfinished(tool.effect.Repeatable()), "the tool stopped to ask its client for input, which a pool cannot give")
+			return nil, nil, protocol.Errorf(interruptedKind(tool.effect.Repeatable()), "the tool stopped to ask its client for input, which a pool cannot give")
 		}
 		select {
 		case <-time.After(min(time.Duration(round)*roundPause, longestRoundPause)):

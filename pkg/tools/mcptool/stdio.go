@@ -31,9 +31,9 @@ type process struct {
 	limit              int
 	log                *lineLog
 	pending            pending
-	// greeted is set by the first response. It belongs to Read.
-	greeted bool
-	stop    func()
+	// responded is set by the first response. It belongs to Read.
+	responded bool
+	stop      func()
 	// failure says why the server ended, unless it was told to. It may be read after Close.
 	failure error
 }
@@ -147,22 +147,22 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)
-		if err == nil && p.take(message) {
+		if err == nil && p.deliver(message) {
 			return message, nil
 		}
 		p.log.print("stdout", line)
 		switch {
 		case !isReply(line):
-		case p.greeted:
-			p.takeUnusable(line)
+		case p.responded:
+			p.rejectRequest(line)
 		default: // the SDK would wait on for a handshake that has been refused
-			return nil, unusable(line, true)
+			return nil, unusableReply(line, true)
 		}
 	}
 }
 
-// take shows a response to its exchange, and reports whether the SDK can use the message.
-func (p *process) take(message jsonrpc.Message) bool {
+// deliver shows a response to its exchange, and reports whether the SDK can use the message.
+func (p *process) deliver(message jsonrpc.Message) bool {
 	response, ok := message.(*jsonrpc.Response)
 	if !ok {
 		return true
@@ -170,15 +170,15 @@ func (p *process) take(message jsonrpc.Message) bool {
 	if _, isText := response.ID.Raw().(string); isText { // our ids are numbers
 		return false
 	}
-	p.greeted = true
+	p.responded = true
 	if x := p.pending.answer(response.ID); x != nil {
 		x.response.Store(response)
 	}
 	return true
 }
 
-// takeUnusable ends the request that a reply was meant for.
-func (p *process) takeUnusable(reply []byte) {
+// rejectRequest ends the request that a reply was meant for.
+func (p *process) rejectRequest(reply []byte) {
 	number := gjson.GetBytes(reply, "id").Float()
 	if number == 0 { // our ids start at 1
 		p.pending.addStray(reply)

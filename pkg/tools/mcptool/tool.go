@@ -47,11 +47,11 @@ func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
 	}
 	// A server's defaults say what it does without an argument, which may differ from being sent
 	// that value. Those in a schema from the user are there to be sent.
-	whoseDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, spec.Parameters) })
+	skipServerDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, spec.Parameters) })
 	var tool *tools.Tool
 	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 		return m.call(ctx, target{t.Name, tool.Spec().Effect, headers.of(args)}, args)
-	}, slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{whoseDefaults})...)
+	}, slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{skipServerDefaults})...)
 	return tool, tool.Err()
 }
 

@@ -86,7 +86,7 @@ func (e Endpoint) explain(err error) *model.Error {
 // explainRefusal keeps no Cause, as the body may hold the key.
 func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 	out := &model.Error{Status: r.Status}
-	said := e.quote(wording(r.Body))
+	said := e.quote(errorMessage(r.Body))
 	switch status := r.Status; {
 	case status == http.StatusUnauthorized, aboutKey.Match(r.Body):
 		out.Message, said = "the API key is missing or was refused: check "+e.variable("API_KEY"), "" // servers echo part of it
@@ -123,8 +123,8 @@ func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 	return out
 }
 
-// wording finds the message in the shapes that servers give to errors.
-func wording(body []byte) string {
+// errorMessage finds the message in the shapes that servers give to errors.
+func errorMessage(body []byte) string {
 	var found string
 	for _, node := range gjson.GetManyBytes(body, "error.message", "0.error.message", "error", "message", "detail") {
 		found = cmp.Or(found, node.Str)

@@ -27,12 +27,12 @@ const (
 	toolSchemas  feature = "every tool's schema"
 )
 
-// schemaOf is the feature that is one tool's schema, until that changes.
+// schemaOf names one tool's schema as a feature. The name holds a hash, so a changed schema is tried again.
 func schemaOf(spec protocol.ToolSpec) feature {
 	return feature(fmt.Sprintf("the schema of %s, %.8x", spec.Name, sha256.Sum256(spec.Parameters)))
 }
 
-// blame knows a refusal's cause by its wording, as servers share no codes. The first row that
+// blame finds the feature that a server refused from the refusal's wording, as servers share no codes. The first row that
 // matches, and whose feature the request used, is taken.
 var blame = []struct {
 	feature feature

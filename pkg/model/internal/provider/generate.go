@@ -29,22 +29,22 @@ type API struct {
 // Generate asks for one turn. No server says beforehand what its model takes, so when one refuses a
 // feature that a turn can do without, it is asked again without that feature.
 func (e Endpoint) Generate(ctx context.Context, api API, asked model.Request) (protocol.Message, error) {
-	without, spoke := e.knownRefusals(), false
+	without, textSent := e.knownRefusals(), false
 	onText := func(text string) {
 		if text != "" && asked.OnText != nil {
-			spoke = true
+			textSent = true
 			asked.OnText(text)
 		}
 	}
 	for {
 		req := e.prepare(api, asked, without)
 		turn, err := e.ask(ctx, api, req, onText)
-		if refusal, ok := errors.AsType[*Refusal](err); ok && !spoke && without.addBlamed(refusal, req) {
+		if refusal, ok := errors.AsType[*Refusal](err); ok && !textSent && without.addBlamed(refusal, req) {
 			continue
 		}
 		if err == nil {
 			e.remember(without)
-			err = req.complete(&turn, asked.ToolChoice)
+			err = req.restore(&turn, asked.ToolChoice)
 		}
 		switch {
 		case err == nil:
@@ -70,8 +70,9 @@ func (e Endpoint) ask(ctx context.Context, api API, req Request, onText func(str
 	return api.Read(readEvents(stream), onText)
 }
 
-// complete makes the answer to the request that was sent an answer to the one that was asked for.
-func (r Request) complete(turn *protocol.Message, choice model.ToolChoice) error {
+// restore undoes in a turn what prepare changed in the request: it gives arguments their original names,
+// notes that earlier reasoning was left out, and checks that a call which could not be forced was made.
+func (r Request) restore(turn *protocol.Message, choice model.ToolChoice) error {
 	for i, call := range turn.Calls {
 		turn.Calls[i].Args = r.renames[call.Name].Undo(call.Args)
 	}

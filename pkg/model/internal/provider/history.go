@@ -19,7 +19,7 @@ const maxImageBytes = 5 << 20 / 4 * 3
 // Message is all that a provider may see of a protocol.Message.
 type Message struct {
 	Role protocol.Role
-	// Text is never blank, but beside calls.
+	// Text is blank only in a message that has calls.
 	Text string
 	// Calls have valid names, ids that are unique in the history, and objects for arguments.
 	Calls []protocol.ToolCall
@@ -35,7 +35,7 @@ type Message struct {
 // Image is a picture in a format that providers take.
 type Image struct{ MediaType, Base64 string }
 
-// history returns messages in a form that strict servers accept. But for refused reasoning, a message's
+// history returns messages in a form that strict servers accept. Unless reasoning was refused, a message's
 // form depends only on those before it, which keeps providers' prompt caches warm.
 func (e Endpoint) history(messages []protocol.Message, validID func(string) bool, without features) []Message {
 	ids := callIDs{valid: validID, used: map[string]bool{}}

@@ -41,7 +41,8 @@ func readEvents(stream io.Reader) Events {
 	return func(yield func(Event, error) bool) {
 		for raw, err := range sse.Read(stream, &sse.ReadConfig{MaxEventSize: maxEventBytes}) {
 			event, bad := parseEvent(raw)
-			if err = cmp.Or(err, bad); !yield(event, err) || err != nil {
+			err = cmp.Or(err, bad)
+			if !yield(event, err) || err != nil {
 				return
 			}
 		}
@@ -77,7 +78,7 @@ func (e Endpoint) post(ctx context.Context, api API, body []byte) (io.ReadCloser
 		req.Header.Set("Authorization", "Bearer "+e.Key)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	stream := &watched{ctx: ctx, cancel: cancel, stall: e.Stall}
+	stream := &stallReader{ctx: ctx, cancel: cancel, stall: e.Stall}
 	stream.timer = time.AfterFunc(e.Stall, func() { cancel(errStalled) })
 	res, err := e.Client.Do(req.WithContext(ctx)) //nolint:bodyclose // stream closes it
 	if err = stream.stopClock(err); err != nil {
@@ -94,8 +95,8 @@ func (e Endpoint) post(ctx context.Context, api API, body []byte) (io.ReadCloser
 	return nil, &Refusal{Status: res.StatusCode, Header: res.Header, Body: text}
 }
 
-// watched times each read alone, so that a slow OnText is not taken for a silent server.
-type watched struct {
+// stallReader times each read alone, so that a slow OnText is not taken for a silent server.
+type stallReader struct {
 	inner  io.ReadCloser
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -103,14 +104,14 @@ type watched struct {
 	stall  time.Duration
 }
 
-func (w *watched) Read(p []byte) (int, error) {
+func (w *stallReader) Read(p []byte) (int, error) {
 	w.timer.Reset(w.stall)
 	n, err := w.inner.Read(p)
 	return n, w.stopClock(err)
 }
 
 // stopClock returns err, or errStalled if silence is what caused it.
-func (w *watched) stopClock(err error) error {
+func (w *stallReader) stopClock(err error) error {
 	w.timer.Stop()
 	if err != nil && errors.Is(context.Cause(w.ctx), errStalled) {
 		return errStalled
@@ -118,7 +119,7 @@ func (w *watched) stopClock(err error) error {
 	return err
 }
 
-func (w *watched) Close() error {
+func (w *stallReader) Close() error {
 	defer w.cancel(nil)
 	return w.inner.Close()
 }

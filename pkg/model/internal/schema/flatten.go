@@ -25,7 +25,7 @@ func flatten(schema, document *object, following map[string]bool) *object {
 		return schema
 	}
 	for _, branches := range choices {
-		offered, needed := either(branches, document, following)
+		offered, needed := mergeBranches(branches, document, following)
 		required = append(required, needed...)
 		for _, name := range offered.keys {
 			if !properties.get(name).Exists() {
@@ -41,8 +41,8 @@ func flatten(schema, document *object, following map[string]bool) *object {
 	return schema
 }
 
-// either returns the properties that any branch has, and the names that every branch requires.
-func either(branches []gjson.Result, document *object, following map[string]bool) (properties *object, required []string) {
+// mergeBranches returns the properties that any branch has, and the names that every branch requires.
+func mergeBranches(branches []gjson.Result, document *object, following map[string]bool) (properties *object, required []string) {
 	properties = parseObject(gjson.Result{})
 	forms := map[string][]string{}
 	for i, node := range branches {

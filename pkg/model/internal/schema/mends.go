@@ -4,16 +4,16 @@ import "strings"
 
 func drop(s site) { s.schema.remove(s.keyword) }
 
-// describe moves a keyword into the description, where the model can still read it.
-func describe(s site) {
+// toDescription moves a keyword into the description, where the model can still read it.
+func toDescription(s site) {
 	note := "(" + s.keyword + ": " + s.value().String() + ")"
 	s.schema.set("description", encode(strings.TrimSpace(s.schema.get("description").Str+" "+note)))
 	drop(s)
 }
 
-// describeAndOpen also lets an object have the properties that the keyword allowed.
-func describeAndOpen(s site) {
-	describe(s)
+// toDescriptionAndOpen also lets an object have the properties that the keyword allowed.
+func toDescriptionAndOpen(s site) {
+	toDescription(s)
 	s.schema.remove("additionalProperties")
 }
 

@@ -27,12 +27,12 @@ const (
 var rules = []rule{
 	// Providers read draft 2020-12, whichever draft a schema names.
 	{all, words("items"), isList, toPrefixItems},
-	{all, words("exclusiveMinimum exclusiveMaximum required"), isBoolean, describe},
+	{all, words("exclusiveMinimum exclusiveMaximum required"), isBoolean, toDescription},
 	{all, words("type"), isArrayWithoutItems, allowAnyItems},
 
-	{openAI, words("pattern"), isAdvancedPattern, describe},
-	{openAI, words("patternProperties"), hasAdvancedPattern, describeAndOpen},
-	{openAI, words("propertyNames"), always, describe},
+	{openAI, words("pattern"), isAdvancedPattern, toDescription},
+	{openAI, words("patternProperties"), hasAdvancedPattern, toDescriptionAndOpen},
+	{openAI, words("propertyNames"), always, toDescription},
 
 	{AnthropicTool, words("properties required $ref"), always, renameInvalidProperties},
 
@@ -46,12 +46,12 @@ var rules = []rule{
 	{AnthropicAnswer, words("type"), hasUnlistedProperties, giveUp},
 	{AnthropicAnswer, words("oneOf"), always, toAnyOf},
 	{AnthropicAnswer, words("type"), isObject, closeObject},
-	{AnthropicAnswer, words("pattern"), isAdvancedPattern, describe},
-	{AnthropicAnswer, words("pattern"), matches(`\\[bB]|\d{3},?\d*\}`), describe},
-	{AnthropicAnswer, words("format"), valueIsNot("date-time time date duration email hostname uri ipv4 ipv6 uuid"), describe},
-	{AnthropicAnswer, words("minItems"), valueIsNot("0 1"), describe},
+	{AnthropicAnswer, words("pattern"), isAdvancedPattern, toDescription},
+	{AnthropicAnswer, words("pattern"), matches(`\\[bB]|\d{3},?\d*\}`), toDescription},
+	{AnthropicAnswer, words("format"), valueIsNot("date-time time date duration email hostname uri ipv4 ipv6 uuid"), toDescription},
+	{AnthropicAnswer, words("minItems"), valueIsNot("0 1"), toDescription},
 	{AnthropicAnswer, nil, keywordIsNot("type title description default enum const anyOf allOf $ref $defs definitions " +
-		"properties required additionalProperties items minItems format pattern"), describe},
+		"properties required additionalProperties items minItems format pattern"), toDescription},
 }
 
 func words(text string) []string { return strings.Fields(text) }

@@ -36,7 +36,8 @@ func Evaluate(expression string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if p.skipSpace(); p.rest != "" {
+	p.skipSpace()
+	if p.rest != "" {
 		return "", p.expected("an operator (+ - * / % **)")
 	}
 	return format(x, p.approximate), nil
@@ -61,12 +62,14 @@ func format(x *big.Rat, approximate bool) string {
 
 func size(x *big.Rat) int { return max(x.Num().BitLen(), x.Denom().BitLen()) }
 
-// bounded admits a new number. Reducing a fraction takes time by the square of its size.
+// bounded refuses a number that is too large, or too much work in all: the time to reduce a fraction
+// grows with the square of its size.
 func (p *parser) bounded(x *big.Rat) (*big.Rat, error) {
 	if size(x) > maxBits {
 		return nil, errTooLarge
 	}
-	if p.work += int64(size(x)) * int64(size(x)); p.work > maxWork {
+	p.work += int64(size(x)) * int64(size(x))
+	if p.work > maxWork {
 		return nil, errors.New("the expression has too many huge numbers: split it up")
 	}
 	return x, nil
