@@ -21,63 +21,72 @@ linters:
     errorlint:
       errorf: false # %v is how an error's cause is kept out of the chain
     depguard:
-      # Imports point down the layers, which are listed from the top. Each rule keeps one layer
-      # out of all those below it.
+      # Imports point down the layers of docs/architecture.md, which are listed from the top.
+      # Each rule keeps one layer out of all those below it.
       rules:
         below-cli:
-          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{gateway,console,store,args}/**"]
+          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{server,config,toolkit,input,telemetry,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/cli, desc: &up it belongs to a higher layer}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/config, desc: *up}
-        below-gateway:
-          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+        below-server:
+          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{config,toolkit,input,telemetry,core}/**"]
           deny:
-            - {pkg: github.com/toolpool-dev/toolpool/internal/server/api, desc: *up}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/server/console, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/server, desc: *up}
+        below-config:
+          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
+          deny:
+            - {pkg: github.com/toolpool-dev/toolpool/internal/config, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/telemetry/metrics, desc: *up}
         below-agent:
-          files: ["**/pkg/{model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+          files: ["**/pkg/{model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/agent, desc: *up}
         below-model:
-          files: ["**/pkg/{pool,worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+          files: ["**/pkg/{pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/model, desc: *up}
         below-pool:
-          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/pool, desc: *up}
+        below-dispatch:
+          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/dispatch/**"]
+          deny:
+            - {pkg: github.com/toolpool-dev/toolpool/internal/core/dispatch, desc: *up}
         below-worker:
-          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/worker, desc: *up}
-        below-broker:
-          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{store,args}/**"]
+            - {pkg: github.com/toolpool-dev/toolpool/internal/core/janitor, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/core/history, desc: *up}
+        below-store:
+          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker, desc: *up}
-        below-store:
-          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/toolkit/args/**"]
-          deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/store, desc: *up}
         below-middleware:
-          files: ["**/pkg/{cache,tools}/**", "**/internal/toolkit/args/**"]
+          files: ["**/pkg/{cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/middleware, desc: *up}
-        below-cache:
-          files: ["**/pkg/tools/**", "**/internal/toolkit/args/**"]
+        below-tools:
+          files: ["**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/cache, desc: *up}
-        below-tools:
-          files: ["**/internal/toolkit/args/**"]
-          deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/tools, desc: *up}
+        lifecycle-is-pure:
+          files: ["**/internal/core/lifecycle/**"]
+          allow: [context$, slices$, time$, github.com/toolpool-dev/toolpool/pkg/protocol]
         protocol:
           files: ["**/pkg/protocol/**"]
           allow: [$gostd]
 
         # What a program links. A rule sees only direct imports, so it also names the packages between.
         libraries-link-no-broker:
-          files: ["**/pkg/{pool,worker,middleware,cache,tools}/**", "**/pkg/broker/*.go", "**/internal/{store,args}/**"]
+          files: ["**/pkg/**", "!**/pkg/broker/embedded/**", "**/internal/{core,toolkit,input,telemetry}/**"]
           deny:
             - {pkg: github.com/nats-io/nats-server, desc: &server only the embedded package links the server}
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker/embedded, desc: *server}
-            - {pkg: github.com/toolpool-dev/toolpool/internal/testing/natstest, desc: *server}
+        no-rigs-in-the-product:
+          files: ["**/{cmd,pkg,internal}/**", "!**/internal/testing/**", "!**/bench/**"]
+          deny:
+            - {pkg: github.com/toolpool-dev/toolpool/internal/testing, desc: it is for tests}
