@@ -24,7 +24,7 @@ const tellers = {
 
 function story(call) {
   return h('ol.story', [{ type: 'submitted', time: call.submitted }, ...call.events].map((event) => {
-    const [kind, title, detail] = tellers[event.type](event, call);
+    const [kind, title, detail] = tellers[event.type]?.(event, call) ?? ['calm', words(event.type)]; // a newer program wrote it
     return h('li', { class: kind }, h('div', h('strong', title), h('small', detail)),
       event.time && h('time', { title: moment(event.time) }, `+${duration(Date.parse(event.time) - Date.parse(call.submitted))}`));
   }));
