@@ -10,6 +10,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 )
 
 // headerKeyword marks an argument that a client repeats in the header Mcp-Param-NAME, for proxies to act on.
@@ -34,9 +36,9 @@ func withValidMarks(schema json.RawMessage) (json.RawMessage, headerMarks) {
 // copySchema takes a schema or a list of them. direct says that only "properties" lead to it from the root.
 func (h *headerMarks) copySchema(schema gjson.Result, direct bool) string {
 	if schema.IsArray() {
-		return mapMembers(schema, func(_ string, inner gjson.Result) string { return h.copySchema(inner, false) })
+		return args.MapMembers(schema, func(_ string, inner gjson.Result) string { return h.copySchema(inner, false) })
 	}
-	return mapMembers(schema, func(keyword string, value gjson.Result) string {
+	return args.MapMembers(schema, func(keyword string, value gjson.Result) string {
 		switch keyword {
 		case headerKeyword:
 			kind, name := schema.Get("type").Str, strings.ToLower(value.Str)
@@ -47,7 +49,7 @@ func (h *headerMarks) copySchema(schema gjson.Result, direct bool) string {
 			}
 			h.names[name] = true
 		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
-			return mapMembers(value, func(_ string, inner gjson.Result) string {
+			return args.MapMembers(value, func(_ string, inner gjson.Result) string {
 				return h.copySchema(inner, direct && keyword == "properties")
 			})
 		case "items", "prefixItems", "additionalItems", "contains", "unevaluatedItems", "additionalProperties", "unevaluatedProperties",
@@ -56,27 +58,6 @@ func (h *headerMarks) copySchema(schema gjson.Result, direct bool) string {
 		}
 		return value.Raw
 	})
-}
-
-// mapMembers returns an object or an array with the JSON that change gives for each member, and
-// without those for which it gives "". Any other value stays as it is.
-func mapMembers(value gjson.Result, change func(name string, member gjson.Result) string) string {
-	if value.Type != gjson.JSON {
-		return value.Raw
-	}
-	var members []string
-	for name, member := range value.ForEach {
-		switch changed := change(name.Str, member); {
-		case changed != "" && value.IsObject():
-			members = append(members, name.Raw+":"+changed)
-		case changed != "":
-			members = append(members, changed)
-		}
-	}
-	if value.IsObject() {
-		return "{" + strings.Join(members, ",") + "}"
-	}
-	return "[" + strings.Join(members, ",") + "]"
 }
 
 // markedProperties reduces a schema to what the SDK's check of headers reads.

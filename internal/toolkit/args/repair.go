@@ -11,7 +11,6 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 )
 
 // maxRepairs bounds how often Repair compiles. Each broken reference takes a round.
@@ -57,20 +56,50 @@ func (p badPart) dropFrom(schema []byte) []byte {
 	for !p.wantsObject && len(steps) > 1 && gjson.GetBytes(schema, strings.Join(steps[:len(steps)-1], ".")).IsArray() {
 		steps = steps[:len(steps)-1]
 	}
-	var edited []byte
-	var err error
 	switch {
-	case len(steps) == 0 && p.wantsObject:
-		return []byte(`{"type":"object"}`)
+	case len(steps) > 0 && p.wantsObject:
+		return []byte(replaceAt(gjson.ParseBytes(schema), p.path, "{}"))
+	case len(steps) > 0:
+		return []byte(replaceAt(gjson.ParseBytes(schema), p.path[:len(steps)], ""))
 	case p.wantsObject:
-		edited, err = sjson.SetRawBytes(schema, strings.Join(steps, "."), []byte("{}"))
-	default:
-		edited, err = sjson.DeleteBytes(schema, strings.Join(steps, "."))
+		return []byte(`{"type":"object"}`)
 	}
-	if err != nil {
-		return schema
+	return schema
+}
+
+// replaceAt returns value with other JSON at a path, or without that member if the JSON is "".
+func replaceAt(value gjson.Result, path []string, with string) string {
+	if len(path) == 0 {
+		return with
 	}
-	return edited
+	return MapMembers(value, func(name string, member gjson.Result) string {
+		if name != path[0] {
+			return member.Raw
+		}
+		return replaceAt(member, path[1:], with)
+	})
+}
+
+// MapMembers returns an object or an array with the JSON that change gives for each member, and
+// without those for which it gives "". An item's name is its index. Order and digits are kept,
+// and any other value stays as it is.
+func MapMembers(value gjson.Result, change func(name string, member gjson.Result) string) string {
+	if value.Type != gjson.JSON {
+		return value.Raw
+	}
+	var members []string
+	for name, member := range value.ForEach {
+		switch changed := change(name.String(), member); {
+		case changed != "" && value.IsObject():
+			members = append(members, name.Raw+":"+changed)
+		case changed != "":
+			members = append(members, changed)
+		}
+	}
+	if value.IsObject() {
+		return "{" + strings.Join(members, ",") + "}"
+	}
+	return "[" + strings.Join(members, ",") + "]"
 }
 
 func badParts(document any, err error) (parts []badPart) {
