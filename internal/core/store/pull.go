@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strconv"
 	"sync"
 	"time"
@@ -102,7 +103,10 @@ func (p *Puller) setStopped(stopped bool) {
 
 // runRound reports whether the broker accounted for all of the round's pulls.
 func (p *Puller) runRound(ctx context.Context, round string, pulling func()) bool {
-	length := p.link.Settings().Lease / 2
+	// The broker gives a call to the oldest pull. If rounds kept in step with the lease, a call that one
+	// worker hands back for a lease would return to that worker every time.
+	lease := p.link.Settings().Lease
+	length := lease/4 + rand.N(lease/2)
 	end, reconnected := time.Now().Add(length), p.link.Reconnected()
 	overdue := time.NewTimer(length + pullGrace)
 	defer overdue.Stop()
