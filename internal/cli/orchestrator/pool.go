@@ -46,7 +46,14 @@ func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 	if change.Replicas > 1 && p.Embedded() {
 		return cli.Usagef("the embedded broker is one machine: name a cluster with --nats to have %d replicas", change.Replicas)
 	}
-	s, err := open(ctx, p)
+	if c.Upgrade && change != (protocol.Settings{}) { // a mistake in a setting must not leave the pool upgraded
+		return cli.Usagef("--upgrade cannot be undone, so it goes alone: change the settings with a second command")
+	}
+	openPool := open
+	if c.Upgrade {
+		openPool = openExisting
+	}
+	s, err := openPool(ctx, p)
 	if err != nil {
 		return err
 	}
