@@ -8,7 +8,7 @@ SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-oldest-nats test-python chaos bench lint portable dist clean
+.PHONY: help build demo test test-oldest-nats test-released test-python chaos bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest na
 	@mkdir -p bin/oldest-nats && cp go.mod go.sum bin/oldest-nats
 	go get -modfile bin/oldest-nats/go.mod github.com/nats-io/nats-server/v2@v$(OLDEST_NATS)
 	go test -modfile bin/oldest-nats/go.mod $(TESTFLAGS) ./internal/core/store ./pkg/pool ./pkg/worker
+
+test-released: ## Build the first release, share a pool with it and upgrade the pool (TOOLPOOL_TEST_RELEASED_BIN= names a built one)
+	go test ./internal/testing/released -count=1 -timeout 30m -args -released
 
 test-python: python/.venv/installed ## Test, lint and type-check the Python package
 	cd python && .venv/bin/pytest -q

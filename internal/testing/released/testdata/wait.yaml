@@ -1,0 +1,3 @@
+turns:
+  - calls: [{id: waited, name: wait}]
+  - say: "The wait is {{result waited}}."
