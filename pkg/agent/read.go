@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -26,17 +27,7 @@ func Read(ctx context.Context, p *pool.Pool, run string) (Result, error) {
 // List yields a pool's runs, the newest first. A very large answer is left out: Read has it.
 func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
 	d := dispatch.Of(p)
-	return func(yield func(Info, error) bool) {
-		for head, err := range d.Store().Runs.List(ctx) {
-			var info Info
-			if err == nil {
-				info, err = readInfo(ctx, d, head)
-			}
-			if !yield(info, err) || err != nil {
-				return
-			}
-		}
-	}
+	return seqs.Map(d.Store().Runs.List(ctx), func(head *store.Run) (Info, error) { return readInfo(ctx, d, head) })
 }
 
 func readInfo(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (Info, error) {

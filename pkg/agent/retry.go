@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -34,10 +35,8 @@ func ModelRetry(retry Retry) Middleware {
 			case try >= policy.Attempts:
 				return message, err
 			}
-			select {
-			case <-time.After(max(policy.Wait(try), failure.RetryAfter)):
-			case <-ctx.Done():
-				return message, context.Cause(ctx)
+			if err := sleep.For(ctx, max(policy.Wait(try), failure.RetryAfter)); err != nil {
+				return message, err
 			}
 		}
 	}}

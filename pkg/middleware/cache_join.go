@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -61,7 +62,7 @@ func (f *flights) lead(ctx context.Context, req Request, slot cache.Slot, own *f
 			break
 		}
 		// Polling at a tenth of the time waited keeps both the delay and the requests few.
-		if err := sleep(ctx, min(time.Millisecond+time.Since(start)/10, 250*time.Millisecond)); err != nil {
+		if err := sleep.For(ctx, min(time.Millisecond+time.Since(start)/10, 250*time.Millisecond)); err != nil {
 			return res, err
 		}
 		own.entry, slot = f.cache.Get(ctx, slot.Group, slot.Name)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -67,7 +68,7 @@ func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit)
 	if wait > left {
 		return rateLimited(wait)
 	}
-	return sleep(ctx, wait)
+	return sleep.For(ctx, wait)
 }
 
 func rateLimited(wait time.Duration) error {

@@ -3,6 +3,7 @@ package middleware
 import (
 	"context"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -26,7 +27,7 @@ func Retry() Middleware {
 				if !req.Spec.Retries(try, failure) || wait > timeLeft(ctx) {
 					return res, err
 				}
-				if cause := sleep(ctx, wait); cause != nil {
+				if cause := sleep.For(ctx, wait); cause != nil {
 					return res, cause
 				}
 			}

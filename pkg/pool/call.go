@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -63,21 +64,8 @@ func (p *Pool) Call(ctx context.Context, call protocol.ToolCall, opts Options) (
 // CallAll runs calls in parallel, and returns their results in call order. Beside an error it
 // returns the results that came before it.
 func (p *Pool) CallAll(ctx context.Context, calls []protocol.ToolCall, opts Options) ([]protocol.Result, error) {
-	requests := func(yield func(Request, error) bool) {
-		for _, call := range calls {
-			if !yield(Request{ToolCall: call}, nil) {
-				return
-			}
-		}
-	}
-	results := make([]protocol.Result, 0, len(calls))
-	for result, err := range p.Stream(ctx, requests, opts) {
-		if err != nil {
-			return results, err
-		}
-		results = append(results, result)
-	}
-	return results, nil
+	requests := seqs.Map(seqs.Of(calls), func(call protocol.ToolCall) (Request, error) { return Request{ToolCall: call}, nil })
+	return seqs.Collect(make([]protocol.Result, 0, len(calls)), p.Stream(ctx, requests, opts))
 }
 
 func (o Options) turn() dispatch.Turn {

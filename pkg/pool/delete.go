@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -32,10 +32,8 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 			return cmp.Or(err, p.dispatcher().NoRun(run))
 		}
 	}
-	select {
-	case <-time.After(newest.Submitted.Add(p.stored().Settings().Lease).Sub(p.stored().Now())):
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := sleep.For(ctx, newest.Submitted.Add(p.stored().Settings().Lease).Sub(p.stored().Now())); err != nil {
+		return err
 	}
 	if isRun { // a failed run must not be resumed while its calls go
 		if _, err := p.dispatcher().CancelRun(ctx, run); err != nil {

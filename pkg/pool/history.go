@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/history"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -44,17 +45,7 @@ func (p *Pool) History(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 
 // records fills in outlines one at a time, as their bodies may be large.
 func (p *Pool) records(ctx context.Context, entries iter.Seq2[*history.Entry, error]) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		for e, err := range entries {
-			var record Record
-			if err == nil {
-				record, err = p.record(ctx, e)
-			}
-			if !yield(record, err) || err != nil {
-				return
-			}
-		}
-	}
+	return seqs.Map(entries, func(e *history.Entry) (Record, error) { return p.record(ctx, e) })
 }
 
 // Life returns one call's whole life.

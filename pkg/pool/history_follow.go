@@ -8,6 +8,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -63,10 +64,8 @@ func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*history.Entry, e
 }
 
 func (p *Pool) nextEnd(ctx context.Context) (store.Checkpoint, error) {
-	select {
-	case <-time.After(followEvery):
-	case <-ctx.Done():
-		return store.Checkpoint{}, context.Cause(ctx)
+	if err := sleep.For(ctx, followEvery); err != nil {
+		return store.Checkpoint{}, err
 	}
 	extent, err := p.stored().Retention.Extent(ctx)
 	return extent.End, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -73,11 +74,10 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.C
 }
 
 func (p *Pool) matches(ctx context.Context, f Filter, q history.Query) iter.Seq2[*history.Entry, error] {
+	if len(f.Keys) > 0 {
+		return seqs.Lazy(func() (iter.Seq2[*history.Entry, error], error) { return p.named(ctx, f, q.Span) })
+	}
 	return func(yield func(*history.Entry, error) bool) {
-		if len(f.Keys) > 0 {
-			p.named(ctx, f, q.Span, yield)
-			return
-		}
 		if f.Limit > 0 && !q.Backward { // find where the newest begin, rather than hold them all
 			back, from := q, q.Span.To
 			back.Backward, back.Origins = true, false
@@ -104,15 +104,14 @@ func (p *Pool) matches(ctx context.Context, f Filter, q history.Query) iter.Seq2
 }
 
 // named finds all of f's keys before it yields any, so that a mistyped one replays nothing.
-func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(*history.Entry, error) bool) {
+func (p *Pool) named(ctx context.Context, f Filter, span store.Span) (iter.Seq2[*history.Entry, error], error) {
 	keys := slices.Compact(slices.Sorted(slices.Values(f.Keys)))
 	f.Keys = nil
 	var found []*history.Entry
 	for _, key := range keys {
 		e, err := p.entry(ctx, key)
 		if err != nil {
-			yield(nil, err)
-			return
+			return nil, err
 		}
 		if e.Place < span.To && f.wants(e.Call) && f.keeps(e) {
 			found = append(found, e)
@@ -125,9 +124,5 @@ func (p *Pool) named(ctx context.Context, f Filter, span store.Span, yield func(
 	if f.NewestFirst {
 		slices.Reverse(found)
 	}
-	for _, e := range found {
-		if !yield(e, nil) {
-			return
-		}
-	}
+	return seqs.Of(found), nil
 }

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/toolpool-dev/toolpool/internal/core/history"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/core/window"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -45,29 +46,19 @@ type Replayed struct {
 func (p *Pool) Replay(ctx context.Context, f Filter, opts ReplayOptions) iter.Seq2[Replayed, error] {
 	mode := replayMode{named: len(f.Keys) > 0, recovery: f.status() == protocol.StatusError}
 	f.noReplays = !mode.named && !mode.recovery && f.Run == ""
-	return p.replay(ctx, opts, mode, func(ctx context.Context, yield func(candidate, error) bool) {
-		for e, err := range p.search(ctx, f, true) {
-			var c candidate
-			if err == nil {
-				c.origin = e.Origin
-				c.Record, err = p.record(ctx, e)
-			}
-			if !yield(c, err) {
-				return
-			}
-		}
+	return p.replay(ctx, opts, mode, func(ctx context.Context) iter.Seq2[candidate, error] {
+		return seqs.Map(p.search(ctx, f, true), func(e *history.Entry) (candidate, error) {
+			record, err := p.record(ctx, e)
+			return candidate{Record: record, origin: e.Origin}, err
+		})
 	})
 }
 
 // ReplayRecords is Replay for records from elsewhere, such as an export. None counts as named by
 // key. records is read on another goroutine.
 func (p *Pool) ReplayRecords(ctx context.Context, records iter.Seq2[Record, error], opts ReplayOptions) iter.Seq2[Replayed, error] {
-	return p.replay(ctx, opts, replayMode{foreign: true}, func(_ context.Context, yield func(candidate, error) bool) {
-		for record, err := range records {
-			if !yield(candidate{Record: record}, err) {
-				return
-			}
-		}
+	return p.replay(ctx, opts, replayMode{foreign: true}, func(context.Context) iter.Seq2[candidate, error] {
+		return seqs.Map(records, func(record Record) (candidate, error) { return candidate{Record: record}, nil })
 	})
 }
 
@@ -80,24 +71,17 @@ type candidate struct {
 }
 
 func (p *Pool) replay(
-	ctx context.Context, opts ReplayOptions, mode replayMode, candidates func(context.Context, func(candidate, error) bool),
+	ctx context.Context, opts ReplayOptions, mode replayMode, candidates func(context.Context) iter.Seq2[candidate, error],
 ) iter.Seq2[Replayed, error] {
 	opts.To = cmp.Or(opts.To, p)
 	decided := func(ctx context.Context) iter.Seq2[Replayed, error] {
-		return func(yield func(Replayed, error) bool) {
+		return seqs.Lazy(func() (iter.Seq2[Replayed, error], error) {
 			rules, err := p.replayRules(ctx, opts, mode)
-			if err != nil {
-				yield(Replayed{}, err)
-				return
-			}
-			candidates(ctx, func(c candidate, err error) bool {
-				var skip Skip
-				if err == nil {
-					skip, err = rules.skip(ctx, c)
-				}
-				return yield(Replayed{Original: c.Record, Skipped: skip}, err) && err == nil
-			})
-		}
+			return seqs.Map(candidates(ctx), func(c candidate) (Replayed, error) {
+				skip, err := rules.skip(ctx, c)
+				return Replayed{Original: c.Record, Skipped: skip}, err
+			}), err
+		})
 	}
 	if opts.DryRun {
 		return decided(ctx)

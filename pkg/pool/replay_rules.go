@@ -8,6 +8,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -55,10 +56,8 @@ func (r *replayRules) readServed(ctx context.Context) error {
 // awaitWorker spends what is left of the replay's grace on a worker that is starting, or whose heartbeat is late.
 func (r *replayRules) awaitWorker(ctx context.Context, tool string) error {
 	for ; !r.served[tool] && r.waited < workerGrace && !r.opts.DryRun; r.waited += workerPoll {
-		select {
-		case <-time.After(workerPoll):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := sleep.For(ctx, workerPoll); err != nil {
+			return err
 		}
 		if err := r.readServed(ctx); err != nil {
 			return err

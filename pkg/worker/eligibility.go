@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -97,12 +98,7 @@ func (w *Worker) reviewTools(ctx context.Context) {
 
 // watchTools tells the pool of each change at once, and not only with the next heartbeat.
 func (w *Worker) watchTools(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(reviewEvery):
-		case <-ctx.Done():
-			return
-		}
+	for sleep.For(ctx, reviewEvery) == nil {
 		w.reviewTools(ctx)
 		if w.toolsChanged.Swap(false) {
 			_ = w.store.Presence.Announce(ctx, w.Info()) // a heartbeat follows

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -102,10 +103,7 @@ func (s *toolRunner) repair(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		s.worker.log.Error().Err(err).Str("tool", s.spec.Name).Msg("cannot reach the tool's queue")
 	}
-	select {
-	case <-time.After(repairPause):
-	case <-ctx.Done():
-	}
+	_ = sleep.For(ctx, repairPause)
 }
 
 func (s *toolRunner) countSharers(ctx context.Context, lease time.Duration) error {

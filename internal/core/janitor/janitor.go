@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -28,10 +29,7 @@ func Run(ctx context.Context, st *store.Store, log zerolog.Logger) {
 	go func() {
 		<-ctx.Done()
 		if st.Connected() {
-			select {
-			case <-time.After(lastPass):
-			case <-passing.Done():
-			}
+			_ = sleep.For(passing, lastPass)
 		}
 		stop()
 	}()
@@ -40,9 +38,7 @@ func Run(ctx context.Context, st *store.Store, log zerolog.Logger) {
 		if err := Pass(passing, st, lease); err != nil && ctx.Err() == nil {
 			log.Warn().Err(err).Msg("the janitor's pass failed")
 		}
-		select {
-		case <-time.After(lease / 2):
-		case <-ctx.Done():
+		if sleep.For(ctx, lease/2) != nil {
 			return
 		}
 	}

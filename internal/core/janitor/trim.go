@@ -98,7 +98,7 @@ func (p *pass) unfinished(ctx context.Context, end uint64) (waiting []*store.Cal
 // unfinished call. It saves how far it has got, since a short-lived janitor may be stopped midway.
 func (p *pass) clearOfUnknownLanes(ctx context.Context, end uint64) (uint64, error) {
 	for c, err := range p.store.Calls.Lanes(ctx, p.upkeep.OtherFloor+1) {
-		if c.Seq > end {
+		if c != nil && c.Seq > end {
 			break
 		}
 		if err == nil && !c.Lane.Known() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 )
 
 // Selection picks calls by subject. An empty field matches all, and the rest must be valid names.
@@ -27,17 +28,7 @@ func (s Calls) List(ctx context.Context, sel Selection, seq uint64) iter.Seq2[*C
 }
 
 func (s *link) decodeCalls(messages iter.Seq2[message, error]) iter.Seq2[*Call, error] {
-	return func(yield func(*Call, error) bool) {
-		for msg, err := range messages {
-			var c *Call
-			if err == nil {
-				c, err = s.decodeCall(msg)
-			}
-			if !errors.Is(err, ErrDamaged) && (!yield(c, err) || err != nil) {
-				return
-			}
-		}
-	}
+	return seqs.Map(messages, s.decodeCall, ErrDamaged)
 }
 
 // ListMany is List for a selection that may be large. It does not take a round trip for each call.
@@ -54,21 +45,19 @@ func (s Calls) Newest(ctx context.Context, sel Selection) (uint64, error) {
 // Range yields the selected calls in a span, in either order. It stops at the last match, which the
 // broker finds in its index: a search past it would read the rest of the stream.
 func (s Calls) Range(ctx context.Context, sel Selection, span Span, backward bool) iter.Seq2[*Call, error] {
-	return s.decodeCalls(func(yield func(message, error) bool) {
-		scan := s.forward
-		if backward {
-			scan = s.backward
-		}
+	return s.decodeCalls(seqs.Lazy(func() (iter.Seq2[message, error], error) {
 		if sel != (Selection{}) && span.To > span.From+readAhead {
 			newest, err := s.Newest(ctx, sel)
 			if err != nil {
-				yield(message{}, err)
-				return
+				return nil, err
 			}
 			span.To = min(span.To, newest+1)
 		}
-		scan(ctx, calls, s.filter(sel), span)(yield)
-	})
+		if backward {
+			return s.backward(ctx, calls, s.filter(sel), span), nil
+		}
+		return s.forward(ctx, calls, s.filter(sel), span), nil
+	}))
 }
 
 // Between narrows a span of CALLS to what was stored from since and before until. A zero time sets no bound.
@@ -104,18 +93,10 @@ func unless(err, expected error) error {
 // Lanes yields every call from sequence seq on, as no subject selects the lanes of newer releases.
 // Of a call in a lane that is known, it reads only the Lane and the Seq.
 func (s Calls) Lanes(ctx context.Context, seq uint64) iter.Seq2[*Call, error] {
-	return func(yield func(*Call, error) bool) {
-		for msg, err := range s.bulk(ctx, calls, s.prefix+"call.>", seq) {
-			c := &Call{Seq: msg.Seq}
-			if err == nil {
-				c.Lane = s.laneOf(msg)
-			}
-			if err == nil && !c.Lane.Known() {
-				c, err = s.decodeCall(msg)
-			}
-			if !errors.Is(err, ErrDamaged) && (!yield(c, err) || err != nil) {
-				return
-			}
+	return seqs.Map(s.bulk(ctx, calls, s.prefix+"call.>", seq), func(msg message) (*Call, error) {
+		if lane := s.laneOf(msg); lane.Known() {
+			return &Call{Lane: lane, Seq: msg.Seq}, nil
 		}
-	}
+		return s.decodeCall(msg)
+	}, ErrDamaged)
 }

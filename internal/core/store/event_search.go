@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -56,16 +57,9 @@ type KeyedEvent struct {
 
 // Range yields the events in a span, those of one run if it is given. A message that is no event is passed over.
 func (s Events) Range(ctx context.Context, run string, span Span) iter.Seq2[KeyedEvent, error] {
-	return func(yield func(KeyedEvent, error) bool) {
-		prefix := s.eventSubject("")
-		for msg, err := range s.forward(ctx, events, prefix+cmp.Or(run, "*")+".>", span) {
-			found := KeyedEvent{Key: protocol.Key(strings.TrimPrefix(msg.Subject, prefix))}
-			if err == nil {
-				found.Event, err = decodeEvent(msg)
-			}
-			if !errors.Is(err, ErrDamaged) && (!yield(found, err) || err != nil) {
-				return
-			}
-		}
-	}
+	prefix := s.eventSubject("")
+	return seqs.Map(s.forward(ctx, events, prefix+cmp.Or(run, "*")+".>", span), func(msg message) (KeyedEvent, error) {
+		e, err := decodeEvent(msg)
+		return KeyedEvent{Event: e, Key: protocol.Key(strings.TrimPrefix(msg.Subject, prefix))}, err
+	}, ErrDamaged)
 }

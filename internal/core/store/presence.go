@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -61,10 +61,8 @@ func (s Presence) Outdated(ctx context.Context) (names []string, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case <-time.After(written.LastTime.Add(s.Settings().Lease / 2).Sub(s.Now())):
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if err := sleep.For(ctx, written.LastTime.Add(s.Settings().Lease/2).Sub(s.Now())); err != nil {
+		return nil, err
 	}
 	all, _, err := s.alive(ctx, "*.*")
 	for _, name := range all {

@@ -67,7 +67,8 @@ func (s Queues) Ensure(ctx context.Context, spec protocol.ToolSpec) error {
 	action := "create"
 	switch queue, err := s.Get(ctx, spec.Name); {
 	case err == nil:
-		if want.Start, action = queue.Config.Start, "update"; queue.Config == want {
+		want.Start, action = queue.Config.Start, "update"
+		if queue.Config == want {
 			return nil
 		}
 	case !errors.Is(err, ErrNotFound):

@@ -64,7 +64,8 @@ type status struct {
 // take returns the answer's error and clears it, as the next answer is decoded into the same value.
 func (s *status) take() error {
 	refusal := s.Error
-	if s.Error = nil; refusal == nil {
+	s.Error = nil
+	if refusal == nil {
 		return nil
 	}
 	return refusal

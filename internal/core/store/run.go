@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -84,17 +85,11 @@ func (s Runs) Get(ctx context.Context, id string) (*Run, error) {
 
 // List yields every run's start, the newest first.
 func (s Runs) List(ctx context.Context) iter.Seq2[*Run, error] {
-	return func(yield func(*Run, error) bool) {
-		for msg, err := range s.scanBack(ctx, runs, s.runSubject("*", "head")) {
-			var r *Run
-			if err == nil {
-				r, err = s.decodeRun(ctx, msg)
-			}
-			if !yield(r, err) || err != nil {
-				return
-			}
-		}
-	}
+	heads := seqs.Lazy(func() (iter.Seq2[message, error], error) {
+		extent, err := s.state(ctx, runs, "")
+		return s.backward(ctx, runs, s.runSubject("*", "head"), Span{extent.First, extent.Last + 1}), err
+	})
+	return seqs.Map(heads, func(msg message) (*Run, error) { return s.decodeRun(ctx, msg) })
 }
 
 func (s *link) decodeRun(ctx context.Context, msg message) (*Run, error) {
@@ -134,17 +129,10 @@ func (s Runs) LastStep(ctx context.Context, run string) (*Step, error) {
 
 // Steps yields a run's steps that come after sequence seq.
 func (s Runs) Steps(ctx context.Context, run string, seq uint64) iter.Seq2[*Step, error] {
-	return func(yield func(*Step, error) bool) {
-		for msg, err := range s.scan(ctx, runs, s.runSubject(run, "log"), seq+1) {
-			step := &Step{Time: msg.Time, Seq: msg.Seq}
-			if err == nil {
-				err = errors.Join(decode(msg.Data, step), s.unpack(ctx, step))
-			}
-			if !yield(step, err) || err != nil {
-				return
-			}
-		}
-	}
+	return seqs.Map(s.scan(ctx, runs, s.runSubject(run, "log"), seq+1), func(msg message) (*Step, error) {
+		step := &Step{Time: msg.Time, Seq: msg.Seq}
+		return step, errors.Join(decode(msg.Data, step), s.unpack(ctx, step))
+	})
 }
 
 // WatchSteps calls hear, which must not block, when a run gains a step. Any call may be missed.

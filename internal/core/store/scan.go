@@ -20,18 +20,6 @@ const (
 // Span is the sequences from From up to, but not including, To.
 type Span struct{ From, To uint64 }
 
-// scanBack yields the messages that match filter, the newest first.
-func (s *link) scanBack(ctx context.Context, from stream, filter string) iter.Seq2[message, error] {
-	return func(yield func(message, error) bool) {
-		extent, err := s.state(ctx, from, "")
-		if err != nil {
-			yield(message{}, err)
-			return
-		}
-		s.backward(ctx, from, filter, Span{extent.First, extent.Last + 1})(yield)
-	}
-}
-
 // backward yields a span's messages that match filter, the newest first. The broker reads only
 // forwards, so spans are halved, and one read shows a span to be empty.
 func (s *link) backward(ctx context.Context, from stream, filter string, whole Span) iter.Seq2[message, error] {

@@ -1,6 +1,10 @@
 package store
 
-import "context"
+import (
+	"context"
+
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
+)
 
 // Link is one run's place in a thread. It outlives the run, if that is deleted.
 type Link struct {
@@ -13,18 +17,11 @@ type Link struct {
 
 // Thread returns a thread's links, the oldest first.
 func (s Runs) Thread(ctx context.Context, name string) ([]Link, error) {
-	var links []Link
-	for msg, err := range s.scan(ctx, runs, s.prefix+"thread."+name, 0) {
+	return seqs.Collect(nil, seqs.Map(s.scan(ctx, runs, s.prefix+"thread."+name, 0), func(msg message) (Link, error) {
 		link := Link{Seq: msg.Seq}
-		if err == nil {
-			err = decode(msg.Data, &link)
-		}
-		if err != nil {
-			return nil, err
-		}
-		links = append(links, link)
-	}
-	return links, nil
+		err := decode(msg.Data, &link)
+		return link, err
+	}))
 }
 
 // JoinThread adds r to its thread if links are still all of it, and else returns ErrLost.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -39,10 +40,7 @@ func (t *takeover) repeat(pass func() error) {
 			t.log.Warn().Err(err).Msg("cannot look for interrupted runs")
 		}
 		pause := t.store.Settings().Lease / 8
-		select {
-		case <-t.ctx.Done():
-		case <-time.After(pause + rand.N(2*pause)): //nolint:gosec // it is no secret
-		}
+		_ = sleep.For(t.ctx, pause+rand.N(2*pause))
 	}
 }
 

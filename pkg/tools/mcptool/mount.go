@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -68,9 +69,7 @@ func (m *mount) run() {
 		if !m.offered {
 			m.update(nil)
 		}
-		select {
-		case <-time.After(wait):
-		case <-m.life.Done():
+		if sleep.For(m.life, wait) != nil {
 			return
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -45,9 +46,7 @@ func (m *mount) sendRounds(ctx context.Context, session *mcp.ClientSession, tool
 		if len(params.InputResponses) < len(requests) || len(notes) > maxQuestions || len(requests) == 0 && params.RequestState == "" {
 			return nil, nil, protocol.Errorf(interruptedKind(tool.effect.Repeatable()), "the tool stopped to ask its client for input, which a pool cannot give")
 		}
-		select {
-		case <-time.After(min(time.Duration(round)*roundPause, longestRoundPause)):
-		case <-ctx.Done():
+		if sleep.For(ctx, min(time.Duration(round)*roundPause, longestRoundPause)) != nil {
 			return nil, nil, protocol.Classify(ctx.Err())
 		}
 	}
