@@ -1,5 +1,5 @@
 // Package cli is what the orchestrator and toolworker programs share: flags, logs, signals, exit
-// statuses, the way to the broker, and the worker that a config file describes.
+// statuses, the connection to the broker, and the worker that a config file describes.
 package cli
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -49,29 +50,36 @@ type Process struct {
 	Log    zerolog.Logger
 	// Metrics is set by a command that serves them, before it makes a worker.
 	Metrics *metrics.Registry
-	// impatient is closed at the second signal.
-	impatient <-chan struct{}
+	// secondSignal is closed when the user wants running tools cut short.
+	secondSignal <-chan struct{}
+	cleanups     *[]func() // shared with copies of the Process
+}
+
+// Defer has cleanup called once the command has returned, in the order of deferred calls.
+func (p *Process) Defer(cleanup func()) { *p.cleanups = append(*p.cleanups, cleanup) }
+
+func (p *Process) cleanUp() {
+	for _, cleanup := range slices.Backward(*p.cleanups) {
+		cleanup()
+	}
 }
 
 // Main runs the program on the process's arguments, and returns its exit status.
 func Main(program Program) int {
 	spaceOutCollections()
-	ctx, impatient := watchSignals()
-	p := &Process{Screen: terminal.New(os.Stdout, os.Stderr), impatient: impatient}
+	ctx, secondSignal := watchSignals()
+	p := &Process{Screen: terminal.New(os.Stdout, os.Stderr), secondSignal: secondSignal, cleanups: new([]func())}
 	err := p.run(ctx, program, os.Args[1:])
-	if flushErr := p.Screen.Flush(); err == nil {
-		err = flushErr
-	}
-	status, message := exitFor(err)
+	status, message := exitFor(cmp.Or(err, p.Screen.Flush()))
 	if message != "" {
-		p.Screen.Notef("%s: %s", program.Name, message)
+		p.Screen.Notef("%s: %s", program.Name, p.WithHint(message))
 	}
 	return int(status)
 }
 
 func (p *Process) run(ctx context.Context, program Program, args []string) error {
 	for i, arg := range args {
-		if !utf8.ValidString(arg) { // the parser would change it without a word
+		if !utf8.ValidString(arg) { // the parser would change it silently
 			return Usagef("argument %d is not UTF-8 text", i+1)
 		}
 	}
@@ -79,7 +87,7 @@ func (p *Process) run(ctx context.Context, program Program, args []string) error
 		kong.Name(program.Name), kong.Description(program.Summary), kong.Vars{"version": program.Name + " " + Version()},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, WrapUpperBound: 110}),
 		kong.BindFor(ctx), kong.Bind(p))
-	// .env may set flags, so it is read first. Its mistakes wait, so that --help still works.
+	// .env may set flags, so it is read first. Its error is reported after parsing, so that --help still works.
 	envErr := config.LoadEnv()
 	command, err := parser.Parse(args)
 	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
@@ -89,18 +97,21 @@ func (p *Process) run(ctx context.Context, program Program, args []string) error
 		}
 		err = fmt.Errorf("%w\nRun `%s --help` for the usage and an example.", err, page.FullPath()) //nolint:staticcheck // it is a sentence for a person
 	}
-	if err = cmp.Or(envErr, err); err != nil {
+	if err := cmp.Or(envErr, err); err != nil {
 		return Usage(err)
 	}
 	p.Flags = *program.Grammar.shared()
-	if p.Log, err = newLog(p.Screen, p.LogLevel, program.LogLevel); err != nil {
+	log, err := newLog(p.Screen, p.LogLevel, program.LogLevel)
+	if err != nil {
 		return err
 	}
+	p.Log = log.Hook(zerolog.HookFunc(p.logHint))
 	stopTracing, err := export.Start(ctx, program.Name, Version(), p.Log)
 	if err != nil {
 		return Usage(err)
 	}
 	defer stopTracing()
+	defer p.cleanUp()
 	err = command.Run()
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return context.Cause(ctx)

@@ -11,24 +11,28 @@ import (
 )
 
 // Connect connects to the servers of --nats, or else starts or joins the data folder's broker.
-func (p *Process) Connect(ctx context.Context) (conn *nats.Conn, disconnect func(), err error) {
+// The connection lasts until the command returns.
+func (p *Process) Connect(ctx context.Context) (*nats.Conn, error) {
 	if !p.Embedded() {
-		if conn, err = broker.Connect(ctx, p.NATS, broker.Domain(p.NATSDomain)); err != nil {
-			return nil, nil, Usage(err)
+		conn, err := broker.Connect(ctx, p.NATS, broker.Domain(p.NATSDomain))
+		if err != nil {
+			return nil, Usage(err)
 		}
-		return conn, conn.Close, nil
+		p.Defer(conn.Close)
+		return conn, nil
 	}
 	// The variable alone is ignored here, as are the other NATS_ variables.
 	if p.NATSDomain != "" && p.NATSDomain != os.Getenv("NATS_DOMAIN") {
-		return nil, nil, Usagef("--nats-domain needs --nats or NATS_URL: the embedded broker has no domain")
+		return nil, Usagef("--nats-domain needs --nats or NATS_URL: the embedded broker has no domain")
 	}
 	local, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir})
 	if err != nil {
-		return nil, nil, Usage(err)
+		return nil, Usage(err)
 	}
-	return local.Conn(), func() {
+	p.Defer(func() {
 		if err := local.Close(); err != nil {
 			p.Log.Warn().Err(err).Msg("cannot release the data folder")
 		}
-	}, nil
+	})
+	return local.Conn(), nil
 }

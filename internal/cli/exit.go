@@ -9,7 +9,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
-// Status is an exit status. As an error it is silent: the command has said what there is to say.
+// Status is an exit status. As an error it prints nothing, since the command has already explained.
 type Status int
 
 // The exit statuses other than 0. A command that a signal stops exits with 128 plus its number.

@@ -11,18 +11,12 @@ import (
 )
 
 // newLog returns a log on stderr: readable on a terminal, and JSON anywhere else.
-func newLog(screen *terminal.Screen, levelName string, level zerolog.Level) (zerolog.Logger, error) {
-	switch strings.ToLower(levelName) {
-	case "":
-	case "debug":
-		level = zerolog.DebugLevel
-	case "info":
-		level = zerolog.InfoLevel
-	case "warn", "warning":
-		level = zerolog.WarnLevel
-	case "error":
-		level = zerolog.ErrorLevel
-	default:
+func newLog(screen *terminal.Screen, levelName string, usual zerolog.Level) (zerolog.Logger, error) {
+	level, ok := map[string]zerolog.Level{
+		"": usual, "debug": zerolog.DebugLevel, "info": zerolog.InfoLevel,
+		"warn": zerolog.WarnLevel, "warning": zerolog.WarnLevel, "error": zerolog.ErrorLevel,
+	}[strings.ToLower(levelName)]
+	if !ok {
 		return zerolog.Nop(), Usagef("--log-level: %.40q is not one of debug, info, warn and error", levelName)
 	}
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,41 +27,56 @@ type WorkerOptions struct {
 
 // Worker serves the tools of a config file. Every program builds and runs its worker through it.
 type Worker struct {
-	succession
-	file    *config.Config
-	servers serverStates
-	log     zerolog.Logger
-	redis   *cache.Redis    // nil without --redis
-	counts  *metrics.Worker // nil without metrics
+	conn         *nats.Conn
+	file         config.Config
+	settings     worker.Config
+	log          zerolog.Logger
+	counts       *metrics.Worker // nil without metrics
+	secondSignal <-chan struct{}
+	started      chan struct{} // closed once the first set of tools is served, or turns out to be empty
+
+	mu sync.Mutex
+	// current is nil while there are no tools. running also holds the workers that start or drain.
+	current *worker.Worker
+	running []*worker.Worker
+	// serverErrors says why each MCP server is down, in the file's order. It is nil for one that is up.
+	serverErrors []error
 }
 
 // NewWorker returns a worker whose Run must be called.
-func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOptions) (_ *Worker, err error) {
-	w := &Worker{log: p.Log}
-	w.file = w.servers.watch(file)
-	settings := worker.Config{
+func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOptions) (*Worker, error) {
+	w := &Worker{conn: conn, file: *file, log: p.Log, secondSignal: p.secondSignal, started: make(chan struct{})}
+	w.file.Servers, w.serverErrors = slices.Clone(file.Servers), make([]error, len(file.Servers))
+	for i := range w.file.Servers {
+		w.file.Servers[i].OnState = func(down error) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.serverErrors[i] = down
+		}
+	}
+	w.settings = worker.Config{
 		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
 	}
 	if opts.Quiet && p.LogLevel == "" {
-		settings.Log = p.Log.Level(zerolog.ErrorLevel)
+		w.settings.Log = p.Log.Level(zerolog.ErrorLevel)
 	}
 	if p.Redis != "" {
-		if w.redis, err = cache.NewRedis(p.Redis, p.Log); err != nil {
+		redis, err := cache.NewRedis(p.Redis, p.Log)
+		if err != nil {
 			return nil, Usage(err)
 		}
-		settings.Cache = w.redis
+		p.Defer(func() { _ = redis.Close() }) // a cache has nothing to lose
+		w.settings.Cache = redis
 	}
 	if p.Metrics != nil {
-		w.counts = p.Metrics.Worker(w.Info)
-		settings.OnResult = w.counts.Count
+		w.counts = p.Metrics.Worker(w.info)
+		w.settings.OnResult = w.counts.Count
 	}
-	w.succession = succession{conn: conn, settings: settings, impatient: p.impatient, started: make(chan struct{})}
 	return w, nil
 }
 
 // Run serves until ctx ends, and then drains. The process's second signal cuts the drain short.
 func (w *Worker) Run(ctx context.Context) error {
-	defer w.close()
 	// The MCP servers outlast the drain, as its calls still need them.
 	serving, stopServers := context.WithCancel(context.WithoutCancel(ctx))
 	var servers sync.WaitGroup
@@ -69,24 +85,19 @@ func (w *Worker) Run(ctx context.Context) error {
 	sets := make(chan []*tools.Tool, 1)
 	servers.Go(func() {
 		w.file.RunServers(serving, w.log, func(set []*tools.Tool) {
-			w.expect(set)
+			for _, tool := range set {
+				if w.counts != nil {
+					w.counts.Expect(tool.Spec().Name)
+				}
+			}
 			select {
-			case <-sets: // only the newest counts
+			case <-sets: // drop a set that was not served yet
 			default:
 			}
 			sets <- set
 		})
 	})
 	return w.serve(ctx, sets)
-}
-
-func (w *Worker) expect(set []*tools.Tool) {
-	if w.counts == nil {
-		return
-	}
-	for _, tool := range set {
-		w.counts.Expect(tool.Spec().Name)
-	}
 }
 
 // Start runs the worker in the background, and returns once it is pulling calls. ctx bounds only
@@ -105,12 +116,12 @@ func (w *Worker) Start(ctx context.Context) (stop func() error, err error) {
 		return runErr
 	}
 	select {
-	case <-w.Started():
+	case <-w.started:
 		return stop, nil
 	case <-ended:
 		return nil, stop()
 	case <-ctx.Done():
-		_ = stop() // the interruption is the news
+		_ = stop() // the caller needs to hear of the interruption instead
 		return nil, context.Cause(ctx)
 	}
 }
@@ -120,22 +131,25 @@ func (w *Worker) Ready() error {
 	if down := w.MissingServers(); len(down) > 0 {
 		return errors.Join(down...)
 	}
-	return w.succession.Ready()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.current == nil {
+		return errors.New("it has not started, or has no tools yet")
+	}
+	return w.current.Ready()
 }
 
 // MissingServers says why each MCP server that is not up cannot be used.
-func (w *Worker) MissingServers() []error { return w.servers.missing() }
+func (w *Worker) MissingServers() []error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(w.serverErrors), func(down error) bool { return down == nil })
+}
 
-// Busy counts the calls that the worker has in hand.
+// Busy counts the calls that the worker is running.
 func (w *Worker) Busy() (calls int) {
-	for _, slots := range w.Info().Tools {
+	for _, slots := range w.info().Tools {
 		calls += slots.Busy
 	}
 	return calls
-}
-
-func (w *Worker) close() {
-	if w.redis != nil {
-		_ = w.redis.Close() // a cache has nothing to lose
-	}
 }

@@ -8,43 +8,53 @@ import (
 )
 
 // Agent is the agent block, as plain data. Zero means that the file does not say.
+// Runs keep it as JSON, so the tags here are a stored format.
 type Agent struct {
 	Endpoint
-	System          string
-	MaxTurns        int
-	MaxOutputTokens int
+	System          string `json:"system,omitempty"`
+	MaxTurns        int    `json:"max_turns,omitempty"`
+	MaxOutputTokens int    `json:"max_output_tokens,omitempty"`
 	// ToolChoice is auto, none, required or a tool's name.
-	ToolChoice   string
-	OutputSchema json.RawMessage
+	ToolChoice   string          `json:"tool_choice,omitempty"`
+	OutputSchema json.RawMessage `json:"output_schema,omitempty"`
 	// ReturnDirect names the tools whose result ends the run.
-	ReturnDirect     []string
-	Retry            Retry
-	Fallback         []Endpoint
-	Limits           Limits
-	ClearToolResults ClearToolResults
+	ReturnDirect     []string         `json:"return_direct,omitempty"`
+	Retry            Retry            `json:"retry,omitzero"`
+	Fallback         []Endpoint       `json:"fallback,omitempty"`
+	Limits           Limits           `json:"limits,omitzero"`
+	ClearToolResults ClearToolResults `json:"clear_tool_results,omitzero"`
 	// Prices are by model name.
-	Prices          map[string]Price
-	MaxResultBytes  int
-	MaxTurnBytes    int
-	MaxCallsPerTurn int
+	Prices          map[string]Price `json:"prices,omitempty"`
+	MaxResultBytes  int              `json:"max_result_bytes,omitempty"`
+	MaxTurnBytes    int              `json:"max_turn_bytes,omitempty"`
+	MaxCallsPerTurn int              `json:"max_calls_per_turn,omitempty"`
 }
 
 // Retry says how a failed model call is repeated.
 type Retry struct {
-	Attempts int
-	Delay    time.Duration
+	Attempts int           `json:"attempts,omitempty"`
+	Delay    time.Duration `json:"delay_ns,omitempty"`
 }
 
 // Limits bound a run.
-type Limits struct{ ModelCalls, ToolCalls, Tokens int }
+type Limits struct {
+	ModelCalls int `json:"model_calls,omitempty"`
+	ToolCalls  int `json:"tool_calls,omitempty"`
+	Tokens     int `json:"tokens,omitempty"`
+}
 
 // ClearToolResults hides all but the last Keep results from the model, once the context passes AfterTokens.
-type ClearToolResults struct{ AfterTokens, Keep int }
+type ClearToolResults struct {
+	AfterTokens int `json:"after_tokens"`
+	Keep        int `json:"keep,omitempty"`
+}
 
 // Price is the cost of a million tokens. CachedInput and CacheWrite are nil unless the file gives them.
 type Price struct {
-	Input, Output           float64
-	CachedInput, CacheWrite *float64
+	Input       float64  `json:"input"`
+	Output      float64  `json:"output"`
+	CachedInput *float64 `json:"cached_input,omitempty"`
+	CacheWrite  *float64 `json:"cache_write,omitempty"`
 }
 
 func (a *Agent) read(n node) {

@@ -79,7 +79,8 @@ func withoutFile() (*Config, error) {
 }
 
 func (c *Config) readAllow(n node) {
-	if c.Allow = listOf(namePattern)(n); len(c.Allow) == 0 {
+	c.Allow = listOf(namePattern)(n)
+	if len(c.Allow) == 0 {
 		n.fail(`is empty: remove it to allow every tool, or write deny: ["*"] to allow none`)
 	}
 }

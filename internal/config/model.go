@@ -8,15 +8,16 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Endpoint is a model and how it is asked: the agent's own, or a fallback.
+// Endpoint is a model and how it is asked: the agent's own, or a fallback. Its JSON is a stored format.
 type Endpoint struct {
 	// Model is "provider:name". The path in "script:path" is absolute.
-	Model, BaseURL string
+	Model   string `json:"model"`
+	BaseURL string `json:"base_url,omitempty"`
 	// API is responses or chat.
-	API string
+	API string `json:"api,omitempty"`
 	// Options is a JSON object with fields for every request.
-	Options     json.RawMessage
-	PromptCache *bool
+	Options     json.RawMessage `json:"options,omitempty"`
+	PromptCache *bool           `json:"prompt_cache,omitempty"`
 }
 
 // withFields adds an endpoint's keys to those of its block.

@@ -27,7 +27,8 @@ func scalar[T any](n node, what string, parse func(string) (T, bool)) (value T) 
 	if !ok {
 		return value
 	}
-	if value, ok = parse(expanded); !ok {
+	value, ok = parse(expanded)
+	if !ok {
 		n.expected(what)
 	}
 	return value

@@ -11,8 +11,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// patience is how long tools that are ready wait for a server that is still starting.
-const patience = 10 * time.Second
+// slowServerWait is how long tools that are ready wait for a server that is still starting.
+const slowServerWait = 10 * time.Second
 
 // HasTools reports whether there is anything for a worker to serve.
 func (c *Config) HasTools() bool { return len(c.Tools)+len(c.Servers) > 0 }
@@ -21,11 +21,11 @@ func (c *Config) HasTools() bool { return len(c.Tools)+len(c.Servers) > 0 }
 // to offer. The first, which may be empty, comes once each server has started or failed to, or
 // sooner if one of them keeps other tools waiting. End ctx only when the tools are no longer in use.
 func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func([]*tools.Tool)) {
-	type news struct {
+	type listing struct {
 		server int
 		tools  []*tools.Tool
 	}
-	heard := make(chan news)
+	listings := make(chan listing)
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i, server := range c.Servers {
@@ -33,18 +33,18 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 		running.Go(func() {
 			_ = server.Run(ctx, func(offered []*tools.Tool) { // Load has validated it
 				select {
-				case heard <- news{i, offered}:
+				case listings <- listing{i, offered}:
 				case <-ctx.Done():
 				}
 			})
 		})
 	}
-	listed, waited := map[int][]*tools.Tool{}, time.After(patience)
+	listed, slowTimer := map[int][]*tools.Tool{}, time.After(slowServerWait)
 	for {
 		if len(listed) == len(c.Servers) {
-			waited = nil
+			slowTimer = nil
 		}
-		if waited == nil {
+		if slowTimer == nil {
 			if set := c.narrowed(c.merge(listed, log)); len(set) > 0 || len(listed) == len(c.Servers) {
 				offer(set)
 			}
@@ -52,10 +52,10 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 		select {
 		case <-ctx.Done():
 			return
-		case n := <-heard:
+		case n := <-listings:
 			listed[n.server] = n.tools
-		case <-waited:
-			waited = nil
+		case <-slowTimer:
+			slowTimer = nil
 			for i, server := range c.Servers {
 				if _, ok := listed[i]; !ok {
 					log.Warn().Str("server", server.Name).Msg("the MCP server is slow to start: its tools come later")

@@ -23,7 +23,6 @@ func (d decision) decide(ctx context.Context, p *cli.Process, done string, apply
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	by := d.By
 	if me, err := user.Current(); err == nil {
 		by = cmp.Or(by, me.Username)
@@ -63,7 +62,8 @@ func (c *approveCommand) Run(ctx context.Context, p *cli.Process) (err error) {
 		if strings.TrimSpace(*c.Args) == "" {
 			return cli.Usagef("--args is empty: leave it out to keep the call's arguments, or write '{}' for none")
 		}
-		if approval.Args, err = parseArgs(*c.Args); err != nil {
+		approval.Args, err = parseArgs(*c.Args)
+		if err != nil {
 			return err
 		}
 	}

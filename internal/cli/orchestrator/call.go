@@ -68,7 +68,6 @@ func (c *callCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	opts := pool.Options{
 		Run: cmp.Or(c.ID, protocol.NewID()), Scope: c.Scope, Meta: c.Meta, Deadline: time.Duration(c.Deadline), NoCache: c.NoCache,
 		Detach: c.Detach, WaitForApproval: c.WaitForApproval, Window: c.Window,
@@ -103,18 +102,18 @@ func parseArgs(text string) (json.RawMessage, error) {
 
 func (c *callCommand) open(ctx context.Context, p *cli.Process, input *callInput) (*session, error) {
 	if !p.Embedded() || c.Detach {
-		return openDeclared(ctx, p)
+		return openWithSpecs(ctx, p)
 	}
 	file, err := p.LoadConfig()
 	if err != nil {
 		return nil, err
 	}
-	return openServing(ctx, p, neededOf(file, input.tools))
+	return openServing(ctx, p, onlyNeeded(file, input.tools))
 }
 
-// neededOf keeps only the named tools, and the MCP servers that may have them, so that a quick call does
+// onlyNeeded keeps only the named tools, and the MCP servers that may have them, so that a quick call does
 // not take on other commands' slow ones. If a name is not the file's it keeps all, so that the error can list them.
-func neededOf(file *config.Config, names map[string]bool) *config.Config {
+func onlyNeeded(file *config.Config, names map[string]bool) *config.Config {
 	needed := *file
 	needed.Tools = slices.DeleteFunc(slices.Clone(file.Tools), func(t *tools.Tool) bool { return !names[t.Spec().Name] })
 	rest := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool {

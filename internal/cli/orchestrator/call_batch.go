@@ -13,15 +13,15 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// batch runs the calls of one call command, and accounts for them.
+// batch runs the calls of one call command, and counts their results.
 type batch struct {
 	*session
 	input  *callInput
 	opts   pool.Options
 	single bool // the call came from the command line, so its result needs no label
 
-	printed, failed, cached, held, pending int
-	firstHeld                              []protocol.Result
+	printed, failed, cached, pending int
+	held                             heldCalls
 }
 
 func (b *batch) run(ctx context.Context) error {
@@ -41,13 +41,13 @@ func (b *batch) run(ctx context.Context) error {
 	if !b.single && !b.JSON {
 		b.summarise(time.Since(began))
 	}
-	return b.conclude(ctx)
+	return b.finish(ctx)
 }
 
 func (b *batch) stream(ctx context.Context) error {
 	opts := b.opts
 	if b.Screen.CanRedraw() && !opts.Detach {
-		live := newProgress(b.Screen, b.input.count)
+		live := newProgress(b.Process, b.input.count)
 		defer live.stop()
 		opts.OnUpdate = live.update
 	}
@@ -71,9 +71,7 @@ func (b *batch) print(result protocol.Result) error {
 	case result.Status == protocol.StatusError:
 		b.failed++
 	case result.State == protocol.StateHeld:
-		if b.held++; b.held <= maxListed {
-			b.firstHeld = append(b.firstHeld, result)
-		}
+		b.held.add(result.Key, result.Name)
 	case result.Status == protocol.StatusPending:
 		b.pending++
 	case result.Cached:
@@ -89,32 +87,30 @@ func (b *batch) print(result protocol.Result) error {
 }
 
 func (b *batch) summarise(took time.Duration) {
-	line := fmt.Sprintf("Batch %s: %s, %d ok", b.opts.Run, terminal.Count(b.printed, "call"), b.printed-b.failed-b.held-b.pending)
+	line := fmt.Sprintf("Batch %s: %s, %d ok", b.opts.Run, terminal.Count(b.printed, "call"), b.printed-b.failed-b.held.count-b.pending)
 	if b.cached > 0 {
 		line += fmt.Sprintf(" (%d cached)", b.cached)
 	}
 	line += fmt.Sprintf(", %d failed", b.failed)
-	if waiting := b.held + b.pending; waiting > 0 {
+	if waiting := b.held.count + b.pending; waiting > 0 {
 		line += fmt.Sprintf(", %d pending", waiting)
 	}
 	b.Screen.Notef("%s, in %s.", line, terminal.Elapsed(took))
 }
 
-// conclude says what is left to do, and returns the exit status.
-func (b *batch) conclude(ctx context.Context) error {
-	if b.held > 0 {
-		b.explainHeld(ctx, b.firstHeld, b.held)
-	}
+// finish says what is left to do, and returns the exit status.
+func (b *batch) finish(ctx context.Context) error {
+	b.explainHeld(ctx, b.held)
 	if b.pending > 0 {
 		b.explainQueued(ctx)
 	}
-	if b.held+b.pending > 0 {
+	if b.held.count+b.pending > 0 {
 		b.explainAttach()
 	}
 	switch {
 	case b.failed > 0:
 		return cli.Failed
-	case b.held > 0 && !b.opts.Detach:
+	case b.held.count > 0 && !b.opts.Detach:
 		return cli.Paused
 	}
 	return nil

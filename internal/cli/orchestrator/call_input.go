@@ -61,7 +61,10 @@ func (in *callInput) load(path string) (err error) {
 	source := os.Stdin
 	if path == "-" {
 		in.name = "stdin"
-	} else if source, err = os.Open(path); err != nil {
+	} else {
+		source, err = os.Open(path)
+	}
+	if err != nil {
 		return err
 	}
 	in.close = func() { source.Close() }

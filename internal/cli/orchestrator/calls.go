@@ -41,7 +41,6 @@ func (c *callsCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	records, table := s.pool.History(ctx, filter), &callTable{Process: p}
 	if c.Follow {
 		records = s.pool.Follow(ctx, filter)
@@ -54,7 +53,7 @@ func (c *callsCommand) Run(ctx context.Context, p *cli.Process) error {
 			err = table.flush()
 		}
 		if err != nil {
-			_ = table.flush() // err says more
+			_ = table.flush() // err is the one to report
 			return err
 		}
 	}
@@ -80,7 +79,8 @@ type callTable struct {
 
 func (t *callTable) add(r pool.Record) error {
 	const pageRows, nameWidth, argsWidth = 500, 64, 60
-	if t.count++; t.JSON {
+	t.count++
+	if t.JSON {
 		return t.Screen.JSON(r)
 	}
 	if t.count == 1 {
@@ -94,7 +94,7 @@ func (t *callTable) add(r pool.Record) error {
 		queued, ran = terminal.Milliseconds(r.QueuedMS), terminal.Milliseconds(r.RanMS)
 	}
 	t.rows = append(t.rows, []string{
-		submitted, terminal.Line(string(r.Key), 2*nameWidth), terminal.Line(r.Name, nameWidth), standing(r.Result), queued, ran, terminal.Line(string(r.Args), argsWidth),
+		submitted, terminal.Line(string(r.Key), 2*nameWidth), terminal.Line(r.Name, nameWidth), statusText(r.Result), queued, ran, terminal.Line(string(r.Args), argsWidth),
 	})
 	if len(t.rows) < pageRows {
 		return nil
@@ -118,8 +118,8 @@ func (t *callTable) flush() error {
 	return t.Screen.Flush()
 }
 
-// standing is a call's status, with its kind of error or its state.
-func standing(r protocol.Result) string {
+// statusText is a call's status, with its kind of error or its state.
+func statusText(r protocol.Result) string {
 	switch {
 	case r.Error != nil:
 		return terminal.Line("error ("+string(r.Error.Kind)+")", reasonWidth)

@@ -27,7 +27,6 @@ func (c *cancelCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	if strings.Contains(c.Target, ".") {
 		result, err := s.pool.Cancel(ctx, protocol.Key(c.Target))
 		if err != nil {

@@ -22,12 +22,12 @@ func (c *deleteCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	slow := time.AfterFunc(time.Second, func() {
 		p.Screen.Notef("Deleting %s. Its newest call must first be a lease (%s) old.", c.ID, s.dispatcher().Store().Settings().Lease)
 	})
 	err = s.pool.Delete(ctx, c.ID)
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return err
 	}
 	return report(p, map[string]string{"run": c.ID, "status": "deleted"}, "Run "+c.ID+" is deleted.")

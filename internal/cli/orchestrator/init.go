@@ -28,7 +28,8 @@ func (*initCommand) Run(p *cli.Process) error {
 		return cli.Usage(err)
 	}
 	_, err = file.WriteString(config.Starter)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	try := p.Suggest(`orchestrator call calculator '{"expression": "15*8"}'`)

@@ -12,15 +12,15 @@ import (
 const (
 	// maxListed bounds the calls that a note names.
 	maxListed = 10
-	// lookBack bounds the search for unfinished calls, since the user has asked to stop.
-	lookBack = time.Second
+	// listTimeout bounds the search for unfinished calls, since the user has asked to stop.
+	listTimeout = time.Second
 	// argsWidth is the room for a call's arguments in a note.
 	argsWidth = 200
 )
 
 // listUnfinished names the first few calls of a run that have no result. It works after ctx has ended.
 func (s *session) listUnfinished(ctx context.Context, run string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookBack)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), listTimeout)
 	defer cancel()
 	stored, listed := s.dispatcher().Store(), map[protocol.Key]bool{}
 	for call, err := range stored.Calls.List(ctx, store.Selection{Run: run}, 0) {
@@ -43,10 +43,26 @@ func (s *session) listUnfinished(ctx context.Context, run string) {
 	}
 }
 
-// explainHeld shows the first of the calls that await approval, and how to decide on them.
-func (s *session) explainHeld(ctx context.Context, first []protocol.Result, count int) {
-	s.Screen.Notef("Waiting for approval of %s:", terminal.Count(count, "call"))
-	for _, result := range first[:min(len(first), maxListed)] {
+// heldCalls counts the calls that await approval, and keeps the keys and tools of the first few.
+type heldCalls struct {
+	count int
+	first []protocol.Result
+}
+
+func (h *heldCalls) add(key protocol.Key, tool string) {
+	h.count++
+	if h.count <= maxListed {
+		h.first = append(h.first, protocol.Result{Key: key, Name: tool})
+	}
+}
+
+// explainHeld shows the calls that await approval, if any, and how to decide on them.
+func (s *session) explainHeld(ctx context.Context, held heldCalls) {
+	if held.count == 0 {
+		return
+	}
+	s.Screen.Notef("Waiting for approval of %s:", terminal.Count(held.count, "call"))
+	for _, result := range held.first {
 		var args string
 		if call, err := s.dispatcher().Find(ctx, result.Key); err == nil {
 			args = terminal.Line(string(call.Args), argsWidth)
@@ -54,8 +70,8 @@ func (s *session) explainHeld(ctx context.Context, first []protocol.Result, coun
 		s.Screen.Notef("  %s %s %s", result.Key, result.Name, args)
 	}
 	key := "KEY"
-	if count == 1 {
-		key = string(first[0].Key)
+	if held.count == 1 {
+		key = string(held.first[0].Key)
 	}
 	s.Screen.Notef("To approve: %s\nTo reject: %s", s.Suggest("orchestrator approve "+key), s.Suggest("orchestrator reject "+key+" --reason TEXT"))
 }

@@ -30,7 +30,8 @@ func (*poolCommand) Help() string {
 Examples:
 
 	orchestrator pool
-	orchestrator pool --retention 30d --max-bytes 20GiB`
+	orchestrator pool --retention 30d --max-bytes 20GiB
+	orchestrator pool --upgrade`
 }
 
 func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
@@ -39,7 +40,8 @@ func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 		MaxBodyBytes: int(c.MaxBodyBytes), WorkerWait: time.Duration(c.WorkerWait), ApprovalWait: time.Duration(c.ApprovalWait),
 	}
 	if c.Replicas != nil {
-		if change.Replicas = *c.Replicas; change.Replicas == 0 {
+		change.Replicas = *c.Replicas
+		if change.Replicas == 0 {
 			return cli.Usagef("--replicas: %w", errZero)
 		}
 	}
@@ -50,14 +52,13 @@ func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 		return cli.Usagef("--upgrade cannot be undone, so it goes alone: change the settings with a second command")
 	}
 	openPool := open
-	if c.Upgrade {
+	if c.Upgrade { // a mistyped name would make a new pool, which would look upgraded
 		openPool = openExisting
 	}
 	s, err := openPool(ctx, p)
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	if c.Upgrade {
 		if err := s.pool.Upgrade(ctx); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -15,41 +16,41 @@ import (
 // reasonWidth is the room for an error or a result in a line of progress.
 const reasonWidth = 120
 
-// progress shows the calls in flight, live on a terminal.
+// progress prints warnings, and on a terminal keeps the calls in flight on the screen.
 type progress struct {
-	screen *terminal.Screen
-	stop   func()
+	process *cli.Process
+	stop    func()
 
 	mu          sync.Mutex
 	total, done int // total is 0 when it is not known
-	flying      map[protocol.Key]*flight
+	pending     map[protocol.Key]*pendingCall
 	model       string // the one that is being waited for, if any
 	asked       time.Time
 }
 
-type flight struct {
+type pendingCall struct {
 	protocol.Update
 	since time.Time
 }
 
-func newProgress(screen *terminal.Screen, total int) *progress {
-	p := &progress{screen: screen, total: total, flying: map[protocol.Key]*flight{}}
-	p.stop = screen.Live(p.lines)
+func newProgress(process *cli.Process, total int) *progress {
+	p := &progress{process: process, total: total, pending: map[protocol.Key]*pendingCall{}}
+	p.stop = process.Screen.Live(p.lines)
 	return p
 }
 
 func (p *progress) update(u protocol.Update) {
 	if u.Warning != "" {
-		p.screen.Notef("Warning: %s", u.Warning)
+		p.process.Screen.Notef("Warning: %s", p.process.WithHint(u.Warning))
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch f := p.flying[u.Key]; {
+	switch f := p.pending[u.Key]; {
 	case u.Result != nil:
 		p.done++
-		delete(p.flying, u.Key)
+		delete(p.pending, u.Key)
 	case f == nil:
-		p.flying[u.Key] = &flight{Update: u, since: time.Now()}
+		p.pending[u.Key] = &pendingCall{Update: u, since: time.Now()}
 	case u.Progress != nil:
 		f.Progress = u.Progress
 	default:
@@ -57,8 +58,8 @@ func (p *progress) update(u protocol.Update) {
 	}
 }
 
-// await shows that a model is being waited for, or with "" that none is.
-func (p *progress) await(model string) {
+// showModel shows that a model is being waited for, or with "" that none is.
+func (p *progress) showModel(model string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.model, p.asked = model, time.Now()
@@ -70,11 +71,11 @@ func (p *progress) lines() (lines []string) {
 	if p.model != "" {
 		lines = append(lines, fmt.Sprintf("… %s %s", p.model, terminal.Elapsed(time.Since(p.asked))))
 	}
-	earliestFirst := func(a, b *flight) int { return a.since.Compare(b.since) }
-	for _, f := range slices.SortedFunc(maps.Values(p.flying), earliestFirst)[:min(len(p.flying), maxListed)] {
-		lines = append(lines, fmt.Sprintf("… %s %s: %s", f.Name, terminal.Elapsed(time.Since(f.since)), describe(f.Update)))
+	earliestFirst := func(a, b *pendingCall) int { return a.since.Compare(b.since) }
+	for _, f := range slices.SortedFunc(maps.Values(p.pending), earliestFirst)[:min(len(p.pending), maxListed)] {
+		lines = append(lines, fmt.Sprintf("… %s %s: %s", f.Name, terminal.Elapsed(time.Since(f.since)), pendingText(f.Update)))
 	}
-	if more := len(p.flying) - maxListed; more > 0 {
+	if more := len(p.pending) - maxListed; more > 0 {
 		lines = append(lines, fmt.Sprintf("… and %d more", more))
 	}
 	if p.total > 1 {
@@ -83,8 +84,8 @@ func (p *progress) lines() (lines []string) {
 	return lines
 }
 
-// describe says what a pending call is doing.
-func describe(u protocol.Update) string {
+// pendingText says what a pending call is doing.
+func pendingText(u protocol.Update) string {
 	switch {
 	case u.State == protocol.StateHeld:
 		return "awaits approval as " + string(u.Key)

@@ -56,7 +56,8 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	var file *callInput
 	if c.File != "" {
-		if file, err = readCalls(ctx, c.File); err != nil {
+		file, err = readCalls(ctx, c.File)
+		if err != nil {
 			return err
 		}
 		defer file.close()
@@ -65,11 +66,10 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer from.close()
 
-	r := &replayReport{session: to, command: c, table: callTable{Process: p}, skips: map[pool.Skip]*skipped{}}
+	r := &replayReport{session: to, command: c, table: callTable{Process: p}, skips: map[pool.Skip]*skipped{}, tally: resultdiff.Tally{}}
 	opts := pool.ReplayOptions{AllowWrites: c.AllowWrites, DryRun: c.DryRun, To: to.pool, Window: c.Window, WaitForApproval: c.WaitForApproval}
-	bar := newReplayBar(p.Screen)
+	bar := &replayBar{screen: p.Screen}
 	if file != nil {
 		bar.total.Store(int64(file.count))
 		r.empty = "There are no calls in " + file.name + "."

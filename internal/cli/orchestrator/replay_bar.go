@@ -17,23 +17,22 @@ type replayBar struct {
 	done, total atomic.Int64 // total is 0 until it is known
 }
 
-func newReplayBar(screen *terminal.Screen) *replayBar { return &replayBar{screen: screen} }
-
-// count finds the total beside the replay, so that a long one need not wait for it.
+// count finds the total in the background, so that a long replay need not wait for it.
 func (b *replayBar) count(ctx context.Context, p *pool.Pool, filter pool.Filter) (stop func()) {
 	if !b.screen.CanRedraw() {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	begun := make(chan struct{}) // after this, the count cannot take in the replay's own calls
+	begun := make(chan struct{}) // after this, the count cannot include the replay's own calls
 	begin := sync.OnceFunc(func() { close(begun) })
 	var counting sync.WaitGroup
 	counting.Go(func() {
 		defer begin()
 		var total int64
 		for _, err := range p.Replay(ctx, filter, pool.ReplayOptions{DryRun: true}) {
-			if begin(); err != nil {
-				return // the replay meets it too
+			begin()
+			if err != nil {
+				return // the replay reports the same error
 			}
 			total++
 		}
@@ -45,9 +44,6 @@ func (b *replayBar) count(ctx context.Context, p *pool.Pool, filter pool.Filter)
 
 // show draws the bar on a terminal, until stop is called.
 func (b *replayBar) show() (stop func()) {
-	if !b.screen.CanRedraw() {
-		return func() {}
-	}
 	return b.screen.Live(func() []string {
 		const width = 30
 		done, total := b.done.Load(), b.total.Load()

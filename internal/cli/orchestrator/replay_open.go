@@ -1,7 +1,6 @@
 package orchestrator
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
@@ -10,37 +9,33 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-// open opens the pool that has the history, and the one that runs the calls. Closing from closes both.
+// open opens the pool that has the history, and the one that runs the calls.
 func (c *replayCommand) open(ctx context.Context, p *cli.Process) (from, to *session, err error) {
-	target := *p
-	if target.Pool = cmp.Or(c.ToPool, p.Pool); target.Pool == p.Pool {
+	if c.ToPool == "" || c.ToPool == p.Pool {
 		to, err = c.openTarget(ctx, p)
 		return to, to, err
 	}
-	if from, err = openExisting(ctx, p); err != nil {
+	from, err = openExisting(ctx, p)
+	if err != nil {
 		return nil, nil, err
 	}
-	if to, err = c.openOther(ctx, &target); err != nil {
-		from.close()
-		return nil, nil, err
-	}
-	from.closers = append(from.closers, to.close)
-	return from, to, nil
+	target := *p
+	target.Pool = c.ToPool
+	to, err = c.openOther(ctx, &target)
+	return from, to, err
 }
 
-// openOther leaves a pool that has workers to them: theirs is the build that is being checked.
+// openOther starts no worker in a pool that has some, since it is their build that the replay checks.
 func (c *replayCommand) openOther(ctx context.Context, p *cli.Process) (*session, error) {
 	s, err := open(ctx, p)
 	if err != nil {
 		return nil, err
 	}
 	workers, err := s.pool.Workers(ctx)
-	if err == nil && len(workers) > 0 {
-		return s, nil
+	if err != nil || len(workers) > 0 {
+		return s, err
 	}
-	if s.close(); err != nil {
-		return nil, err
-	}
+	s.pool.Close() // its janitor must not run before the worker has started
 	return c.openTarget(ctx, p)
 }
 
@@ -48,7 +43,7 @@ func (c *replayCommand) openOther(ctx context.Context, p *cli.Process) (*session
 // the others would run their queued calls.
 func (c *replayCommand) openTarget(ctx context.Context, p *cli.Process) (*session, error) {
 	if !p.Embedded() || c.DryRun {
-		return openDeclared(ctx, p)
+		return openWithSpecs(ctx, p)
 	}
 	file, err := p.LoadConfig()
 	if err != nil {
@@ -58,11 +53,7 @@ func (c *replayCommand) openTarget(ctx context.Context, p *cli.Process) (*sessio
 	if err != nil {
 		return nil, err
 	}
-	if err := s.declare(ctx, &config.Config{Tools: file.Tools}); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
+	return s, s.registerSpecs(ctx, &config.Config{Tools: file.Tools})
 }
 
 func (c *replayCommand) mayRun(t *tools.Tool) bool {

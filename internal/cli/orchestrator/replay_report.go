@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,18 +19,18 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// replayReport prints a replay as it goes, and accounts for it.
+// replayReport prints a replay as it goes, and counts its results.
 type replayReport struct {
 	*session // of the pool that runs the calls
 	command  *replayCommand
 	empty    string // the note for when there are no calls
 	table    callTable
 
-	batch                                string
-	ran, failed, held, compared, changed int
-	firstHeld                            []protocol.Result
-	skips                                map[pool.Skip]*skipped
-	tally                                resultdiff.Tally
+	batch                          string
+	ran, failed, compared, changed int
+	held                           heldCalls
+	skips                          map[pool.Skip]*skipped
+	tally                          resultdiff.Tally
 }
 
 // diffLine is a line of replay --diff --json.
@@ -41,15 +43,18 @@ type diffLine struct {
 func (r *replayReport) run(ctx context.Context, replay iter.Seq2[pool.Replayed, error], bar *replayBar) (err error) {
 	began, stop := time.Now(), bar.show()
 	for one, oneErr := range replay {
-		if err = oneErr; err == nil {
+		err = oneErr
+		if err == nil {
 			err = r.add(one)
 		}
-		if bar.done.Add(1); err != nil {
+		bar.done.Add(1)
+		if err != nil {
 			break
 		}
 	}
 	stop()
-	if err = cmp.Or(err, r.table.flush()); err != nil {
+	err = cmp.Or(err, r.table.flush())
+	if err != nil {
 		if r.batch != "" && !errors.Is(err, syscall.EPIPE) {
 			r.Screen.Notef("The replay stopped after %s. Calls that were submitted go on.\nTo cancel: %s",
 				terminal.Count(r.ran, "result"), r.Suggest("orchestrator cancel "+r.batch))
@@ -61,7 +66,7 @@ func (r *replayReport) run(ctx context.Context, replay iter.Seq2[pool.Replayed, 
 	}
 	r.explainSkips()
 	r.summarise(time.Since(began))
-	return r.conclude(ctx)
+	return r.finish(ctx)
 }
 
 func (r *replayReport) add(one pool.Replayed) error {
@@ -69,16 +74,15 @@ func (r *replayReport) add(one pool.Replayed) error {
 		r.skip(one)
 		return nil
 	}
-	if r.ran++; r.command.DryRun {
+	r.ran++
+	if r.command.DryRun {
 		return r.table.add(one.Original)
 	}
 	result := one.Replay.Result
 	r.batch = result.Key.Run()
 	switch {
 	case result.Status == protocol.StatusPending:
-		if r.held++; r.held <= maxListed {
-			r.firstHeld = append(r.firstHeld, result)
-		}
+		r.held.add(result.Key, result.Name)
 	case r.command.Diff:
 		return r.compare(one)
 	case result.Status == protocol.StatusError:
@@ -87,13 +91,14 @@ func (r *replayReport) add(one pool.Replayed) error {
 	if r.JSON {
 		return r.Screen.JSON(one.Replay)
 	}
-	return r.Screen.Println(fmt.Sprintf("%s -> %s  %s  %s", nameOf(one.Original), result.Key, standing(result), terminal.Line(result.Content, reasonWidth)))
+	return r.Screen.Println(fmt.Sprintf("%s -> %s  %s  %s", recordLabel(one.Original), result.Key, statusText(result), terminal.Line(result.Content, reasonWidth)))
 }
 
 func (r *replayReport) compare(one pool.Replayed) error {
 	diff := resultdiff.Compare(one.Original.Result, one.Replay.Result, r.command.Ignore)
 	changed := len(diff) > 0
-	if r.compared++; changed {
+	r.compared++
+	if changed {
 		r.changed++
 	}
 	r.tally.Add(one.Original.Result, one.Replay.Result, changed)
@@ -101,14 +106,14 @@ func (r *replayReport) compare(one pool.Replayed) error {
 	case r.JSON:
 		return r.Screen.JSON(diffLine{Record: one.Replay, Changed: changed, Diff: diff})
 	case changed:
-		heading := fmt.Sprintf("changed: %s %s", nameOf(one.Original), terminal.Line(string(one.Original.Args), argsWidth))
+		heading := fmt.Sprintf("changed: %s %s", recordLabel(one.Original), terminal.Line(string(one.Original.Args), argsWidth))
 		return r.Screen.Println(terminal.Safe(heading + "\n  " + strings.Join(diff, "\n  ") + "\n\n"))
 	}
 	return nil
 }
 
-// nameOf names a recorded call. One from a file may have no key.
-func nameOf(r pool.Record) string {
+// recordLabel names a recorded call. One from a file may have no key.
+func recordLabel(r pool.Record) string {
 	return terminal.Line(cmp.Or(string(r.Key), r.ToolCallID)+" "+r.Name, argsWidth)
 }
 
@@ -117,14 +122,15 @@ func (r *replayReport) printLatency() error {
 		return nil
 	}
 	show := func(l resultdiff.Latency) string {
-		if l.Calls == 0 {
+		if len(l) == 0 {
 			return "-"
 		}
-		return terminal.Milliseconds(l.P50MS) + " / " + terminal.Milliseconds(l.P95MS)
+		return terminal.Milliseconds(l.Quantile(0.5)) + " / " + terminal.Milliseconds(l.Quantile(0.95))
 	}
 	rows := [][]string{{"TOOL", "COMPARED", "CHANGED", "BEFORE p50 / p95", "AFTER p50 / p95"}}
-	for _, s := range r.tally.Summaries() {
-		rows = append(rows, []string{s.Tool, fmt.Sprint(s.Compared), fmt.Sprint(s.Changed), show(s.Before), show(s.After)})
+	for _, tool := range slices.Sorted(maps.Keys(r.tally)) {
+		s := r.tally[tool]
+		rows = append(rows, []string{tool, fmt.Sprint(s.Compared), fmt.Sprint(s.Changed), show(s.Before), show(s.After)})
 	}
 	return r.Screen.Table(rows)
 }
@@ -145,21 +151,19 @@ func (r *replayReport) summarise(took time.Duration) {
 	case r.command.Diff:
 		r.Screen.Notef("Replayed %s as %s in %s: %d changed, %d unchanged, %d skipped.", calls, r.batch, terminal.Elapsed(took), r.changed, r.compared-r.changed, skips)
 	default:
-		r.Screen.Notef("Replayed %s as %s in %s: %d ok, %d failed, %d skipped.", calls, r.batch, terminal.Elapsed(took), r.ran-r.failed-r.held, r.failed, skips)
+		r.Screen.Notef("Replayed %s as %s in %s: %d ok, %d failed, %d skipped.", calls, r.batch, terminal.Elapsed(took), r.ran-r.failed-r.held.count, r.failed, skips)
 	}
 }
 
-// conclude says what is left to do, and returns the exit status.
-func (r *replayReport) conclude(ctx context.Context) error {
-	if r.held > 0 {
-		r.explainHeld(ctx, r.firstHeld, r.held)
-	}
+// finish says what is left to do, and returns the exit status.
+func (r *replayReport) finish(ctx context.Context) error {
+	r.explainHeld(ctx, r.held)
 	switch {
 	case r.skips[pool.SkipMissingTool] != nil:
 		return fmt.Errorf("a tool is missing from pool %s: start a worker for %s", r.Pool, r.skips[pool.SkipMissingTool].toolList())
 	case r.failed+r.changed > 0:
 		return cli.Failed
-	case r.held > 0:
+	case r.held.count > 0:
 		return cli.Paused
 	case r.command.Diff && r.compared == 0:
 		return errors.New("nothing was compared, so the check fails")

@@ -10,8 +10,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
-// maxSkipsNamed bounds the calls, and the tools, that are named for each reason to skip.
-const maxSkipsNamed = 20
+// maxSkipsListed bounds the calls, and the tools, that are named for each reason to skip.
+const maxSkipsListed = 20
 
 // skipped is the calls that a replay left alone for one reason.
 type skipped struct {
@@ -27,12 +27,13 @@ func (r *replayReport) skip(one pool.Replayed) {
 	s := cmp.Or(r.skips[one.Skipped], &skipped{})
 	r.skips[one.Skipped] = s
 	// A dry run names every call, since some can be replayed only by key.
-	if s.count++; s.count <= maxSkipsNamed && !r.command.DryRun {
-		s.calls = append(s.calls, nameOf(one.Original)+"  "+standing(one.Original.Result))
+	s.count++
+	if s.count <= maxSkipsListed && !r.command.DryRun {
+		s.calls = append(s.calls, recordLabel(one.Original)+"  "+statusText(one.Original.Result))
 	} else if r.command.DryRun {
-		r.Screen.Notef("skip (%s): %s  %s", one.Skipped, nameOf(one.Original), standing(one.Original.Result))
+		r.Screen.Notef("skip (%s): %s  %s", one.Skipped, recordLabel(one.Original), statusText(one.Original.Result))
 	}
-	if tool := terminal.Line(one.Original.Name, reasonWidth); len(s.tools) < maxSkipsNamed && !slices.Contains(s.tools, tool) {
+	if tool := terminal.Line(one.Original.Name, reasonWidth); len(s.tools) < maxSkipsListed && !slices.Contains(s.tools, tool) {
 		s.tools = append(s.tools, tool)
 	}
 }

@@ -31,17 +31,16 @@ func (c *resumeCommand) Validate() error { return protocol.CheckName("run id", c
 
 func (c *resumeCommand) Run(ctx context.Context, p *cli.Process) error {
 	var config *agent.Config
-	s, err := openAfter(ctx, p, func(s *session) (err error) {
+	s, err := openPrepared(ctx, p, func(s *session) (err error) {
 		config, err = c.prepare(ctx, s)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	return s.follow(ctx, func(ctx context.Context, onEvent func(agent.Event)) (agent.Result, error) {
 		if config == nil {
-			return c.recall(ctx, s, onEvent)
+			return c.reportEnded(ctx, s, onEvent)
 		}
 		runner, err := agent.New(s.pool, *config)
 		if err != nil {
@@ -58,20 +57,20 @@ func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config,
 	if head == nil {
 		return nil, err
 	}
-	setup, err := c.over(agentsetup.FromRun(head.Setup, head.Model))
+	setup, err := c.override(agentsetup.FromRun(head.Setup, head.Model))
 	if err != nil {
 		return nil, err
 	}
 	flags := s.Flags
 	if _, err := os.Stat(setup.ConfigPath); err == nil && flags.Config == "" && s.Embedded() {
-		flags.Config = setup.ConfigPath // its tools are that file's
+		flags.Config = setup.ConfigPath // the file that the run began with
 	}
 	file, err := flags.LoadConfig()
 	if err != nil {
 		return nil, err
 	}
-	if c.Model != "" { // the way out for a run whose stored options are refused
-		setup = setup.AskedAs(file.Agent)
+	if c.Model != "" { // this lets a run go on when the provider refuses its stored options
+		setup = setup.WithRequestSettings(file.Agent)
 	}
 	config, _, err := setup.Build()
 	if err != nil {
@@ -102,8 +101,8 @@ func (c *resumeCommand) unfinished(ctx context.Context, s *session) (*store.Run,
 	return head, nil
 }
 
-// recall reports a run that has ended.
-func (c *resumeCommand) recall(ctx context.Context, s *session, onEvent func(agent.Event)) (agent.Result, error) {
+// reportEnded reports a run that has ended.
+func (c *resumeCommand) reportEnded(ctx context.Context, s *session, onEvent func(agent.Event)) (agent.Result, error) {
 	result, err := agent.Read(ctx, s.pool, c.ID)
 	if err != nil {
 		return result, err

@@ -18,10 +18,11 @@ type agentFlags struct {
 	WaitForApproval bool   `help:"Wait for held calls, instead of exiting with status 3."`
 }
 
-func (f agentFlags) over(setup agentsetup.Setup) (agentsetup.Setup, error) {
+func (f agentFlags) override(setup agentsetup.Setup) (agentsetup.Setup, error) {
 	overrides := agentsetup.Overrides{Model: f.Model, BaseURL: f.BaseURL, System: f.System}
 	if f.MaxTurns != nil {
-		if overrides.MaxTurns = *f.MaxTurns; overrides.MaxTurns < 1 {
+		overrides.MaxTurns = *f.MaxTurns
+		if overrides.MaxTurns < 1 {
 			return setup, cli.Usagef("--max-turns: %w", errZero)
 		}
 	}
@@ -50,19 +51,19 @@ func (c *runCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	setup, err := c.over(agentsetup.FromConfig(file))
+	setup, err := c.override(agentsetup.FromConfig(file))
 	if err != nil {
 		return err
 	}
 	config, stored, err := setup.Build()
-	if err = errors.Join(err, c.check()); err != nil {
+	err = errors.Join(err, c.check())
+	if err != nil {
 		return cli.Usage(err)
 	}
 	s, err := openServing(ctx, p, file)
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	runner, err := agent.New(s.pool, config)
 	if err != nil {
 		return cli.Usage(err)

@@ -22,8 +22,8 @@ func (s *session) follow(ctx context.Context, drive func(context.Context, func(a
 	defer stop(nil)
 	show := func(event agent.Event) error { return s.Screen.JSON(event) }
 	if !s.JSON {
-		view := newRunView(s.Screen, s.dispatcher().Store())
-		defer view.close()
+		view := newRunView(s)
+		defer view.live.stop()
 		show = view.show
 	}
 	began, done := time.Now(), false
@@ -34,21 +34,21 @@ func (s *session) follow(ctx context.Context, drive func(context.Context, func(a
 		}
 	})
 	if !done {
-		return err // it never began
+		return err // the run never began
 	}
 	if !s.JSON {
-		s.Screen.Notef("Run %s %s: %s.", result.Run, ending(result.Status), usageText(result.Usage, time.Since(began)))
+		s.Screen.Notef("Run %s %s: %s.", result.Run, endingText(result.Status), usageText(result.Usage, time.Since(began)))
 	}
 	resume := s.Suggest("orchestrator resume " + result.Run)
 	switch {
 	case result.Status == protocol.RunOK:
 		return nil
 	case result.Status == protocol.RunPaused:
-		var held []protocol.Result
+		var held heldCalls
 		for _, call := range result.Held {
-			held = append(held, protocol.Result{}.For(call))
+			held.add(call.Key, call.Name)
 		}
-		s.explainHeld(ctx, held, len(held))
+		s.explainHeld(ctx, held)
 		s.Screen.Notef("Then: %s", resume)
 		return cli.Paused
 	case driving.Err() != nil:
@@ -63,7 +63,7 @@ func (s *session) follow(ctx context.Context, drive func(context.Context, func(a
 	return fmt.Errorf("%v\nTo try again from there: %s", err, resume) // whatever its cause, the work failed
 }
 
-func ending(status protocol.RunStatus) string {
+func endingText(status protocol.RunStatus) string {
 	switch status {
 	case protocol.RunOK:
 		return "is done"

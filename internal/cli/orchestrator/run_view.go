@@ -15,24 +15,14 @@ import (
 type runView struct {
 	screen *terminal.Screen
 	stored *store.Store
-	live   *progress // nil without a terminal
+	live   *progress
 
 	streamed strings.Builder // the text of the latest turn, if it was shown
 	reported map[protocol.Key]bool
 }
 
-func newRunView(screen *terminal.Screen, stored *store.Store) *runView {
-	v := &runView{screen: screen, stored: stored, reported: map[protocol.Key]bool{}}
-	if screen.CanRedraw() {
-		v.live = newProgress(screen, 0)
-	}
-	return v
-}
-
-func (v *runView) close() {
-	if v.live != nil {
-		v.live.stop()
-	}
+func newRunView(s *session) *runView {
+	return &runView{screen: s.Screen, stored: s.dispatcher().Store(), live: newProgress(s.Process, 0), reported: map[protocol.Key]bool{}}
 }
 
 func (v *runView) show(event agent.Event) error {
@@ -44,10 +34,10 @@ func (v *runView) show(event agent.Event) error {
 			v.screen.Notef("Warning: %s", event.Warning)
 		}
 		v.streamed.Reset()
-		v.await(event.Model)
+		v.live.showModel(event.Model)
 	case agent.EventText:
 		if v.screen.OutIsTerminal {
-			v.await("")
+			v.live.showModel("")
 			v.streamed.WriteString(event.Text)
 			return v.screen.Print(event.Text)
 		}
@@ -56,7 +46,7 @@ func (v *runView) show(event agent.Event) error {
 	case agent.EventCall:
 		v.showUpdate(*event.Call)
 	case agent.EventDone:
-		v.close()
+		v.live.stop()
 		if event.Outcome.Status == protocol.RunOK && event.Outcome.Answer != v.streamed.String() {
 			if err := v.screen.Println(""); err != nil {
 				return err
@@ -67,12 +57,6 @@ func (v *runView) show(event agent.Event) error {
 	return nil
 }
 
-func (v *runView) await(model string) {
-	if v.live != nil {
-		v.live.await(model)
-	}
-}
-
 func (v *runView) showMessage(message *protocol.Message) {
 	if message.Result != nil && !v.reported[message.Result.Key] { // it never reached the pool
 		v.showResult(message.Result)
@@ -80,7 +64,7 @@ func (v *runView) showMessage(message *protocol.Message) {
 	if message.Role != protocol.RoleAssistant {
 		return
 	}
-	v.await("")
+	v.live.showModel("")
 	clear(v.reported)
 	if len(message.Calls) > 0 && message.Content != "" && v.streamed.Len() == 0 {
 		v.screen.Notef("%s", message.Content)
@@ -91,19 +75,15 @@ func (v *runView) showMessage(message *protocol.Message) {
 }
 
 func (v *runView) showUpdate(u protocol.Update) {
-	if v.live != nil {
-		v.live.update(u)
-	} else if u.Warning != "" {
-		v.screen.Notef("Warning: %s", u.Warning)
-	}
+	v.live.update(u)
 	switch {
 	case u.Result != nil:
 		v.reported[u.Key] = true
 		v.showResult(u.Result)
 	case u.Error != nil && v.stored.Known().Tools[u.Name].Retries(u.Try, u.Error): // a last try's error comes as the result
-		v.screen.Notef("↻ %s: %s", u.Name, describe(u))
+		v.screen.Notef("↻ %s: %s", u.Name, pendingText(u))
 	case u.State == protocol.StateHeld:
-		v.screen.Notef("? %s: %s", u.Name, describe(u))
+		v.screen.Notef("? %s: %s", u.Name, pendingText(u))
 	}
 }
 

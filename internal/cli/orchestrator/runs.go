@@ -34,7 +34,6 @@ func (c *runsCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	var runs []agent.Info
 	for run, err := range agent.List(ctx, s.pool) {
 		if err != nil {
@@ -43,7 +42,8 @@ func (c *runsCommand) Run(ctx context.Context, p *cli.Process) error {
 		if cmp.Or(c.Thread, run.Thread) != run.Thread || c.Status != "" && c.Status != string(run.Status) {
 			continue
 		}
-		if runs = append(runs, run); uint(len(runs)) == limit {
+		runs = append(runs, run)
+		if uint(len(runs)) == limit {
 			break
 		}
 	}

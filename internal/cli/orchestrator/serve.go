@@ -58,7 +58,7 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 		if err != nil {
 			return cli.Usagef("--nats-listen: %w", err)
 		}
-		defer broker.Close()
+		p.Defer(func() { _ = broker.Close() }) // after the pool and the worker that use it
 		banner.WorkerCommand = workerCommand(broker, c.NATSListen, p.Pool)
 	}
 	if c.NoWorker {
@@ -69,7 +69,6 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	settings.Pool, settings.Metrics = s.pool, p.Metrics
 	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
 		return err
@@ -92,10 +91,14 @@ func (c *serveCommand) settings(p *cli.Process, file *config.Config) (settings a
 		p.Log.Warn().Err(err).Msg("the agent of the config file cannot run")
 	}
 	if given := os.Getenv(tokenVariable); given != "" {
-		if settings.Token, err = auth.ParseToken(given); err != nil {
+		settings.Token, err = auth.ParseToken(given)
+		if err != nil {
 			return settings, banner, cli.Usagef("%s: %w", tokenVariable, err)
 		}
-	} else if settings.Token, banner.TokenFile, err = auth.LoadToken(p.DataDir); err != nil {
+		return settings, banner, nil
+	}
+	settings.Token, banner.TokenFile, err = auth.LoadToken(p.DataDir)
+	if err != nil {
 		return settings, banner, cli.Usagef("cannot keep a token in the data folder (%w): mend that, or set %s", err, tokenVariable)
 	}
 	return settings, banner, nil

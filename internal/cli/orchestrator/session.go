@@ -18,29 +18,28 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
-// quietDrain is how long a drain may take before the user is told what the wait is for.
-const quietDrain = 250 * time.Millisecond
+// drainNoticeAfter is how long a drain may take before the user is told what the wait is for.
+const drainNoticeAfter = 250 * time.Millisecond
 
-// session is a command's open pool, with whatever runs in this process to serve it.
+// session is a command's open pool, which is closed when the command returns.
 type session struct {
 	*cli.Process
-	conn    *nats.Conn
-	pool    *pool.Pool
-	closers []func()
+	conn *nats.Conn
+	pool *pool.Pool
 }
 
 // open opens the pool for a command that runs no tools.
 func open(ctx context.Context, p *cli.Process) (*session, error) {
-	return openAfter(ctx, p, func(*session) error { return nil })
+	return openPrepared(ctx, p, func(*session) error { return nil })
 }
 
-// openExisting is open for a command that only looks at, or acts on, what is stored. There a new
-// folder or pool is a slip of the keys, and would pass for one with no history.
+// openExisting is open for a command that only looks at, or acts on, what is stored. It refuses
+// a folder or a pool that does not exist, since a mistyped name would look like an empty history.
 func openExisting(ctx context.Context, p *cli.Process) (*session, error) {
 	if _, err := os.Stat(p.DataDir); p.Embedded() && p.DataDir != cli.DefaultDataDir && errors.Is(err, fs.ErrNotExist) {
 		return nil, cli.Usagef("there is no data folder %s: check --data-dir and TOOLPOOL_DATA_DIR", p.DataDir)
 	}
-	return openAfter(ctx, p, func(s *session) error {
+	return openPrepared(ctx, p, func(s *session) error {
 		if p.Pool != cli.DefaultPool && store.Missing(ctx, s.conn, p.Pool) {
 			return cli.Usagef("this broker has no pool %s: check --pool and TOOLPOOL_POOL, or start a worker in it", p.Pool)
 		}
@@ -50,7 +49,7 @@ func openExisting(ctx context.Context, p *cli.Process) (*session, error) {
 
 // openServing opens the pool for a command that runs the tools of file.
 func openServing(ctx context.Context, p *cli.Process, file *config.Config) (*session, error) {
-	s, err := openAfter(ctx, p, func(s *session) error { return s.serve(ctx, file) })
+	s, err := openPrepared(ctx, p, func(s *session) error { return s.serve(ctx, file) })
 	if err == nil && p.Embedded() {
 		s.warnOfOlderWorkers(ctx, file.Path)
 	}
@@ -73,26 +72,26 @@ func (s *session) warnOfOlderWorkers(ctx context.Context, path string) {
 	}
 }
 
-// openAfter connects, prepares and then opens the pool. A worker must start in between, or the
+// openPrepared connects, calls prepare and then opens the pool. A worker must start in between, or the
 // pool's janitor could end the calls that have been waiting for it.
-func openAfter(ctx context.Context, p *cli.Process, prepare func(*session) error) (*session, error) {
-	conn, disconnect, err := p.Connect(ctx)
+func openPrepared(ctx context.Context, p *cli.Process, prepare func(*session) error) (*session, error) {
+	conn, err := p.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Process: p, conn: conn, closers: []func(){disconnect}}
-	if err = prepare(s); err == nil {
-		s.pool, err = pool.Open(ctx, conn, pool.Config{Name: p.Pool, Log: p.Log})
-	}
-	if err != nil {
-		s.close()
+	s := &session{Process: p, conn: conn}
+	if err := prepare(s); err != nil {
 		return nil, err
 	}
-	s.closers = append(s.closers, s.pool.Close)
+	s.pool, err = pool.Open(ctx, conn, pool.Config{Name: p.Pool, Log: p.Log})
+	if err != nil {
+		return nil, err
+	}
+	p.Defer(s.pool.Close)
 	return s, nil
 }
 
-// serve runs a worker in this process until the session is closed, if the broker is embedded.
+// serve runs a worker in this process until the command returns, if the broker is embedded.
 func (s *session) serve(ctx context.Context, file *config.Config) error {
 	if !s.Embedded() || !file.HasTools() {
 		return nil
@@ -108,8 +107,8 @@ func (s *session) serve(ctx context.Context, file *config.Config) error {
 	for _, missing := range worker.MissingServers() {
 		s.Screen.Notef("Going on without some tools: %v", missing)
 	}
-	s.closers = append(s.closers, func() {
-		defer time.AfterFunc(quietDrain, func() { s.explainDrain(worker.Busy(), ctx.Err() != nil) }).Stop()
+	s.Defer(func() {
+		defer time.AfterFunc(drainNoticeAfter, func() { s.explainDrain(worker.Busy(), ctx.Err() != nil) }).Stop()
 		if err := stop(); err != nil {
 			s.Log.Error().Err(err).Msg("the worker failed")
 		}
@@ -127,17 +126,11 @@ func (s *session) explainDrain(calls int, interrupted bool) {
 	}
 }
 
-func (s *session) close() {
-	for _, closer := range slices.Backward(s.closers) {
-		closer()
-	}
-}
-
 func (s *session) dispatcher() *dispatch.Dispatcher { return dispatch.Of(s.pool) }
 
-// openDeclared is open, and makes the config file's tools known to an embedded pool without serving
+// openWithSpecs is open, and makes the config file's tools known to an embedded pool without serving
 // them, since there a worker runs only now and then.
-func openDeclared(ctx context.Context, p *cli.Process) (*session, error) {
+func openWithSpecs(ctx context.Context, p *cli.Process) (*session, error) {
 	if !p.Embedded() {
 		return open(ctx, p)
 	}
@@ -149,15 +142,11 @@ func openDeclared(ctx context.Context, p *cli.Process) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.declare(ctx, file); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
+	return s, s.registerSpecs(ctx, file)
 }
 
-// declare leaves alone the tools that are served, or were removed.
-func (s *session) declare(ctx context.Context, file *config.Config) error {
+// registerSpecs stores the specs of file's tools, but for those that a worker serves or that were removed.
+func (s *session) registerSpecs(ctx context.Context, file *config.Config) error {
 	stored := s.dispatcher().Store()
 	roster, err := stored.Presence.Roster(ctx, 0)
 	if err != nil {

@@ -41,7 +41,6 @@ func (c *showCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	return show(s, ctx, c.Target)
 }
 
@@ -54,13 +53,14 @@ func (s *session) transcript(ctx context.Context, id string) (*agent.Result, err
 	return &run, err
 }
 
-// sheet is a page of labelled text. Text from outside is indented, so that it cannot pass for a label.
+// sheet is a page of labelled text. Text from outside is indented, so that it cannot be mistaken for a label.
 type sheet struct{ strings.Builder }
 
 // field adds text under a label, unless it is empty.
 func (s *sheet) field(label, text string) {
 	const width = 12
-	if text = strings.TrimRight(text, "\n"); text != "" {
+	text = strings.TrimRight(text, "\n")
+	if text != "" {
 		fmt.Fprintf(s, "%-*s %s\n", width-1, label, strings.ReplaceAll(terminal.Safe(text), "\n", "\n"+strings.Repeat(" ", width)))
 	}
 }

@@ -43,7 +43,7 @@ func (c shownLife) text() string {
 	page.field("Call", string(c.Key))
 	page.field("Tool", c.Name)
 	page.field("Id", c.ToolCallID)
-	page.field("Status", standing(c.Result))
+	page.field("Status", statusText(c.Result))
 	page.field("Replay of", string(c.ReplayOf))
 	page.labels(c.Scope, c.Meta)
 	page.field("Asked", string(c.Asked))
@@ -62,7 +62,7 @@ func (c shownLife) text() string {
 	page.field("Cache", string(c.Cache))
 	page.WriteString("\n")
 	for _, event := range c.Events {
-		page.field("+"+terminal.Elapsed(max(event.Time.Sub(c.Submitted), time.Duration(0))), tellEvent(event))
+		page.field("+"+terminal.Elapsed(max(event.Time.Sub(c.Submitted), time.Duration(0))), eventText(event))
 	}
 	if len(c.Events) > 0 {
 		page.WriteString("\n")
@@ -81,7 +81,7 @@ func (c shownLife) text() string {
 	return page.String()
 }
 
-func tellEvent(e protocol.Event) string {
+func eventText(e protocol.Event) string {
 	text := string(e.Type)
 	switch e.Type {
 	case protocol.EventStarted:
@@ -95,7 +95,7 @@ func tellEvent(e protocol.Event) string {
 		text = "late answer from " + e.Worker + " (the result stands)"
 	}
 	if e.Result != nil {
-		text += ": " + standing(*e.Result)
+		text += ": " + statusText(*e.Result)
 	}
 	if e.By != "" {
 		text += " by " + e.By

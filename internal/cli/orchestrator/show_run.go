@@ -31,7 +31,7 @@ func (s *session) showRun(ctx context.Context, id string) error {
 	counts, total := map[protocol.Status]int{}, 0
 	for record, err := range s.pool.History(ctx, pool.Filter{Run: id}) {
 		if run != nil && errors.Is(err, pool.ErrNotFound) { // a transcript outlives its calls
-			s.Screen.Notef("%s", err)
+			s.Screen.Notef("%s", s.WithHint(err.Error()))
 			return nil
 		}
 		if err == nil && s.JSON {
@@ -54,7 +54,7 @@ func (s *session) showRun(ctx context.Context, id string) error {
 
 func barOf(r pool.Record, now time.Time) timeline.Bar {
 	turn, _ := r.Key.Position()
-	bar := timeline.Bar{Label: string(r.Key) + " " + r.Name, Note: standing(r.Result), Turn: turn, Queued: r.Submitted, Ended: r.Finished}
+	bar := timeline.Bar{Label: string(r.Key) + " " + r.Name, Note: statusText(r.Result), Turn: turn, Queued: r.Submitted, Ended: r.Finished}
 	if r.Finished.IsZero() {
 		bar.Ended = now
 	}

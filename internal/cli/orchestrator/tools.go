@@ -32,11 +32,10 @@ func (*listTools) Help() string {
 }
 
 func (*listTools) Run(ctx context.Context, p *cli.Process) error {
-	s, err := openDeclared(ctx, p)
+	s, err := openWithSpecs(ctx, p)
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	infos, err := s.pool.Tools(ctx)
 	if err != nil {
 		return err
@@ -71,11 +70,10 @@ type toolArgument struct {
 }
 
 func (a toolArgument) change(ctx context.Context, p *cli.Process, done string, apply func(*pool.Pool, context.Context, string) error) error {
-	s, err := openDeclared(ctx, p)
+	s, err := openWithSpecs(ctx, p)
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	if err := apply(s.pool, ctx, a.Tool); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/input/duration"
 )
 
-// errZero refuses a zero, which would pass for a flag that was not given.
+// errZero refuses a zero, which would look like a flag that was not given.
 var errZero = errors.New("it must be more than 0")
 
 // period is a flag's duration that is more than zero if it is given.
@@ -20,7 +20,8 @@ type period time.Duration
 
 func (p *period) UnmarshalText(text []byte) error {
 	d, err := duration.Parse(string(text))
-	if *p = period(d); err == nil && d == 0 {
+	*p = period(d)
+	if err == nil && d == 0 {
 		return errZero
 	}
 	return err
@@ -35,7 +36,8 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	if err != nil || size > math.MaxInt64 || strings.Contains(string(text), ",") {
 		return fmt.Errorf("%.40q is not a size: write a number and a unit, such as 500MB, 1.5GB or 4GiB", text)
 	}
-	if *b = byteSize(size); size == 0 {
+	*b = byteSize(size)
+	if size == 0 {
 		return errZero
 	}
 	return nil

@@ -27,7 +27,6 @@ func (*workersCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	defer s.close()
 	workers, err := s.pool.Workers(ctx)
 	if err != nil {
 		return err

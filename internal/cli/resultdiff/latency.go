@@ -1,69 +1,45 @@
 package resultdiff
 
 import (
-	"maps"
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Tally sums up comparisons by tool. The zero Tally is ready.
-type Tally struct{ tools map[string]*samples }
+// Tally sums up comparisons, by the name of the tool.
+type Tally map[string]*Summary
 
-type samples struct {
-	compared, changed int
-	before, after     []float32
-}
-
-// Summary is how one tool fared.
+// Summary is how one tool's replayed calls compare with the recorded ones.
 type Summary struct {
-	Tool              string
 	Compared, Changed int
 	Before, After     Latency
 }
 
-// Latency is the time on a worker of the calls that reached the tool. Cache hits would flatter it.
-type Latency struct {
-	Calls        int
-	P50MS, P95MS float64
-}
-
 // Add counts one comparison.
-func (t *Tally) Add(before, after protocol.Result, changed bool) {
-	if t.tools == nil {
-		t.tools = map[string]*samples{}
+func (t Tally) Add(before, after protocol.Result, changed bool) {
+	s := cmp.Or(t[before.Name], &Summary{})
+	t[before.Name] = s
+	s.Compared++
+	if changed {
+		s.Changed++
 	}
-	s := t.tools[before.Name]
-	if s == nil {
-		s = &samples{}
-		t.tools[before.Name] = s
-	}
-	if s.compared++; changed {
-		s.changed++
-	}
-	if before.Attempts > 0 {
-		s.before = append(s.before, float32(before.RanMS))
-	}
-	if after.Attempts > 0 {
-		s.after = append(s.after, float32(after.RanMS))
+	s.Before.add(before)
+	s.After.add(after)
+}
+
+// Latency is the milliseconds that each call ran. It leaves out cache hits, which would make a tool look fast.
+type Latency []float32
+
+func (l *Latency) add(r protocol.Result) {
+	if r.Attempts > 0 {
+		*l = append(*l, float32(r.RanMS))
 	}
 }
 
-// Summaries returns one Summary for each tool, by name.
-func (t *Tally) Summaries() (all []Summary) {
-	for _, name := range slices.Sorted(maps.Keys(t.tools)) {
-		s := t.tools[name]
-		all = append(all, Summary{Tool: name, Compared: s.compared, Changed: s.changed, Before: latency(s.before), After: latency(s.after)})
-	}
-	return all
-}
-
-func latency(ms []float32) Latency {
-	if len(ms) == 0 {
-		return Latency{}
-	}
-	slices.Sort(ms)
-	rank := func(share float64) float64 { return float64(ms[int(math.Ceil(share*float64(len(ms))))-1]) }
-	return Latency{Calls: len(ms), P50MS: rank(0.5), P95MS: rank(0.95)}
+// Quantile returns the time within which a share of the calls ran. It sorts l, which must not be empty.
+func (l Latency) Quantile(share float64) float64 {
+	slices.Sort(l)
+	return float64(l[int(math.Ceil(share*float64(len(l))))-1])
 }

@@ -22,18 +22,18 @@ const (
 // Output that is JSON on both sides is compared as values, but for the ignored paths.
 func Compare(before, after protocol.Result, ignore []Path) []string {
 	if was, is := outcome(before), outcome(after); was != is {
-		return []string{"status: " + was + " -> " + is, "- " + short(before.Content), "+ " + short(after.Content)}
+		return []string{"status: " + was + " -> " + is, "- " + oneLine(before.Content), "+ " + oneLine(after.Content)}
 	}
 	if before.Status == protocol.StatusError {
 		return nil
 	}
 	lines := compareBodies(before.Content, after.Content, ignore)
 	if value := compareBodies(valueOf(before), valueOf(after), ignore); !slices.Equal(value, lines) {
-		lines = append(lines, under("value", value)...)
+		lines = append(lines, indented("value", value)...)
 	}
-	lines = append(lines, under("artifact", compareBodies(string(before.Artifact), string(after.Artifact), ignore))...)
+	lines = append(lines, indented("artifact", compareBodies(string(before.Artifact), string(after.Artifact), ignore))...)
 	if !slices.EqualFunc(before.Parts, after.Parts, sameParts) {
-		lines = append(lines, under("parts", compareText(listParts(before.Parts), listParts(after.Parts)))...)
+		lines = append(lines, indented("parts", compareText(listParts(before.Parts), listParts(after.Parts)))...)
 	}
 	return lines
 }
@@ -70,7 +70,7 @@ func compareBodies(before, after string, ignore []Path) []string {
 	return w.lines
 }
 
-func under(heading string, lines []string) []string {
+func indented(heading string, lines []string) []string {
 	if len(lines) == 0 {
 		return nil
 	}

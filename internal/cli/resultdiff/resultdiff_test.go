@@ -94,12 +94,13 @@ func TestABadPathIsRefused(t *testing.T) {
 }
 
 func TestLatencyLeavesOutCacheHits(t *testing.T) {
-	var tally resultdiff.Tally
+	tally := resultdiff.Tally{}
 	for ms := 1.0; ms <= 100; ms++ {
 		tally.Add(protocol.Result{Name: "t", Cached: true}, protocol.Result{Attempts: 1, RanMS: ms}, ms == 1)
 	}
-	want := []resultdiff.Summary{{Tool: "t", Compared: 100, Changed: 1, After: resultdiff.Latency{Calls: 100, P50MS: 50, P95MS: 95}}}
-	if diff := cmp.Diff(want, tally.Summaries()); diff != "" {
+	s := tally["t"]
+	got := []any{len(tally), s.Compared, s.Changed, len(s.Before), len(s.After), s.After.Quantile(0.5), s.After.Quantile(0.95)}
+	if diff := cmp.Diff([]any{1, 100, 1, 0, 100, 50.0, 95.0}, got); diff != "" {
 		t.Error(diff)
 	}
 }

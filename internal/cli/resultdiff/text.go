@@ -29,7 +29,7 @@ func compareText(before, after string) []string {
 		if len(line) > maxWidth || strings.ContainsRune(line, '\r') || len(line) > 1 && strings.HasSuffix(line, " ") {
 			was, is := fromDifference(before, after)
 			return []string{
-				fmt.Sprintf("%d bytes -> %d bytes, which first differ at byte %d:", len(before), len(after), common(before, after)),
+				fmt.Sprintf("%d bytes -> %d bytes, which first differ at byte %d:", len(before), len(after), commonPrefix(before, after)),
 				"- " + strconv.Quote(was), "+ " + strconv.Quote(is),
 			}
 		}
@@ -37,7 +37,7 @@ func compareText(before, after string) []string {
 	return lines
 }
 
-func common(a, b string) (n int) {
+func commonPrefix(a, b string) (n int) {
 	for n < min(len(a), len(b)) && a[n] == b[n] {
 		n++
 	}
@@ -46,7 +46,7 @@ func common(a, b string) (n int) {
 
 // fromDifference cuts two texts down to the part where they begin to differ.
 func fromDifference(a, b string) (string, string) {
-	start := common(a, b) - lead
+	start := commonPrefix(a, b) - lead
 	if start <= 0 || max(len(a), len(b)) <= maxWidth {
 		return cut(a), cut(b)
 	}
@@ -56,4 +56,4 @@ func fromDifference(a, b string) (string, string) {
 
 func cut(text string) string { return shorten.Chars(text, maxWidth, "...") }
 
-func short(text string) string { return strings.Join(strings.Fields(cut(text)), " ") }
+func oneLine(text string) string { return strings.Join(strings.Fields(cut(text)), " ") }

@@ -51,7 +51,7 @@ func (w *walk) compare(before, after any) {
 			return
 		}
 	case json.Number:
-		if is, ok := after.(json.Number); ok && exact(was) == exact(is) {
+		if is, ok := after.(json.Number); ok && canonical(was) == canonical(is) {
 			return
 		}
 	default:
@@ -59,7 +59,8 @@ func (w *walk) compare(before, after any) {
 			return
 		}
 	}
-	if w.found++; w.found <= maxLines {
+	w.found++
+	if w.found <= maxLines {
 		was, is := fromDifference(show(before), show(after))
 		w.lines = append(w.lines, cut(format(w.at))+": "+was+" -> "+is)
 	}
@@ -98,9 +99,9 @@ func show(value any) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
-// exact is one spelling for each number: 100, 100.0 and 1e2 are all 1e2. No digit is lost, and
+// canonical returns one spelling for each number: 100, 100.0 and 1e2 are all 1e2. No digit is lost, and
 // no power is worked out.
-func exact(n json.Number) string {
+func canonical(n json.Number) string {
 	mantissa, exponent, _ := strings.Cut(strings.ToLower(string(n)), "e")
 	power, err := strconv.ParseInt(exponent, 10, 48)
 	if exponent != "" && err != nil {
@@ -110,7 +111,8 @@ func exact(n json.Number) string {
 	whole, fraction, _ := strings.Cut(unsigned, ".")
 	digits := strings.TrimRight(whole+fraction, "0")
 	power += int64(len(whole) - len(digits))
-	if digits = strings.TrimLeft(digits, "0"); digits == "" {
+	digits = strings.TrimLeft(digits, "0")
+	if digits == "" {
 		return "0"
 	}
 	if negative {

@@ -14,8 +14,11 @@ const redrawEvery = 100 * time.Millisecond
 // CanRedraw reports whether stderr can show live lines.
 func (s *Screen) CanRedraw() bool { return s.ErrIsTerminal && os.Getenv("TERM") != "dumb" }
 
-// Live keeps what lines returns below all other output, until stop is called. It needs CanRedraw.
+// Live keeps what lines returns below all other output, until stop is called. Without CanRedraw it does nothing.
 func (s *Screen) Live(lines func() []string) (stop func()) {
+	if !s.CanRedraw() {
+		return func() {}
+	}
 	stopped := make(chan struct{})
 	var drawing sync.WaitGroup
 	drawing.Go(func() {
@@ -40,7 +43,7 @@ func (s *Screen) draw(lines []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.midLine && !s.outIsFile {
-		return // streamed text has the cursor
+		return // the cursor is in the middle of streamed text
 	}
 	_ = s.out.Flush()
 	width, height := size(s.stderr)

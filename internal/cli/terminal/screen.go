@@ -23,11 +23,11 @@ type Screen struct {
 	OutIsTerminal, ErrIsTerminal bool
 	outIsFile                    bool // else it may reach the terminal, if only through a pipe
 
-	mu      sync.Mutex
-	out     *bufio.Writer
-	due     bool // a flush is scheduled
-	midLine bool // stdout does not end in a newline
-	drawn   int  // live lines on the screen
+	mu             sync.Mutex
+	out            *bufio.Writer
+	flushScheduled bool
+	midLine        bool // stdout does not end in a newline
+	drawn          int  // live lines on the screen
 }
 
 // New returns a screen. Flush it before the process exits.
@@ -80,8 +80,8 @@ func (s *Screen) print(text string) error {
 	if !s.outIsFile {
 		s.erase()
 	}
-	if !s.due {
-		s.due = true
+	if !s.flushScheduled {
+		s.flushScheduled = true
 		time.AfterFunc(flushAfter, func() { _ = s.Flush() }) // the next write reports a failure
 	}
 	s.midLine = !strings.HasSuffix(text, "\n")
@@ -93,7 +93,7 @@ func (s *Screen) print(text string) error {
 func (s *Screen) Flush() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.due = false
+	s.flushScheduled = false
 	return s.out.Flush()
 }
 

@@ -49,11 +49,13 @@ func (t *Timeline) Cover(at time.Time) {
 func (t *Timeline) Add(b Bar) {
 	t.Cover(b.Queued)
 	t.Cover(b.Ended)
-	if t.count++; t.count <= firstBars {
+	t.count++
+	if t.count <= firstBars {
 		t.first = append(t.first, b)
 		return
 	}
-	if t.slowest = append(t.slowest, b); len(t.slowest) > slowestBars {
+	t.slowest = append(t.slowest, b)
+	if len(t.slowest) > slowestBars {
 		quickest := slices.MinFunc(t.slowest, func(a, b Bar) int { return cmp.Compare(a.took(), b.took()) })
 		i := slices.Index(t.slowest, quickest)
 		t.slowest = slices.Delete(t.slowest, i, i+1)

@@ -45,17 +45,17 @@ func (c *command) Run(ctx context.Context, p *cli.Process) error {
 	}
 	var listener net.Listener
 	if c.Listen != "" {
-		if listener, err = net.Listen("tcp", c.Listen); err != nil {
+		listener, err = net.Listen("tcp", c.Listen)
+		if err != nil {
 			return cli.Usagef("--listen takes a free HOST:PORT, such as 127.0.0.1:9090: %w", err)
 		}
 		defer listener.Close()
 		p.Metrics = metrics.New(p.Pool)
 	}
-	conn, disconnect, err := p.Connect(ctx)
+	conn, err := p.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	defer disconnect()
 	var opts cli.WorkerOptions
 	if c.DrainTimeout != nil {
 		opts.DrainTimeout = max(time.Duration(*c.DrainTimeout), time.Nanosecond) // zero would mean the default

@@ -91,14 +91,14 @@ func TestWholeBlockSurvivesStoring(t *testing.T) {
 }
 
 func TestServerSettingsStayWithTheirProvider(t *testing.T) {
-	own := agentsetup.Endpoint{Model: "openai:small", BaseURL: "http://models.example", API: "chat", Options: json.RawMessage(`{"seed":1}`)}
+	own := config.Endpoint{Model: "openai:small", BaseURL: "http://models.example", API: "chat", Options: json.RawMessage(`{"seed":1}`)}
 	for model, stays := range map[string]bool{"openai:small": true, "OpenAI:large": true, "anthropic:large": false} {
-		want := agentsetup.Endpoint{}
+		want := config.Endpoint{}
 		if stays {
 			want = own
 		}
 		want.Model = model
-		if diff := cmp.Diff(want, agentsetup.Setup{Endpoint: own}.With(agentsetup.Overrides{Model: model}).Endpoint); diff != "" {
+		if diff := cmp.Diff(want, agentsetup.Setup{Agent: config.Agent{Endpoint: own}}.With(agentsetup.Overrides{Model: model}).Endpoint); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 )
@@ -15,12 +16,13 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 	if s.Model == "" {
 		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:NAME, or set agent.model in toolpool.yaml")
 	}
-	endpoints := append([]Endpoint{s.Endpoint}, s.Fallback...)
+	endpoints := append([]config.Endpoint{s.Endpoint}, s.Fallback...)
 	models := make([]model.Model, len(endpoints))
 	for i, endpoint := range endpoints {
 		var err error
-		endpoints[i] = endpoint.pinned()
-		if models[i], err = endpoints[i].open(); err != nil {
+		endpoints[i] = pinned(endpoint)
+		models[i], err = open(endpoints[i])
+		if err != nil {
 			return agent.Config{}, nil, err
 		}
 		for _, wrap := range wrappers {
@@ -28,17 +30,17 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 		}
 	}
 	s.Endpoint, s.Fallback = endpoints[0], endpoints[1:]
-	config := agent.Config{
+	built := agent.Config{
 		Model: models[0], System: s.System, Middleware: s.middleware(models[1:]),
 		MaxTurns: s.MaxTurns, MaxOutputTokens: s.MaxOutputTokens, ToolChoice: toolChoice(s.ToolChoice),
 		Output: s.OutputSchema, ReturnDirect: s.ReturnDirect, Prices: map[string]agent.Price{},
 		MaxResultBytes: s.MaxResultBytes, MaxTurnBytes: s.MaxTurnBytes, MaxCallsPerTurn: s.MaxCallsPerTurn,
 	}
 	for name, p := range s.Prices {
-		config.Prices[name] = agent.Price(p)
+		built.Prices[name] = agent.Price(p)
 	}
 	setup, err := json.Marshal(stored{&s})
-	return config, setup, err
+	return built, setup, err
 }
 
 // middleware is outermost first. Retry is inside fallback, so that each model gets its tries.
@@ -46,10 +48,10 @@ func (s Setup) middleware(fallbacks []model.Model) (list []agent.Middleware) {
 	if len(s.Allow)+len(s.Deny) > 0 {
 		list = append(list, agent.AllowTools(s.Allow, s.Deny))
 	}
-	if s.Limits != (limits{}) {
+	if s.Limits != (config.Limits{}) {
 		list = append(list, agent.Limit(agent.Limits{ModelCalls: s.Limits.ModelCalls, ToolCalls: s.Limits.ToolCalls, Tokens: s.Limits.Tokens}))
 	}
-	if s.ClearToolResults != (clearing{}) {
+	if s.ClearToolResults != (config.ClearToolResults{}) {
 		list = append(list, agent.ClearToolResults(agent.Clearing(s.ClearToolResults)))
 	}
 	if len(fallbacks) > 0 {

@@ -8,20 +8,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/config/modelname"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 )
 
-// Endpoint is a model, as "provider:name", and where and how it is asked.
-type Endpoint struct {
-	Model       string          `json:"model"`
-	BaseURL     string          `json:"base_url,omitempty"`
-	API         string          `json:"api,omitempty"`
-	Options     json.RawMessage `json:"options,omitempty"`
-	PromptCache *bool           `json:"prompt_cache,omitempty"`
-}
-
-func (e Endpoint) open() (model.Model, error) {
+func open(e config.Endpoint) (model.Model, error) {
 	extra := map[string]any{}
 	for name, value := range gjson.ParseBytes(e.Options).ForEach {
 		extra[name.Str] = nil
@@ -35,11 +27,11 @@ func (e Endpoint) open() (model.Model, error) {
 }
 
 // pinned returns e so that it means the same in another folder and another environment.
-func (e Endpoint) pinned() Endpoint {
+func pinned(e config.Endpoint) config.Endpoint {
 	switch provider := provider(e.Model); provider {
 	case "script":
 		_, path, _ := strings.Cut(e.Model, ":")
-		return Endpoint{Model: "script:" + absolute(strings.TrimSpace(path))}
+		return config.Endpoint{Model: "script:" + absolute(strings.TrimSpace(path))}
 	case "ollama":
 		e.BaseURL = cmp.Or(e.BaseURL, os.Getenv("OLLAMA_HOST"))
 	default:

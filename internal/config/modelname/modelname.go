@@ -30,7 +30,8 @@ type Settings struct {
 // given, come from the provider's usual variables.
 func Open(name string, s Settings) (model.Model, error) {
 	provider, rest, _ := strings.Cut(strings.TrimSpace(name), ":")
-	if rest = strings.TrimSpace(rest); rest == "" {
+	rest = strings.TrimSpace(rest)
+	if rest == "" {
 		return nil, fmt.Errorf("model %.80q needs a provider and a name: %s", name, forms)
 	}
 	switch strings.ToLower(provider) {

@@ -127,7 +127,8 @@ func withScope(o object, outer Entry) (Entry, error) {
 		if entry.Meta == nil {
 			entry.Meta = map[string]string{}
 		}
-		if entry.Meta[strings.Clone(key.Str)], err = textOf(`each value in "meta"`, value); err != nil {
+		entry.Meta[strings.Clone(key.Str)], err = textOf(`each value in "meta"`, value)
+		if err != nil {
 			return Entry{}, err
 		}
 	}

@@ -69,7 +69,7 @@ func isCutOff(o object) bool {
 	return slices.Contains([]string{"length", "max_tokens"}, strings.ToLower(reason)) || slices.ContainsFunc(o.lists("tool_call_chunks"), unfinished)
 }
 
-func (f *finder) visitObject(o object, text string, outer Entry, depth int) (err error) {
+func (f *finder) visitObject(o object, text string, outer Entry, depth int) error {
 	kind, role := snakeCase(kindField(o)), o.get("role").Str
 	switch {
 	case isCallKind(kind): // a call, as is anything that no other case takes
@@ -79,7 +79,8 @@ func (f *finder) visitObject(o object, text string, outer Entry, depth int) (err
 		return f.visitMessage(o, outer, depth)
 	case o.get("name").Exists():
 	case o.get("calls").Exists():
-		if outer, err = withScope(o, outer); err != nil {
+		outer, err := withScope(o, outer)
+		if err != nil {
 			return err
 		}
 		return visitor(f.visit).each(o.lists("calls"), outer, depth)

@@ -30,7 +30,7 @@ turns:
 	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return api.Config{Agent: agentsetup.Setup{Endpoint: agentsetup.Endpoint{Model: "script:" + path}}}
+	return api.Config{Agent: agentsetup.Setup{}.With(agentsetup.Overrides{Model: "script:" + path})}
 }
 
 // stream reads server-sent events.

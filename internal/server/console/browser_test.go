@@ -30,7 +30,7 @@ func serve(t *testing.T, fleet *pooltest.Fleet, script string) string {
 	fleet.Must(os.WriteFile(path, []byte(script), 0o600))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	fleet.Must(err)
-	config := api.Config{Pool: fleet.Pool, Token: token, Agent: agentsetup.Setup{Endpoint: agentsetup.Endpoint{Model: "script:" + path}}}
+	config := api.Config{Pool: fleet.Pool, Token: token, Agent: agentsetup.Setup{}.With(agentsetup.Overrides{Model: "script:" + path})}
 	ctx, stop := context.WithCancel(fleet.Ctx)
 	done := make(chan error)
 	go func() { done <- api.Serve(ctx, listener, config) }()

@@ -24,7 +24,7 @@ turns:
 	path := filepath.Join(t.TempDir(), "refund.yaml")
 	s.fleet.Must(os.WriteFile(path, []byte(refund), 0o600))
 	s.fleet.Serve(pooltest.NewProbe("look", nil, tools.ReadOnly()).Tool)
-	setup := agentsetup.Setup{Endpoint: agentsetup.Endpoint{Model: "script:" + path}, MaxTurns: maxTurns}
+	setup := agentsetup.Setup{}.With(agentsetup.Overrides{Model: "script:" + path, MaxTurns: maxTurns})
 	config, stored, err := setup.Build(func(m model.Model) model.Model { return m })
 	s.fleet.Must(err)
 	a, err := agent.New(s.fleet.Pool, config)
