@@ -38,7 +38,7 @@ type Call struct {
 	Queued    time.Time `json:"queued,omitzero"`
 
 	// Unknown holds the fields of a newer release, so that a copy keeps them.
-	Unknown jsontext.Value `json:",embed"`
+	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // the option is go-json-experiment's
 
 	Lane lifecycle.Lane `json:"-"`
 	Seq  uint64         `json:"-"`

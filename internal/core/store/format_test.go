@@ -71,6 +71,11 @@ func TestAPoolKeepsItsFormatUntilItIsUpgraded(t *testing.T) {
 	plant(f, "worker.old", `{"v":1}`)
 	f.Must(f.Upgrade(f.Ctx))
 	wantFormat(t, f, "after", 2)
+	pooltest.Eventually(t, "an old worker that wakes up serves nothing", func() bool {
+		plant(f, "worker.old", `{"v":1,"worker":{"id":"old","tools":{"mail":{"total":1}}}}`)
+		roster, err := f.Store().Presence.Roster(f.Ctx, 0)
+		return err == nil && roster.Serving("mail") == 0 && strings.Contains(roster.Workers["old"].Unavailable["mail"], "earlier release")
+	})
 	if settings := lastBody(f, "CONFIG", "settings"); !strings.Contains(settings, `"later":7`) {
 		t.Errorf("the settings have lost a field: %s", settings)
 	}

@@ -55,15 +55,22 @@ func (s Presence) AnnounceDriver(ctx context.Context, run string) error {
 }
 
 // Outdated names the live workers, and the drivers of runs, that do not know NewestFormat.
-func (s Presence) Outdated(ctx context.Context) (names []string, _ error) {
-	// A driver first announces itself a quarter of a lease after it begins.
+// Before it says that there are none, it gives a driver that has just begun the time to announce itself.
+func (s Presence) Outdated(ctx context.Context) ([]string, error) {
+	if names, err := s.outdatedNow(ctx); err != nil || len(names) > 0 {
+		return names, err
+	}
 	written, err := s.state(ctx, runs, "")
+	if err == nil {
+		err = sleep.For(ctx, written.LastTime.Add(s.Settings().Lease/2).Sub(s.Now()))
+	}
 	if err != nil {
 		return nil, err
 	}
-	if err := sleep.For(ctx, written.LastTime.Add(s.Settings().Lease/2).Sub(s.Now())); err != nil {
-		return nil, err
-	}
+	return s.outdatedNow(ctx)
+}
+
+func (s Presence) outdatedNow(ctx context.Context) (names []string, _ error) {
 	all, _, err := s.alive(ctx, "*.*")
 	for _, name := range all {
 		var record workerRecord

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -76,7 +77,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 		if err != nil {
 			return nil, err
 		}
-		next.take(prefix, msg)
+		next.take(prefix, msg, s.Known().Format)
 		if msg.Seq >= last {
 			break
 		}
@@ -86,7 +87,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 			continue
 		}
 		if msg, err := s.get(ctx, workers, query{Last: s.prefix + name}); err == nil {
-			next.take(prefix, msg)
+			next.take(prefix, msg, s.Known().Format)
 		} else if !errors.Is(err, ErrNotFound) {
 			return nil, err
 		}
@@ -95,20 +96,21 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 	return next, nil
 }
 
-func (r *Roster) take(prefix string, msg message) {
+// take adds a heartbeat. A worker is alive even if that cannot be read, but serves nothing unless it knows the pool's format.
+func (r *Roster) take(prefix string, msg message, format int) {
 	id := strings.TrimPrefix(msg.Subject, prefix)
 	var record workerRecord
 	if err := decode(msg.Data, &record); err == nil && record.Info == nil {
 		delete(r.Workers, id)
-	} else {
-		r.Workers[id] = record.infoOr(id)
+		return
 	}
-}
-
-// infoOr counts a worker as alive even if its record cannot be read.
-func (r workerRecord) infoOr(id string) protocol.WorkerInfo {
-	if r.Info == nil {
-		return protocol.WorkerInfo{ID: id}
+	info := *cmp.Or(record.Info, &protocol.WorkerInfo{ID: id})
+	if max(record.Format, 1) < format {
+		info.Unavailable = map[string]string{}
+		for tool := range info.Tools {
+			info.Unavailable[tool] = "its worker is of an earlier release than the pool's format: upgrade it"
+		}
+		clear(info.Tools)
 	}
-	return *r.Info
+	r.Workers[id] = info
 }

@@ -14,7 +14,7 @@ type settingsRecord struct {
 	// Its version is the pool's format, so a release that does not know the format cannot open the pool.
 	header
 	protocol.Settings
-	Unknown jsontext.Value `json:",embed"`
+	Unknown jsontext.Value `json:",embed"` //nolint:staticcheck // the option is go-json-experiment's
 
 	seq uint64
 }
