@@ -33,14 +33,7 @@ func newRecord(head *store.Run, before *thread) *record {
 }
 
 func readRecord(ctx context.Context, d *dispatch.Dispatcher, run string) (*record, error) {
-	if err := protocol.CheckName("run id", run); err != nil {
-		return nil, dispatch.Invalid(err)
-	}
-	head, err := d.Store().Runs.Get(ctx, run)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, dispatch.Errorf(store.ErrNotFound,
-			"pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", d.Store().Pool(), run)
-	}
+	head, err := d.FindRun(ctx, run)
 	if err != nil {
 		return nil, err
 	}

@@ -95,16 +95,12 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	if err := protocol.CheckName("run id", head.ID); err != nil {
 		return dispatch.Invalid(err)
 	}
-	if _, err := st.Runs.Get(ctx, head.ID); err == nil {
+	_, noRun := st.Runs.Get(ctx, head.ID)
+	newest, err := st.Calls.Newest(ctx, store.Selection{Run: head.ID}) // a batch may have the id
+	if noRun == nil || newest > 0 {
 		return idTaken(head.ID)
 	}
-	for _, err := range st.Calls.List(ctx, store.Selection{Run: head.ID}, 0) { // a batch may have the id
-		if err == nil {
-			err = idTaken(head.ID)
-		}
-		return err
-	}
-	return nil
+	return err
 }
 
 // Resume goes on with a run, as Run would have. An orchestrator that is still driving it stops

@@ -71,7 +71,7 @@ func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol
 	case err == nil:
 		result, err = ticket.Result(c.turnCtx)
 	case ctx.Err() != nil && c.turnCtx.Err() == nil:
-		if result, err = c.end(made.Key, protocol.Classify(context.Cause(ctx))); err == nil {
+		if result, err = c.dispatcher.Cancel(c.turnCtx, made.Key, protocol.Classify(context.Cause(ctx))); err == nil {
 			c.report(result)
 		}
 	}
@@ -82,18 +82,6 @@ func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol
 		return result, c.hold(made.Key)
 	}
 	return result, c.noteApproval(made)
-}
-
-func (c *call) end(key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
-	stored, err := c.store.Calls.Get(c.turnCtx, key)
-	if err != nil {
-		return protocol.Result{}, err
-	}
-	last, err := c.store.End(c.turnCtx, stored, cause)
-	if err != nil {
-		return protocol.Result{}, err
-	}
-	return c.dispatcher.Result(c.turnCtx, stored, last)
 }
 
 // report announces a result that the session does not.
@@ -107,7 +95,7 @@ func (c *call) report(result protocol.Result) {
 // Otherwise one could be approved, and run, after the model was told that it had not.
 func (c *call) endLeftovers() error {
 	for n := c.submissions + 1; ; n++ {
-		result, err := c.end(c.asked.Key.Repeat(n), errAbandoned)
+		result, err := c.dispatcher.Cancel(c.turnCtx, c.asked.Key.Repeat(n), errAbandoned)
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			return nil

@@ -2,6 +2,8 @@ package middleware
 
 import (
 	"context"
+	"math"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -33,4 +35,12 @@ func Retry() Middleware {
 			}
 		}
 	}
+}
+
+// timeLeft is the longest wait that ends before ctx's deadline.
+func timeLeft(ctx context.Context) time.Duration {
+	if deadline, ok := ctx.Deadline(); ok {
+		return time.Until(deadline) - 1
+	}
+	return math.MaxInt64
 }

@@ -5,7 +5,9 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"time"
 
+	"github.com/toolpool-dev/toolpool/pkg/model/internal/schema"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -42,3 +44,28 @@ const (
 	ChooseRequired ToolChoice = "(any)"
 	ChooseNone     ToolChoice = "(none)"
 )
+
+// Error is a provider's failure, with a message that names the cause and what to try.
+type Error struct {
+	// Model is the Name of the model that failed.
+	Model   string
+	Message string
+	// Status is the HTTP status, if there was one.
+	Status int
+	// Temporary says that asking again may work. RetryAfter is the least wait before that.
+	Temporary  bool
+	RetryAfter time.Duration
+	Cause      error
+}
+
+func (e *Error) Error() string { return "model " + e.Model + ": " + e.Message }
+
+func (e *Error) Unwrap() error { return e.Cause }
+
+// ToolSchema returns a tool's parameters in a form that providers accept: the root is an object
+// with properties and no anyOf, oneOf, allOf, not or enum, and every array has items. The order of
+// keys and the digits of numbers stay. The form may allow more than the original, so validate with that.
+func ToolSchema(parameters json.RawMessage) json.RawMessage {
+	accepted, _ := schema.Tool(parameters, schema.AnyTool)
+	return accepted
+}

@@ -19,9 +19,13 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 	if err := protocol.CheckName("run id", run); err != nil {
 		return dispatch.Invalid(err)
 	}
-	isRun, err := p.runIsOver(ctx, run)
+	head, last, err := p.stored().Runs.Latest(ctx, run)
 	if err != nil {
 		return err
+	}
+	isRun := head != nil
+	if isRun && !last.Ended() && last.Status != protocol.RunError {
+		return dispatch.Errorf(ErrConflict, "run %s is not finished: cancel it first", run)
 	}
 	newest, err := p.newestFinished(ctx, run)
 	if err != nil {
@@ -44,20 +48,6 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 		return dispatch.Errorf(ErrConflict, "run %s gained a call while it was being deleted: delete it again", run)
 	}
 	return err
-}
-
-// runIsOver reports whether run is an agent's, and fails if it is still going.
-func (p *Pool) runIsOver(ctx context.Context, run string) (bool, error) {
-	if _, err := p.stored().Runs.Get(ctx, run); errors.Is(err, store.ErrNotFound) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	last, err := p.stored().Runs.LastStep(ctx, run)
-	if err == nil && !last.Ended() && last.Status != protocol.RunError {
-		err = dispatch.Errorf(ErrConflict, "run %s is not finished: cancel it first", run)
-	}
-	return true, err
 }
 
 // newestFinished returns a run's newest call, and fails if any is unfinished.

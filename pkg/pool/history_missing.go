@@ -44,7 +44,7 @@ func (p *Pool) unknownIn(ctx context.Context, f Filter) error {
 	if f.Tool == "" {
 		return nil
 	}
-	for _, err := range p.stored().Calls.List(ctx, store.Selection{Tool: f.Tool}, 0) {
+	if newest, err := p.stored().Calls.Newest(ctx, store.Selection{Tool: f.Tool}); err != nil || newest > 0 {
 		return err // it has history, even if it was removed
 	}
 	_, err := p.spec(ctx, f.Tool)

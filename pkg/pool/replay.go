@@ -88,7 +88,10 @@ func (p *Pool) replay(
 	}
 	calls := Options{NoCache: true, WaitForApproval: opts.WaitForApproval, OnUpdate: opts.OnUpdate}
 	return inBatch(ctx, opts.To, calls, func(b *batch) window.Work[Replayed, Replayed] {
-		return window.Work[Replayed, Replayed]{Size: cmp.Or(max(opts.Window, 0), defaultReplayWindow), Items: decided, Bytes: Replayed.bytes, Start: b.replay}
+		return window.Work[Replayed, Replayed]{
+			Size: cmp.Or(max(opts.Window, 0), defaultReplayWindow), Items: decided, Start: b.replay,
+			Bytes: func(r Replayed) int { return history.Size(r.Original.Args, r.Original.Result) },
+		}
 	})
 }
 
@@ -105,16 +108,6 @@ func (b *batch) replay(ctx context.Context, r Replayed) (func() (Replayed, error
 		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key}
 		return r, err
 	}, err
-}
-
-// bytes is about the memory that the original takes.
-func (r Replayed) bytes() int {
-	o := r.Original
-	n := len(o.Args) + len(o.Content) + len(o.Value) + len(o.Artifact)
-	for _, part := range o.Parts {
-		n += len(part.Data)
-	}
-	return n
 }
 
 // originOf finds the chain of a record that may or may not be from this pool.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -54,7 +55,7 @@ func (b *batch) stream(ctx context.Context) error {
 	if opts.Detach && b.Embedded() { // having no worker is usual here, and explainQueued says so
 		opts.OnUpdate = func(protocol.Update) {}
 	}
-	for result, err := range b.pool.Stream(ctx, b.input.requests, opts) {
+	for result, err := range b.pool.Stream(ctx, seqs.Map(b.input.entries, requestOf), opts) {
 		if err == nil {
 			err = b.print(result)
 		}

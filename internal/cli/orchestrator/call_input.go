@@ -28,6 +28,7 @@ const (
 type callInput struct {
 	name    string
 	count   int
+	checked bool
 	tools   map[string]bool
 	entries iter.Seq2[callfile.Entry, error]
 	close   func()
@@ -53,6 +54,7 @@ func readCalls(ctx context.Context, path string) (*callInput, error) {
 			in.close()
 			return nil, cli.Usage(err)
 		}
+		in.checked = true
 		return in, nil
 	}
 }
@@ -107,7 +109,14 @@ func (in *callInput) spool(source *os.File) error {
 
 func (in *callInput) rereadFrom(file io.ReaderAt, start, size int64) {
 	in.entries = func(yield func(callfile.Entry, error) bool) {
-		callfile.Read(io.NewSectionReader(file, start, size), maxEntryBytes)(yield)
+		for entry, err := range callfile.Read(io.NewSectionReader(file, start, size), maxEntryBytes) {
+			if err != nil && in.checked {
+				err = cli.Usagef("%s changed while its calls ran: %w", in.name, err)
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
 	}
 }
 
@@ -127,13 +136,6 @@ func (in *callInput) check(entries iter.Seq2[callfile.Entry, error]) error {
 	return nil
 }
 
-func (in *callInput) requests(yield func(pool.Request, error) bool) {
-	for entry, err := range in.entries {
-		if err != nil {
-			err = cli.Usagef("%s changed while its calls ran: %w", in.name, err)
-		}
-		if !yield(pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta}, err) {
-			return
-		}
-	}
+func requestOf(entry callfile.Entry) (pool.Request, error) {
+	return pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta}, nil
 }

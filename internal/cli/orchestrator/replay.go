@@ -1,11 +1,14 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/cli/resultdiff"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
+	"github.com/toolpool-dev/toolpool/internal/input/callfile"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -73,26 +76,16 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	if file != nil {
 		bar.total.Store(int64(file.count))
 		r.empty = "There are no calls in " + file.name + "."
-		return r.run(ctx, from.pool.ReplayRecords(ctx, file.records, opts), bar)
+		return r.run(ctx, from.pool.ReplayRecords(ctx, seqs.Map(file.entries, recordOf), opts), bar)
 	}
 	defer bar.count(ctx, from.pool, filter)()
 	r.empty = c.noMatch(p.Pool)
 	return r.run(ctx, from.pool.Replay(ctx, filter, opts), bar)
 }
 
-// records yields a file's calls with their recorded results. One that has none has no status.
-func (in *callInput) records(yield func(pool.Record, error) bool) {
-	for entry, err := range in.entries {
-		record := pool.Record{Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, ReplayOf: entry.ReplayOf}
-		if entry.Recorded != nil {
-			record.Result = *entry.Recorded
-		}
-		record.ToolCallID, record.Name = entry.ID, entry.Name
-		if err != nil {
-			err = cli.Usagef("%s changed while its calls ran: %w", in.name, err)
-		}
-		if !yield(record, err) {
-			return
-		}
-	}
+// recordOf returns a file's call with its recorded result. One that has none has no status.
+func recordOf(entry callfile.Entry) (pool.Record, error) {
+	record := pool.Record{Result: *cmp.Or(entry.Recorded, &protocol.Result{}), Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, ReplayOf: entry.ReplayOf}
+	record.ToolCallID, record.Name = entry.ID, entry.Name
+	return record, nil
 }

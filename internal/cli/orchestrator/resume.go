@@ -2,7 +2,6 @@ package orchestrator
 
 import (
 	"context"
-	"errors"
 	"os"
 	"slices"
 
@@ -88,14 +87,8 @@ func (c *resumeCommand) unfinished(ctx context.Context, s *session) (*store.Run,
 		return nil, err
 	}
 	defer stored.Close()
-	head, err := stored.Runs.Get(ctx, c.ID)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	if last, err := stored.Runs.LastStep(ctx, c.ID); err != nil || last.Ended() {
+	head, last, err := stored.Runs.Latest(ctx, c.ID)
+	if err != nil || head == nil || last.Ended() {
 		return nil, err
 	}
 	return head, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/input/duration"
 )
 
@@ -42,3 +43,11 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// labelFlags say for whom calls are made.
+type labelFlags struct {
+	Scope string            `placeholder:"TENANT" help:"The tenant. It reaches the tools, and keeps cached results apart."`
+	Meta  map[string]string `placeholder:"KEY=VALUE" mapsep:"none" help:"A label that does the same, such as user=ada. Repeatable."`
+}
+
+func (l labelFlags) check() error { return dispatch.CheckLabels(l.Scope, l.Meta) }

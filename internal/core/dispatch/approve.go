@@ -11,18 +11,6 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Find returns the call with a key, or an error that says why there is none.
-func (d *Dispatcher) Find(ctx context.Context, key protocol.Key) (*store.Call, error) {
-	if _, err := protocol.ParseKey(string(key)); err != nil {
-		return nil, Invalid(err)
-	}
-	c, err := d.store.Calls.Get(ctx, key)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, Errorf(store.ErrNotFound, "pool %s has no call %s: it may be mistyped, deleted or past the retention", d.store.Pool(), key)
-	}
-	return c, err
-}
-
 // Approve queues a held call, with other arguments if they are given.
 func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, changed json.RawMessage) error {
 	return d.decide(ctx, key, func(c *store.Call) error {

@@ -10,9 +10,25 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
+// Cancel ends a call with cause, unless it has a result, and returns its result.
+func (d *Dispatcher) Cancel(ctx context.Context, key protocol.Key, cause *protocol.Error) (protocol.Result, error) {
+	c, err := d.Find(ctx, key)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	last, err := d.store.End(ctx, c, cause)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	return d.Result(ctx, c, last)
+}
+
 // CancelRun ends a run or a batch, and returns the results of the calls that it ended. Workers hear
 // of it first, and from then on begin none of its calls, even if this process dies.
 func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Result, error) {
+	if err := protocol.CheckName("run id", run); err != nil {
+		return nil, Invalid(err)
+	}
 	sel := store.Selection{Run: run}
 	var (
 		looking errgroup.Group
@@ -46,19 +62,13 @@ func (d *Dispatcher) NoRun(run string) error {
 
 // fence stops an agent's driver from storing another step, and reports whether there is such a run.
 func (d *Dispatcher) fence(ctx context.Context, run string) (bool, error) {
-	if _, err := d.store.Runs.Get(ctx, run); err != nil {
-		if errors.Is(err, store.ErrNotFound) {
-			err = nil
-		}
-		return false, err
-	}
 	for {
-		last, err := d.store.Runs.LastStep(ctx, run)
-		if err == nil && !last.Ended() {
+		head, last, err := d.store.Runs.Latest(ctx, run)
+		if head != nil && err == nil && !last.Ended() {
 			err = d.store.Runs.AppendStep(ctx, run, last, &store.Step{Status: protocol.RunCancelled, Next: last.Next, Usage: last.Usage})
 		}
 		if !errors.Is(err, store.ErrLost) {
-			return true, err
+			return head != nil, err
 		}
 	}
 }

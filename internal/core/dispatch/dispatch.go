@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // patience is how long one operation waits for a broker. It outlasts a restart or an election.
@@ -77,3 +78,27 @@ func (d *Dispatcher) Store() *store.Store { return d.store }
 
 // Log returns the pool's logger.
 func (d *Dispatcher) Log() *zerolog.Logger { return &d.log }
+
+// Find returns the call with a key, or an error that says why there is none.
+func (d *Dispatcher) Find(ctx context.Context, key protocol.Key) (*store.Call, error) {
+	if _, err := protocol.ParseKey(string(key)); err != nil {
+		return nil, Invalid(err)
+	}
+	c, err := d.store.Calls.Get(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, Errorf(store.ErrNotFound, "pool %s has no call %s: it may be mistyped, deleted or past the retention", d.store.Pool(), key)
+	}
+	return c, err
+}
+
+// FindRun returns the start of an agent's run, or an error that says why there is none.
+func (d *Dispatcher) FindRun(ctx context.Context, id string) (*store.Run, error) {
+	if err := protocol.CheckName("run id", id); err != nil {
+		return nil, Invalid(err)
+	}
+	run, err := d.store.Runs.Get(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		err = Errorf(err, "pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", d.store.Pool(), id)
+	}
+	return run, err
+}

@@ -141,3 +141,12 @@ func unlessGone(err error) error {
 	}
 	return err
 }
+
+// Size is about the memory that a call's arguments and result take.
+func Size(args []byte, r protocol.Result) int {
+	size := len(args) + len(r.Content) + len(r.Value) + len(r.Artifact)
+	for _, part := range r.Parts {
+		size += len(part.Data)
+	}
+	return size
+}

@@ -83,6 +83,16 @@ func (s Runs) Get(ctx context.Context, id string) (*Run, error) {
 	return s.decodeRun(ctx, msg)
 }
 
+// Latest returns a run's start and the outline of its last step, or a nil start if there is no such run.
+func (s Runs) Latest(ctx context.Context, id string) (*Run, *Step, error) {
+	head, err := s.Get(ctx, id)
+	if err != nil {
+		return nil, nil, unless(err, ErrNotFound)
+	}
+	last, err := s.LastStep(ctx, id)
+	return head, last, err
+}
+
 // List yields every run's start, the newest first.
 func (s Runs) List(ctx context.Context) iter.Seq2[*Run, error] {
 	heads := seqs.Lazy(func() (iter.Seq2[message, error], error) {

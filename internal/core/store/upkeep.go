@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -92,10 +93,8 @@ func (s Retention) Trim(ctx context.Context, cut Checkpoint) error {
 
 // Any reports whether a run has any events, which an interrupted Delete leaves behind.
 func (s Events) Any(ctx context.Context, run string) (bool, error) {
-	for _, err := range s.scan(ctx, events, s.prefix+"event."+run+".>", 0) {
-		return err == nil, err
-	}
-	return false, nil
+	_, err := s.get(ctx, events, query{Next: s.prefix + "event." + run + ".>", Seq: 1})
+	return err == nil, unless(err, ErrNotFound)
 }
 
 // Delete removes a run and its calls through sequence lastCall, which must all be finished.
@@ -112,11 +111,8 @@ func (s Retention) Delete(ctx context.Context, run string, lastCall uint64) erro
 		if err != nil {
 			return err
 		}
-		for _, err := range s.store.Calls.List(ctx, Selection{Run: run}, lastCall+1) {
-			if err == nil {
-				err = ErrLost // the run has gained a call, whose events must stay
-			}
-			return err
+		if newest, err := s.store.Calls.Newest(ctx, Selection{Run: run}); err != nil || newest > lastCall {
+			return cmp.Or(err, ErrLost) // the run has gained a call, whose events must stay
 		}
 		if err := s.purge(ctx, part.stream, s.prefix+part.subject+run+".>", extent.Last); err != nil {
 			return err

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/server/runner"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
@@ -54,7 +55,7 @@ func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)() // the client goes on at another server
-	run, err := s.findRun(ctx, r.PathValue("id"))
+	run, err := dispatch.Of(s.pool).FindRun(ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -54,20 +55,12 @@ func (s *server) listCalls(r *http.Request) (any, error) {
 			}
 			break
 		}
-		page.Calls, size = append(page.Calls, record), size+sizeOf(record)
+		page.Calls, size = append(page.Calls, record), size+history.Size(record.Args, record.Result)
 	}
 	if order != keep {
 		slices.Reverse(page.Calls)
 	}
 	return page, nil
-}
-
-func sizeOf(record pool.Record) int {
-	size := len(record.Args) + len(record.Content) + len(record.Value) + len(record.Artifact)
-	for _, part := range record.Parts {
-		size += len(part.Data)
-	}
-	return size
 }
 
 // callLife adds whether a call was held for approval, and whether its approver changed the arguments.

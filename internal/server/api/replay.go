@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -43,12 +44,9 @@ func (s *server) submitAgain(ctx context.Context, original pool.Record, opts poo
 		ToolCall: protocol.ToolCall{ID: original.ToolCallID, Name: original.Name, Args: original.Args},
 		Scope:    original.Scope, Meta: original.Meta, ReplayOf: original.Key,
 	}
-	again := pool.Record{Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key}
-	for result, err := range s.pool.Stream(ctx, func(yield func(pool.Request, error) bool) { yield(request, nil) }, opts) {
-		if err != nil {
-			return pool.Record{}, err
-		}
-		again.Result = result
+	results, err := seqs.Collect(nil, s.pool.Stream(ctx, seqs.Of([]pool.Request{request}), opts))
+	if err != nil {
+		return pool.Record{}, err
 	}
-	return again, nil
+	return pool.Record{Result: results[0], Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key}, nil
 }

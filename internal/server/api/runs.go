@@ -2,11 +2,9 @@ package api
 
 import (
 	"context"
-	"errors"
 	"net/http"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -34,7 +32,7 @@ func (s *server) startRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) resumeRun(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.findRun(r.Context(), r.PathValue("id"))
+	run, err := dispatch.Of(s.pool).FindRun(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -84,7 +82,7 @@ func (s *server) listRuns(r *http.Request) (any, error) {
 		"status": oneOf(&status, protocol.RunRunning, protocol.RunInterrupted, protocol.RunPaused, protocol.RunOK, protocol.RunError, protocol.RunCancelled),
 	})
 	if err == nil && before != "" {
-		_, err = s.findRun(r.Context(), before)
+		_, err = dispatch.Of(s.pool).FindRun(r.Context(), before)
 	}
 	if err != nil {
 		return nil, err
@@ -105,15 +103,4 @@ func (s *server) listRuns(r *http.Request) (any, error) {
 		}
 	}
 	return page, nil
-}
-
-func (s *server) findRun(ctx context.Context, id string) (*store.Run, error) {
-	if err := protocol.CheckName("run id", id); err != nil {
-		return nil, dispatch.Invalid(err)
-	}
-	run, err := s.store.Runs.Get(ctx, id)
-	if errors.Is(err, store.ErrNotFound) {
-		err = refuse(http.StatusNotFound, "pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", s.pool.Name(), id)
-	}
-	return run, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/input/callfile"
 	"github.com/toolpool-dev/toolpool/internal/input/duration"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -49,15 +50,8 @@ func (s *server) submit(r *http.Request) (any, error) {
 	}
 	ctx, done := s.submitContext(r)
 	defer done()
-	each := func(yield func(pool.Request, error) bool) {
-		for _, request := range requests {
-			if !yield(request, nil) {
-				return
-			}
-		}
-	}
 	id, results := opts.Run, make([]protocol.Result, 0, len(requests))
-	for result, err := range s.pool.Stream(ctx, each, opts) {
+	for result, err := range s.pool.Stream(ctx, seqs.Of(requests), opts) {
 		if err != nil && id != opts.Run {
 			err = fmt.Errorf(`%w; with "id": %q it attaches to the calls that were stored`, err, id)
 		}
