@@ -72,8 +72,8 @@ func (c *cancels) covers(ctx context.Context, st *store.Store, call *store.Call)
 func (w *Worker) hearCancellation(heard *store.Cancellation) {
 	w.cancels.add(w.store, heard)
 	for _, x := range w.running.all() {
-		if log := x.gate.log; log.call.Key.Run() == heard.Run {
-			log.interrupt(store.ErrCancelled)
+		if x.run == heard.Run {
+			x.gate.log.interrupt(store.ErrCancelled)
 		}
 	}
 }

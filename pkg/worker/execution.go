@@ -19,7 +19,8 @@ type execution struct {
 	delivery store.Delivery
 	// earlier counts the call's deliveries before this one.
 	earlier int
-	id      string
+	// id is the call's idempotency key. Other goroutines read it and run, as loading the call rewrites its fields.
+	id, run string
 	gate    gate
 }
 
@@ -45,7 +46,8 @@ func (s *toolRunner) handle(d store.Delivery) {
 		ctx, interrupt := context.WithCancelCause(w.life)
 		defer interrupt(nil)
 		log := &callLog{worker: w, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
-		x := &execution{toolRunner: s, delivery: d, earlier: earlier, id: call.IdempotencyKey(), gate: gate{toolRunner: s, ctx: ctx, log: log, slot: slot}}
+		x := &execution{toolRunner: s, delivery: d, earlier: earlier, id: call.IdempotencyKey(), run: call.Key.Run()}
+		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot}
 		err = x.execute()
 	}
 	switch later, isLater := errors.AsType[errNotYet](err); {
@@ -150,7 +152,7 @@ func (x *execution) answer() error {
 	if log.halted != nil {
 		return log.halted
 	}
-	if leaving && result.Status == protocol.StatusError && g.anotherWorkerMayTry() {
+	if leaving && result.Status == protocol.StatusError && lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		return errNotYet{}
 	}
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {

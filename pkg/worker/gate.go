@@ -65,11 +65,11 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	step := g.log.next(&lifecycle.Worker{Spec: g.spec, Again: g.tried != nil})
 	switch {
-	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error:
+	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error: // both are nil after a success
 		return g.tried
 	case step.Action == lifecycle.Finish:
 		return &outcome{err: step.Error}
-	case step.Action != lifecycle.Run || g.shouldMove(call):
+	case step.Action != lifecycle.Run || g.shouldMove(call): // either way, the next delivery decides
 		g.log.interrupt(errMoving)
 	}
 	g.setBusy(true)
@@ -93,20 +93,14 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 // other arguments would lose its place there, so its call moves only if the tool cannot run here.
 func (g *gate) shouldMove(call *protocol.Call) bool {
 	repeating := g.tried != nil && bytes.Equal(call.Args, g.triedArgs)
-	return (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && g.anotherWorkerMayTry()
-}
-
-// anotherWorkerMayTry reports whether the call would get a try if it were handed back.
-func (g *gate) anotherWorkerMayTry() bool {
-	step := g.log.next(&lifecycle.Worker{Spec: g.spec})
-	return step.Action == lifecycle.Run || !step.Until.IsZero()
+	return (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
 }
 
 func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
 	failure.Message, failure.Detail = clip(failure.Message), clip(failure.Detail)
 	failed := lifecycle.Failed(g.log.last.Try, g.spec.Effect, &failure)
 	_ = g.log.write(failed) // if that fails, the chain is interrupted
-	if g.anotherWorkerMayTry() {
+	if lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		g.setBusy(false)
 	}
 	return failed.Error

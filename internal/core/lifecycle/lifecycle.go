@@ -22,7 +22,7 @@ const (
 	Wait          Action = "wait"           // nothing yet
 	Queue         Action = "queue"          // store the approved call again, as ready
 	TakeOver      Action = "take over"      // write failed for a try whose worker is gone, and ask again
-	Finish        Action = "finish"         // write finished
+	Finish        Action = "finish"         // make no further try, and write finished
 	NotUnderstood Action = "not understood" // leave it to a newer release
 )
 
@@ -75,7 +75,7 @@ func Next(c Call, in Situation) Step {
 		return Step{Action: Done}
 	case !c.Understood():
 		return Step{Action: NotUnderstood}
-	case w != nil && w.Again && !isSafeToRepeat(last, w.Spec):
+	case w != nil && w.Again && !mayRepeat(last, w.Spec):
 		return Step{Action: Finish, Error: last.Error}
 	case w != nil && !w.Again && last.Type == protocol.EventStarted:
 		return whileStarted(last, w)
@@ -99,8 +99,17 @@ func finish(last protocol.Event, cause *protocol.Error) Step {
 	return Step{Action: Finish, Error: Verdict(last, cause)}
 }
 
-// isSafeToRepeat takes a started event for a try that has succeeded.
-func isSafeToRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
+// HasTriesLeft reports whether a call's tries so far allow another worker to make one. A worker that must
+// leave such a call hands it back, and gives it no result.
+func HasTriesLeft(last protocol.Event, spec protocol.ToolSpec) bool {
+	if last.Type == protocol.EventFailed {
+		return last.Repeatable && spec.Retries(last.Try, last.Error)
+	}
+	return last.Type != protocol.EventStarted
+}
+
+// mayRepeat is asked after the worker's own try. If last is still its started event, that try succeeded.
+func mayRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
 	return last.Try < spec.Retry.Attempts && (last.Repeatable || last.Type == protocol.EventStarted && spec.Effect.Repeatable())
 }
 
@@ -123,7 +132,7 @@ func nextTry(c Call, w *Worker, now time.Time) Step {
 	if last.Type == protocol.EventFailed && !w.Again {
 		earliest := last.Time.Add(last.Error.RetryAfter)
 		switch {
-		case !last.Repeatable, !w.Spec.Retries(last.Try, last.Error), earliest.After(c.Due()):
+		case !HasTriesLeft(last, w.Spec), earliest.After(c.Due()):
 			return Step{Action: Finish, Error: last.Error}
 		case last.Error.RetryAfter > 0 && earliest.After(now):
 			return Step{Action: Wait, Until: earliest}

@@ -149,3 +149,22 @@ func TestTheStateDiagram(t *testing.T) {
 		}
 	}
 }
+
+func TestACallIsHandedBackWhileItHasTriesLeft(t *testing.T) {
+	const read, write = protocol.ReadOnly, protocol.SideEffects
+	limited := protocol.Error{Kind: protocol.KindRateLimited, RetryAfter: 1000 * time.Hour}
+	for i, row := range []struct {
+		last protocol.Event
+		want bool
+	}{
+		{protocol.Event{}, true},
+		{failed(1, read, limited), true}, // the next worker ends it with this error, and not with that of the drain
+		{failed(3, read, limited), false},
+		{failed(1, write, limited), false},
+		{started(1, read), false},
+	} {
+		if got := lifecycle.HasTriesLeft(row.last, spec(read)); got != row.want {
+			t.Errorf("row %d: got %t", i, got)
+		}
+	}
+}
