@@ -30,7 +30,7 @@ func (s *link) create(ctx context.Context) error {
 		record.Version = known.Format
 	}
 	if err := s.applyStreams(ctx, "CREATE", record.Settings); errors.Is(err, nats.ErrPermissionViolation) {
-		return errors.New("it does not exist yet, and this NATS user may not create it: open it first as a user who may")
+		return errors.New("it does not exist yet, and this NATS user may not create it: start an orchestrator first, as a user who may")
 	} else if err != nil {
 		return err
 	}
