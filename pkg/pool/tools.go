@@ -20,6 +20,8 @@ type ToolInfo struct {
 	Workers int  `json:"workers"`
 	Slots   int  `json:"slots"`
 	Paused  bool `json:"paused"`
+	// Disagree says that the live workers have different specs of the tool, as during a deploy.
+	Disagree bool `json:"disagree,omitempty"`
 	// Backlog counts the calls that no worker has taken, and Running those taken and not done.
 	// A call that was cancelled while queued counts until a worker passes over it.
 	Backlog int `json:"backlog"`
@@ -45,7 +47,7 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 	}
 	infos := make([]ToolInfo, len(specs))
 	for i, spec := range specs {
-		infos[i] = ToolInfo{ToolSpec: spec, Workers: roster.Serving(spec.Name)}
+		infos[i] = ToolInfo{ToolSpec: spec, Workers: roster.Serving(spec.Name), Disagree: len(roster.Declarations(spec.Name).Specs) > 1}
 		for _, worker := range roster.Workers {
 			infos[i].Slots += worker.Tools[spec.Name].Total
 		}

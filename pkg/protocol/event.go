@@ -27,8 +27,10 @@ type Event struct {
 	// Nonce is that of the call.
 	Nonce string `json:"nonce"`
 	// Try counts the tries begun so far.
-	Try    int    `json:"try,omitempty"`
-	Worker string `json:"worker,omitempty"`
+	Try int `json:"try,omitempty"`
+	// Drained counts those of them that a stopping worker cut short. They use up none of the tool's attempts.
+	Drained int    `json:"drained,omitempty"`
+	Worker  string `json:"worker,omitempty"`
 	// Token lets a writer recognise its own event when the broker's reply was lost.
 	Token string `json:"token,omitempty"`
 

@@ -20,6 +20,9 @@ type callLog struct {
 	// interrupt stops the call's chain, and its try.
 	interrupt context.CancelCauseFunc
 
+	// needsApproval says that another worker demands an approval which the call lacks.
+	needsApproval bool
+
 	last *store.Event
 	// halted is why no more may be written.
 	halted error
@@ -31,6 +34,7 @@ type callLog struct {
 func (l *callLog) state() lifecycle.Call { return l.call.After(l.last) }
 
 func (l *callLog) next(asker *lifecycle.Worker) lifecycle.Step {
+	asker.Spec.Approval = asker.Spec.Approval || l.needsApproval
 	return lifecycle.Next(l.state(), lifecycle.Situation{Now: l.worker.store.Now(), Worker: asker})
 }
 
@@ -51,6 +55,7 @@ func (l *callLog) write(event protocol.Event) error {
 	}
 	w := l.worker
 	event.Worker = w.identity.ID
+	event.Drained += l.last.Drained
 	next, err := w.store.Events.Append(w.life, l.call, l.last, event)
 	for errors.Is(err, store.ErrFull) && w.tick(nil) { // a result in hand is worth the wait
 		w.log.Error().Err(err).Str("key", string(l.call.Key)).Msg("the broker is out of space")

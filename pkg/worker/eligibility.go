@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -54,6 +55,9 @@ func (e *eligibility) set(obstacle error) (changed bool) {
 
 // findObstacle goes by a list of workers no older than maxAge.
 func (s *toolRunner) findObstacle(ctx context.Context, maxAge time.Duration) error {
+	if s.noQueue.Load() {
+		return store.ErrNoMoreQueues
+	}
 	if !s.denied {
 		return s.tool.Ready()
 	}

@@ -83,6 +83,9 @@ func (x *execution) execute() error {
 	if cancelled || err != nil {
 		return err
 	}
+	if log.needsApproval, err = x.peerDemandsApproval(log.call); err != nil {
+		return err
+	}
 	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
 	// read first, so that it does not use up the rate if it has ended.
 	if x.earlier > 0 || log.call.Approved || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
@@ -155,6 +158,9 @@ func (x *execution) answer() error {
 	if leaving && result.Status == protocol.StatusError && lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		return errNotYet{}
 	}
+	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.peerMayAccept(log.call.Call) {
+		return errNotYet{passDelay}
+	}
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
 		return log.fail(truth)
 	}
@@ -167,8 +173,10 @@ func (x *execution) runChain(ctx context.Context, call protocol.Call) (result pr
 			result = protocol.Failure(call, x.panicked(call.Key, value), 0)
 		}
 	}()
+	spec := x.spec
+	spec.Retry.Attempts += x.gate.log.last.Drained
 	result, err := x.handler(ctx, middleware.Request{
-		Call: call, Spec: x.spec, Pool: x.worker.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
+		Call: call, Spec: spec, Pool: x.worker.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
 	})
 	return protocol.Complete(call, result, err)
 }

@@ -99,6 +99,9 @@ func (g *gate) shouldMove(call *protocol.Call) bool {
 func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
 	failure.Message, failure.Detail = clip(failure.Message), clip(failure.Detail)
 	failed := lifecycle.Failed(g.log.last.Try, g.spec.Effect, &failure)
+	if failed.Repeatable && errors.Is(context.Cause(g.ctx), errStopping) {
+		failed.Drained = 1
+	}
 	_ = g.log.write(failed) // if that fails, the chain is interrupted
 	if lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		g.setBusy(false)

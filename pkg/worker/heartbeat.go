@@ -76,5 +76,5 @@ func (w *Worker) beat(reconnected <-chan struct{}) error {
 			return err
 		}
 	}
-	return nil
+	return w.correctSpecs(ctx)
 }

@@ -22,14 +22,19 @@ type toolRunner struct {
 	worker   *Worker
 	tool     *tools.Tool
 	spec     protocol.ToolSpec
-	handler  middleware.Handler
-	timedOut error
+	declared protocol.Declared
+	// disagrees says that a different spec on another worker has been logged. Only the heartbeat uses it.
+	disagrees bool
+	handler   middleware.Handler
+	timedOut  error
 	// denied says that the worker's rules refuse every call of the tool.
 	denied      bool
 	eligibility eligibility
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
+	// noQueue says that the broker has refused to make the tool's queue. Each heartbeat asks again.
+	noQueue atomic.Bool
 	// readsLogFirst is set while deliveries are of calls that have ended. Those come in long runs, as from a
 	// new consumer, and reading a log costs less than a chain and a refused write.
 	readsLogFirst atomic.Bool
@@ -40,19 +45,12 @@ type toolRunner struct {
 func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	spec := tool.Spec()
 	return &toolRunner{
-		worker: w, tool: tool, spec: spec, handler: w.config.chain(spec)(enterGate),
+		worker: w, tool: tool, spec: spec, declared: store.Declare(spec), handler: w.config.chain(spec)(enterGate),
 		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},
 	}
-}
-
-func (s *toolRunner) register(ctx context.Context) error {
-	if err := s.worker.store.Config.Register(ctx, s.spec); err != nil {
-		return fmt.Errorf("cannot register tool %s: %w", s.spec.Name, err)
-	}
-	return nil
 }
 
 // pull takes the tool's calls whenever the worker is eligible for them, until ctx ends.

@@ -183,8 +183,10 @@ func (w *Worker) Info() protocol.WorkerInfo {
 	info := w.identity
 	info.Draining = w.draining.Load()
 	info.Tools = make(map[string]protocol.Slots, len(w.runners))
+	info.Specs = make(map[string]protocol.Declared, len(w.runners))
 	for _, s := range w.runners {
 		name := s.spec.Name
+		info.Specs[name] = s.declared
 		if s.denied {
 			info.Denied = append(info.Denied, name)
 		}

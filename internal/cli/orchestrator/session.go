@@ -148,18 +148,19 @@ func openWithSpecs(ctx context.Context, p *cli.Process) (*session, error) {
 // registerSpecs stores the specs of file's tools, but for those that a worker serves or that were removed.
 func (s *session) registerSpecs(ctx context.Context, file *config.Config) error {
 	stored := s.dispatcher().Store()
+	catalog := stored.Known()
 	roster, err := stored.Presence.Roster(ctx, 0)
 	if err != nil {
 		return err
 	}
-	catalog := stored.Known()
 	for _, tool := range file.AllTools(ctx, s.Log) {
 		spec := tool.Spec()
 		_, known := catalog.Tools[spec.Name]
 		if roster.Serving(spec.Name) > 0 || !known && slices.Contains(catalog.Removed, spec.Name) {
 			continue
 		}
-		if err := stored.Config.Register(ctx, spec); err != nil {
+		// If the write is lost, a worker or another command has just stored a spec.
+		if err := stored.Config.Register(ctx, catalog, spec, store.Declare(spec).Hash); err != nil && !errors.Is(err, store.ErrLost) {
 			return err
 		}
 	}

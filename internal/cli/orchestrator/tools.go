@@ -57,6 +57,8 @@ func toolState(t pool.ToolInfo, embedded bool) string {
 	switch {
 	case t.Paused:
 		return "paused"
+	case t.Workers > 0 && t.Disagree:
+		return "workers disagree"
 	case t.Workers > 0:
 		return "served"
 	case t.OnDemand, embedded:

@@ -14,6 +14,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
+// largeArgs is the size from which arguments may be stored apart from their call.
+const largeArgs = 32 << 10
+
 // Turn says which calls a session submits, and how.
 type Turn struct {
 	Run    string
@@ -92,7 +95,8 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	}
 	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
 	s.track(t)
-	if view.full || !s.turn.Resumed.IsZero() {
+	// A large body is stored before its call, and would stay behind if that turned out to be stored already.
+	if view.full || !s.turn.Resumed.IsZero() || !s.turn.Fresh && len(c.Args) > largeArgs {
 		if err := t.attach(ctx); err != nil {
 			return nil, err
 		}

@@ -103,14 +103,14 @@ func finish(last protocol.Event, cause *protocol.Error) Step {
 // leave such a call hands it back, and gives it no result.
 func HasTriesLeft(last protocol.Event, spec protocol.ToolSpec) bool {
 	if last.Type == protocol.EventFailed {
-		return last.Repeatable && spec.Retries(last.Try, last.Error)
+		return last.Repeatable && spec.Retries(last.Try-last.Drained, last.Error)
 	}
 	return last.Type != protocol.EventStarted
 }
 
 // mayRepeat is asked after the worker's own try. If last is still its started event, that try succeeded.
 func mayRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
-	return last.Try < spec.Retry.Attempts && (last.Repeatable || last.Type == protocol.EventStarted && spec.Effect.Repeatable())
+	return last.Try-last.Drained < spec.Retry.Attempts && (last.Repeatable || last.Type == protocol.EventStarted && spec.Effect.Repeatable())
 }
 
 // whileStarted goes by the stricter of the effect that was recorded and the one that this worker knows.

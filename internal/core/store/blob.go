@@ -12,8 +12,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// chunkBytes is the largest body that is stored in one message. A broker takes 1 MiB by default.
-const chunkBytes = 256 << 10
+// chunkBytes is the largest body that is stored in one message. It leaves room within the broker's
+// max_payload for headers, and for the base64 in which a message is read back.
+func (s *link) chunkBytes() int { return min(256<<10, int(s.conn.MaxPayload())*2/3) }
 
 // blob names a large body. Its chunks are written once, before the message that refers to them.
 type blob struct {
@@ -32,11 +33,11 @@ func (b blob) stream() stream {
 // pack encodes whole. If it is large it goes into a blob under owner, and the outline stands in for it.
 func (s *link) pack(ctx context.Context, owner string, whole record, outline func() record) ([]byte, error) {
 	data, err := encode(whole)
-	if err != nil || len(data) <= chunkBytes {
+	if err != nil || len(data) <= s.chunkBytes() {
 		return data, err
 	}
 	b := &blob{Subject: owner + "." + protocol.NewID()}
-	for chunk := range slices.Chunk(data, chunkBytes) {
+	for chunk := range slices.Chunk(data, s.chunkBytes()) {
 		if _, err := s.swap(ctx, b.stream(), 0, s.chunkSubject(b, b.Chunks), chunk); err != nil {
 			return nil, err
 		}

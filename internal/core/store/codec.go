@@ -52,14 +52,19 @@ func decode(data []byte, into record) error {
 	return nil
 }
 
-// putValue replaces one of the small values that are kept by name.
-func (s *link) putValue(ctx context.Context, name string, value record) error {
+// encodeValue encodes one of the small values that are kept by name.
+func (s *link) encodeValue(name string, value record) ([]byte, error) {
 	data, err := encode(value)
+	if limit := s.chunkBytes(); len(data) > limit {
+		return nil, fmt.Errorf("%s takes %d bytes, and at most %d can be stored", name, len(data), limit)
+	}
+	return data, err
+}
+
+func (s *link) putValue(ctx context.Context, name string, value record) error {
+	data, err := s.encodeValue(name, value)
 	if err != nil {
 		return err
-	}
-	if len(data) > chunkBytes {
-		return fmt.Errorf("%s takes %d bytes, and at most %d can be stored", name, len(data), chunkBytes)
 	}
 	return s.put(ctx, s.prefix+name, data)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -25,13 +24,8 @@ type Catalog struct {
 
 	seq         uint64
 	settings    settingsRecord // as stored
+	records     map[string]toolRecord
 	reconnected <-chan struct{}
-}
-
-type toolRecord struct {
-	header
-	// Spec is nil once the tool has been removed.
-	Spec *protocol.ToolSpec `json:"spec,omitempty"`
 }
 
 // Known returns the catalog as it was last read.
@@ -48,7 +42,7 @@ func (s Config) Read(ctx context.Context) (*Catalog, error) {
 	}
 	for afresh := false; ; afresh = true {
 		known := s.Known()
-		next := Catalog{Tools: map[string]protocol.ToolSpec{}, reconnected: s.Reconnected()}
+		next := Catalog{Tools: map[string]protocol.ToolSpec{}, records: map[string]toolRecord{}, reconnected: s.Reconnected()}
 		if !afresh && known != nil && known.reconnected == next.reconnected { // a broker may come back empty
 			next = *known
 		}
@@ -86,40 +80,20 @@ func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 			err = decode(msg.Data, &c.Upkeep)
 		case "tool":
 			if shared {
-				c.Tools, shared = maps.Clone(c.Tools), false
+				c.Tools, c.records, shared = maps.Clone(c.Tools), maps.Clone(c.records), false
 			}
-			var record toolRecord
+			record := toolRecord{seq: msg.Seq}
 			delete(c.Tools, name)
 			if decode(msg.Data, &record) == nil && record.Spec != nil {
 				c.Tools[name] = *record.Spec
 			} else {
 				c.Removed = append(slices.Clip(c.Removed), name)
 			}
+			c.records[name] = record
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// Register makes a tool known. Its queue comes first, so that a known tool has one.
-func (s Config) Register(ctx context.Context, spec protocol.ToolSpec) error {
-	if err := s.store.Queues.Ensure(ctx, spec); err != nil {
-		return err
-	}
-	return s.putValue(ctx, "tool."+spec.Name, &toolRecord{Spec: &spec})
-}
-
-// Unregister forgets a tool. Its history stays.
-func (s Config) Unregister(ctx context.Context, tool string) error {
-	if err := s.putValue(ctx, "tool."+tool, &toolRecord{}); err != nil {
-		return err
-	}
-	err := s.api(ctx, "CONSUMER.DELETE."+s.queueName(tool), nil, &status{})
-	if err != nil && !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	_, err = s.Read(ctx)
-	return err
 }

@@ -31,12 +31,14 @@ type Puller struct {
 	round   string // its reply subject
 	broken  bool   // the broker has refused a pull of this round
 	stopped bool
+	// maxBatch is the most calls that the broker lets one pull ask for, once it has said so.
+	maxBatch int
 }
 
 // NewPuller returns a puller that gives each call to take, which must not block. The call
 // has a slot until Release.
 func (s Queues) NewPuller(tool string, slots int, take func(Delivery)) *Puller {
-	return &Puller{link: s.link, tool: tool, slots: slots, take: take, wake: make(chan struct{}, 1)}
+	return &Puller{link: s.link, tool: tool, slots: slots, maxBatch: slots, take: take, wake: make(chan struct{}, 1)}
 }
 
 // Busy counts the slots in use.
@@ -116,7 +118,7 @@ func (p *Puller) runRound(ctx context.Context, round string, pulling func()) boo
 	for late := false; ; {
 		left := time.Until(end)
 		p.mu.Lock()
-		batch, settled, broken := p.wanted(), p.asked == 0, p.broken
+		batch, maxBatch, settled, broken := p.wanted(), p.maxBatch, p.asked == 0, p.broken
 		if left > time.Millisecond {
 			p.asked += batch
 		}
@@ -127,8 +129,10 @@ func (p *Puller) runRound(ctx context.Context, round string, pulling func()) boo
 		case left <= time.Millisecond && settled:
 			return true
 		case left > time.Millisecond && batch > 0:
-			body := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, batch, left)
-			_ = p.link.conn.PublishRequest(p.link.apiPrefix+"CONSUMER.MSG.NEXT."+p.link.queueName(p.tool), round, body)
+			for ; batch > 0; batch -= maxBatch {
+				body := fmt.Appendf(nil, `{"batch":%d,"expires":%d}`, min(batch, maxBatch), left)
+				_ = p.link.conn.PublishRequest(p.link.apiPrefix+"CONSUMER.MSG.NEXT."+p.link.queueName(p.tool), round, body)
+			}
 			pulling()
 		}
 		select {
@@ -152,6 +156,7 @@ func (p *Puller) receive(msg *nats.Msg) {
 			unused, _ := strconv.Atoi(msg.Header.Get("Nats-Pending-Messages"))
 			p.asked = max(p.asked-unused, 0)
 			p.broken = p.broken || msg.Header.Get("Status") != "408"
+			_, _ = fmt.Sscanf(msg.Header.Get("Description"), "Exceeded MaxRequestBatch of %d", &p.maxBatch) // any other leaves it
 		}
 		return
 	}

@@ -27,6 +27,9 @@ type queueConfig struct {
 // maxWaitingPulls is high because it cannot be changed later.
 const maxWaitingPulls = 1 << 16
 
+// ErrNoMoreQueues is for a tool past the broker's limit on consumers.
+var ErrNoMoreQueues = errors.New("the broker allows no more consumers: raise its default_max_consumers or the account's max_consumers, or remove a tool")
+
 // Queue is the state of a tool's consumer.
 type Queue struct {
 	status
@@ -78,6 +81,9 @@ func (s Queues) Ensure(ctx context.Context, spec protocol.ToolSpec) error {
 	err := s.api(ctx, "CONSUMER.CREATE."+s.queueName(spec.Name), body, &status{})
 	if refused(err, codeQueueExists) { // another worker was quicker
 		return nil
+	}
+	if refused(err, codeNoMoreQueues) {
+		return ErrNoMoreQueues
 	}
 	return err
 }

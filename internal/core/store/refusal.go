@@ -11,6 +11,7 @@ const (
 	codeNotReady      = 10008
 	codeNoConsumer    = 10014
 	codeNoResources   = 10023
+	codeNoMoreQueues  = 10026
 	codeNoMessage     = 10037
 	codeAccountOff    = 10039
 	codeStreamExists  = 10058

@@ -391,6 +391,7 @@ components:
         backlog: {type: integer}
         running: {type: integer}
         oldest_wait_ms: {type: number}
+        disagree: {type: boolean, description: The live workers have different specs of the tool.}
     Worker:
       type: object
       required: [id, tools]
@@ -408,6 +409,7 @@ components:
           description: For each tool whose calls this worker is not taking now, the reason.
           additionalProperties: {type: string}
         denied: {type: array, items: {type: string}, description: The tools that this worker's config denies.}
+        specs: {type: object, description: 'For each tool, the `hash` of this worker''s spec, and whether it demands `approval`.'}
 
     ToolCall:
       type: object
@@ -485,6 +487,7 @@ components:
               type: {enum: [approved, started, failed, finished, late]}
               time: {$ref: "#/components/schemas/Time"}
               try: {type: integer}
+              drained: {type: integer, description: How many of the tries a stopping worker cut short. They use up no attempt.}
               worker: {type: string}
               error: {$ref: "#/components/schemas/CallError"}
               by: {type: string}

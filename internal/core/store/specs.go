@@ -1,0 +1,100 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+type toolRecord struct {
+	header
+	// Spec is nil once the tool has been removed.
+	Spec *protocol.ToolSpec `json:"spec,omitempty"`
+	// Hash is the one that the spec's worker declares. The first release does not say.
+	Hash string `json:"hash,omitempty"`
+
+	seq uint64
+}
+
+// Declare returns what a worker's heartbeat says of a spec.
+func Declare(spec protocol.ToolSpec) protocol.Declared {
+	approval := spec.Approval
+	spec.Approval, spec.Concurrency = false, 0 // machines may differ in their slots, and still agree
+	data, _ := json.Marshal(spec)              // a tool's schemas have been compiled
+	return protocol.Declared{Hash: fmt.Sprintf("%.6x", sha256.Sum256(data)), Approval: approval}
+}
+
+// Declared returns the hash and the approval of a tool's stored spec.
+func (c *Catalog) Declared(tool string) protocol.Declared {
+	return protocol.Declared{Hash: c.records[tool].Hash, Approval: c.Tools[tool].Approval}
+}
+
+// Declarations is what the live workers say of one tool.
+type Declarations struct {
+	// Specs has each different declaration once.
+	Specs []protocol.Declared
+	// Newest is the id of the last to start among the workers that declare the tool.
+	Newest string
+	// Silent says that a worker of the first release has the tool. It declares nothing.
+	Silent bool
+}
+
+// Declarations gathers what the workers say of a tool, whether or not they can run it now.
+func (r *Roster) Declarations(tool string) (d Declarations) {
+	for id, worker := range r.Workers {
+		declared, declares := worker.Specs[tool]
+		if !declares {
+			_, serves := worker.Tools[tool]
+			d.Silent = d.Silent || serves
+			continue
+		}
+		if !slices.Contains(d.Specs, declared) {
+			d.Specs = append(d.Specs, declared)
+		}
+		if worker.Started.After(r.Workers[d.Newest].Started) {
+			d.Newest = id
+		}
+	}
+	return d
+}
+
+// Has reports whether some worker declares a spec with this hash.
+func (d Declarations) Has(hash string) bool {
+	return slices.ContainsFunc(d.Specs, func(declared protocol.Declared) bool { return declared.Hash == hash })
+}
+
+// Approval reports whether some worker demands approval. A silent one may be why the stored spec does.
+func (d Declarations) Approval(stored bool) bool {
+	return d.Silent && stored || slices.ContainsFunc(d.Specs, func(declared protocol.Declared) bool { return declared.Approval })
+}
+
+// Register stores a spec, unless its tool's has changed since the catalog was read: that is ErrLost.
+// The queue comes first, so that a known tool has one.
+func (s Config) Register(ctx context.Context, read *Catalog, spec protocol.ToolSpec, hash string) error {
+	if err := s.store.Queues.Ensure(ctx, spec); err != nil {
+		return err
+	}
+	data, err := s.encodeValue("tool."+spec.Name, &toolRecord{Spec: &spec, Hash: hash})
+	if err == nil {
+		_, err = s.swap(ctx, config, read.records[spec.Name].seq, s.prefix+"tool."+spec.Name, data)
+	}
+	return err
+}
+
+// Unregister forgets a tool. Its history stays.
+func (s Config) Unregister(ctx context.Context, tool string) error {
+	if err := s.putValue(ctx, "tool."+tool, &toolRecord{}); err != nil {
+		return err
+	}
+	err := s.api(ctx, "CONSUMER.DELETE."+s.queueName(tool), nil, &status{})
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	_, err = s.Read(ctx)
+	return err
+}
