@@ -138,6 +138,7 @@ func TestAWorkerServesTheToolsThatFitTheLimitOnConsumers(t *testing.T) {
 	if why := w.Info().Unavailable["third"]; !strings.Contains(why, "default_max_consumers") {
 		t.Errorf("got the reason %q, want the broker's setting", why)
 	}
+	f.Must(w.Ready())
 	f.Must(f.RemoveTool(f.Ctx, "unused"))
 	pooltest.Eventually(t, "the third tool is served", func() bool { return len(must(f.Specs(f.Ctx))) == 2 })
 	pooltest.Want(t, f.Do("third", `{}`), "ok")

@@ -76,5 +76,5 @@ func (w *Worker) beat(reconnected <-chan struct{}) error {
 			return err
 		}
 	}
-	return w.correctSpecs(ctx)
+	return nil
 }

@@ -51,13 +51,6 @@ func (p *peers) absent(id string, alive time.Time, reconnected <-chan struct{}) 
 	return len(p.sightings) == absences && reconnected == p.reconnected && !slices.ContainsFunc(p.sightings, doubts)
 }
 
-// complete reports whether the sightings span a lease, in which every live worker has been heard from.
-func (p *peers) complete() bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return len(p.sightings) == absences
-}
-
 // current reports whether a heartbeat went through within a lease, or the first is still under way.
 func (p *peers) current(lease time.Duration) bool {
 	p.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
@@ -35,41 +36,57 @@ func (s *toolRunner) register(ctx context.Context) (err error) {
 		}
 		catalog, err = st.Config.Read(ctx)
 	}
-	s.noQueue.Store(errors.Is(err, store.ErrNoMoreQueues))
-	if s.noQueue.Load() { // the worker's other tools can still be served
-		s.setObstacle(err)
-	} else if err != nil {
+	if err != nil && !errors.Is(err, store.ErrNoMoreQueues) {
 		return fmt.Errorf("cannot register tool %s: %w", s.spec.Name, err)
 	}
-	return nil
-}
-
-// correctSpecs is part of each heartbeat. It reads nothing while the stored specs are this worker's own.
-func (w *Worker) correctSpecs(ctx context.Context) (err error) {
-	catalog := w.store.Known()
-	var roster *store.Roster
-	for _, s := range w.runners {
-		if s.noQueue.Load() {
-			if err := s.register(ctx); err != nil {
-				return err
-			}
-		}
-		if _, known := catalog.Tools[s.spec.Name]; !known || catalog.Declared(s.spec.Name) == s.declared {
-			s.disagrees = false
-			continue
-		}
-		if roster == nil {
-			if roster, err = w.store.Presence.Roster(ctx, 0); err != nil {
-				return err
-			}
-		}
-		if err := s.correctSpec(ctx, catalog, roster.Declarations(s.spec.Name)); err != nil && !errors.Is(err, store.ErrLost) {
-			return err
-		}
+	s.noQueue.Store(err != nil)
+	if err != nil { // the worker's other tools can still be served
+		s.setObstacle(err)
 	}
 	return nil
 }
 
+// keepSpecs runs beside the heartbeat, which it must not delay.
+func (w *Worker) keepSpecs() {
+	for w.tick(nil) {
+		w.retryQueues()
+		if err := w.correctSpecs(w.life); err != nil && w.life.Err() == nil {
+			w.log.Warn().Err(err).Msg("cannot correct the stored specs")
+		}
+	}
+}
+
+// retryQueues stops at the first tool for which the broker still has no room.
+func (w *Worker) retryQueues() {
+	for _, s := range w.runners {
+		if s.noQueue.Load() && (s.register(w.life) != nil || s.noQueue.Load()) {
+			return
+		}
+	}
+}
+
+// correctSpecs reads nothing while the stored specs are this worker's own.
+func (w *Worker) correctSpecs(ctx context.Context) (failures error) {
+	catalog := w.store.Known()
+	readRoster := sync.OnceValues(func() (*store.Roster, error) { return w.store.Presence.Roster(ctx, 0) })
+	for _, s := range w.runners {
+		if _, known := catalog.Tools[s.spec.Name]; !known || catalog.Declared(s.spec.Name) == s.declared {
+			s.disagrees, s.orphanedFor = false, 0
+			continue
+		}
+		roster, err := readRoster()
+		if err != nil {
+			return err
+		}
+		if err := s.correctSpec(ctx, catalog, roster.Declarations(s.spec.Name)); !errors.Is(err, store.ErrLost) {
+			failures = errors.Join(failures, err)
+		}
+	}
+	return failures
+}
+
+// correctSpec adds this worker's demand for approval at once. It drops what others declared only after
+// a lease without them, since a worker may be missing only because it, or the broker, is slow.
 func (s *toolRunner) correctSpec(ctx context.Context, catalog *store.Catalog, live store.Declarations) error {
 	w, name := s.worker, s.spec.Name
 	if len(live.Specs) > 1 && !s.disagrees {
@@ -77,19 +94,20 @@ func (s *toolRunner) correctSpec(ctx context.Context, catalog *store.Catalog, li
 		w.log.Warn().Str("tool", name).Msg("the live workers have different specs of this tool")
 	}
 	stored := catalog.Declared(name)
-	spec, want := catalog.Tools[name], stored
-	if w.peers.complete() { // until then, a worker may be missing only because the broker was away
-		want.Approval = live.Approval(stored.Approval)
-		if live.Newest == w.identity.ID && !live.Silent && !live.Has(stored.Hash) {
-			spec, want.Hash = s.spec, s.declared.Hash
-		}
+	spec, hash := catalog.Tools[name], stored.Hash
+	if live.Newest == w.identity.ID && !live.Silent && !live.Has(stored.Hash) {
+		spec, hash = s.spec, s.declared.Hash
 	}
-	want.Approval = want.Approval || s.spec.Approval
-	if want == stored {
+	spec.Approval = s.spec.Approval || live.Approval(stored.Approval)
+	switch {
+	case hash == stored.Hash && spec.Approval == stored.Approval:
+		s.orphanedFor = 0
+		return nil
+	case s.orphanedFor < absences && (stored.Approval || !spec.Approval):
+		s.orphanedFor++
 		return nil
 	}
-	spec.Approval = want.Approval
-	return w.store.Config.Register(ctx, catalog, spec, want.Hash)
+	return w.store.Config.Register(ctx, catalog, spec, hash)
 }
 
 // peerDemandsApproval reports whether a call lacks an approval that only other workers demand.

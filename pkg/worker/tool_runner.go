@@ -23,17 +23,19 @@ type toolRunner struct {
 	tool     *tools.Tool
 	spec     protocol.ToolSpec
 	declared protocol.Declared
-	// disagrees says that a different spec on another worker has been logged. Only the heartbeat uses it.
-	disagrees bool
-	handler   middleware.Handler
-	timedOut  error
+	// disagrees says that a different spec on another worker has been logged.
+	// orphanedFor counts the checks in a row that found no live worker behind the stored spec. Only keepSpecs uses them.
+	disagrees   bool
+	orphanedFor int
+	handler     middleware.Handler
+	timedOut    error
 	// denied says that the worker's rules refuse every call of the tool.
 	denied      bool
 	eligibility eligibility
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
-	// noQueue says that the broker has refused to make the tool's queue. Each heartbeat asks again.
+	// noQueue says that the broker has refused to make the tool's queue. keepSpecs asks again.
 	noQueue atomic.Bool
 	// readsLogFirst is set while deliveries are of calls that have ended. Those come in long runs, as from a
 	// new consumer, and reading a log costs less than a chain and a refused write.
@@ -116,7 +118,7 @@ func (s *toolRunner) countSharers(ctx context.Context, lease time.Duration) erro
 }
 
 func (s *toolRunner) ready() error {
-	if err := s.unavailable(); err != nil {
+	if err := s.unavailable(); err != nil && !s.noQueue.Load() { // a restart would not help that
 		return fmt.Errorf("tool %s cannot run: %w", s.spec.Name, err)
 	}
 	if s.repairing.Load() {

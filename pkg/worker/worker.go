@@ -110,6 +110,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	var beating sync.WaitGroup
 	beating.Go(func() { fail(w.heartbeat()) })
 	beating.Go(w.keepCalls)
+	beating.Go(w.keepSpecs)
 	beating.Go(func() { w.watchTools(serving) })
 
 	if err := w.serve(serving); err != nil {

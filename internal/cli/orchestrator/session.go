@@ -145,7 +145,7 @@ func openWithSpecs(ctx context.Context, p *cli.Process) (*session, error) {
 	return s, s.registerSpecs(ctx, file)
 }
 
-// registerSpecs stores the specs of file's tools, but for those that a worker serves or that were removed.
+// registerSpecs stores the specs of file's tools, but for those that a worker has or that were removed.
 func (s *session) registerSpecs(ctx context.Context, file *config.Config) error {
 	stored := s.dispatcher().Store()
 	catalog := stored.Known()
@@ -156,11 +156,14 @@ func (s *session) registerSpecs(ctx context.Context, file *config.Config) error 
 	for _, tool := range file.AllTools(ctx, s.Log) {
 		spec := tool.Spec()
 		_, known := catalog.Tools[spec.Name]
-		if roster.Serving(spec.Name) > 0 || !known && slices.Contains(catalog.Removed, spec.Name) {
+		if live := roster.Declarations(spec.Name); len(live.Specs) > 0 || live.Silent || !known && slices.Contains(catalog.Removed, spec.Name) {
 			continue
 		}
 		// If the write is lost, a worker or another command has just stored a spec.
-		if err := stored.Config.Register(ctx, catalog, spec, store.Declare(spec).Hash); err != nil && !errors.Is(err, store.ErrLost) {
+		err := stored.Config.Register(ctx, catalog, spec, store.Declare(spec).Hash)
+		if errors.Is(err, store.ErrNoMoreQueues) {
+			s.Log.Warn().Err(err).Str("tool", spec.Name).Msg("cannot register the tool")
+		} else if err != nil && !errors.Is(err, store.ErrLost) {
 			return err
 		}
 	}

@@ -12,9 +12,11 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// chunkBytes is the largest body that is stored in one message. It leaves room within the broker's
-// max_payload for headers, and for the base64 in which a message is read back.
-func (s *link) chunkBytes() int { return min(256<<10, int(s.conn.MaxPayload())*2/3) }
+// messageBytes leaves room within the broker's max_payload for headers, and for the base64 in which a message is read back.
+func (s *link) messageBytes() int { return int(s.conn.MaxPayload()) * 2 / 3 }
+
+// chunkBytes is the largest body that is stored in one message.
+func (s *link) chunkBytes() int { return min(256<<10, s.messageBytes()) }
 
 // blob names a large body. Its chunks are written once, before the message that refers to them.
 type blob struct {

@@ -53,16 +53,16 @@ func decode(data []byte, into record) error {
 }
 
 // encodeValue encodes one of the small values that are kept by name.
-func (s *link) encodeValue(name string, value record) ([]byte, error) {
+func encodeValue(name string, value record, limit int) ([]byte, error) {
 	data, err := encode(value)
-	if limit := s.chunkBytes(); len(data) > limit {
-		return nil, fmt.Errorf("%s takes %d bytes, and at most %d can be stored", name, len(data), limit)
+	if len(data) > limit {
+		return nil, fmt.Errorf("%s takes %d bytes, and at most %d can be stored in one message: see also the broker's max_payload", name, len(data), limit)
 	}
 	return data, err
 }
 
 func (s *link) putValue(ctx context.Context, name string, value record) error {
-	data, err := s.encodeValue(name, value)
+	data, err := encodeValue(name, value, s.messageBytes())
 	if err != nil {
 		return err
 	}

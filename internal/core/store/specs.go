@@ -50,7 +50,7 @@ func (r *Roster) Declarations(tool string) (d Declarations) {
 		declared, declares := worker.Specs[tool]
 		if !declares {
 			_, serves := worker.Tools[tool]
-			d.Silent = d.Silent || serves
+			d.Silent = d.Silent || serves || worker.Unavailable[tool] != ""
 			continue
 		}
 		if !slices.Contains(d.Specs, declared) {
@@ -79,7 +79,7 @@ func (s Config) Register(ctx context.Context, read *Catalog, spec protocol.ToolS
 	if err := s.store.Queues.Ensure(ctx, spec); err != nil {
 		return err
 	}
-	data, err := s.encodeValue("tool."+spec.Name, &toolRecord{Spec: &spec, Hash: hash})
+	data, err := encodeValue("tool."+spec.Name, &toolRecord{Spec: &spec, Hash: hash}, s.chunkBytes())
 	if err == nil {
 		_, err = s.swap(ctx, config, read.records[spec.Name].seq, s.prefix+"tool."+spec.Name, data)
 	}
