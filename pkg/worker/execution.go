@@ -159,8 +159,8 @@ func (x *execution) answer() error {
 		return errNotYet{}
 	}
 	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.peerMayAccept(log.call.Call) {
-		slower := time.Duration(max(x.earlier-schemaPasses, 1)) // after so many passes, the peer must be busy
-		return errNotYet{min(slower*passDelay, w.lease()/4)}
+		slower := max(x.earlier-schemaPasses, 1) // after so many passes, the peer must be busy
+		return errNotYet{min(time.Duration(slower)*passDelay, w.lease()/4)}
 	}
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
 		return log.fail(truth)
