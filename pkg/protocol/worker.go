@@ -17,15 +17,6 @@ type WorkerInfo struct {
 	Unavailable map[string]string `json:"unavailable,omitempty"`
 	// Denied names the tools that the worker's rules deny. One is in Tools only while no other worker allows it.
 	Denied []string `json:"denied,omitempty"`
-	// Specs says which spec the worker has of each of its tools.
-	Specs map[string]Declared `json:"specs,omitempty"`
-}
-
-// Declared tells one spec of a tool from another.
-type Declared struct {
-	// Hash covers all of the spec but its approval and its concurrency.
-	Hash     string `json:"hash"`
-	Approval bool   `json:"approval,omitempty"`
 }
 
 // Slots counts one tool's places for calls on one worker.

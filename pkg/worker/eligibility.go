@@ -105,7 +105,7 @@ func (w *Worker) watchTools(ctx context.Context) {
 	for sleep.For(ctx, reviewEvery) == nil {
 		w.reviewTools(ctx)
 		if w.toolsChanged.Swap(false) {
-			_ = w.store.Presence.Announce(ctx, w.Info()) // a heartbeat follows
+			_ = w.announce(ctx) // a heartbeat follows
 		}
 	}
 }

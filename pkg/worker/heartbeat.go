@@ -7,6 +7,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 // slowestBeat keeps a short lease from piling new requests on a broker that is behind.
@@ -55,6 +57,15 @@ func (w *Worker) heartbeat() error {
 	}
 }
 
+// announce tells the pool that this worker lives, and which specs it has.
+func (w *Worker) announce(ctx context.Context) error {
+	specs := make(map[string]store.Declared, len(w.runners))
+	for _, s := range w.runners {
+		specs[s.spec.Name] = s.declared
+	}
+	return w.store.Presence.Announce(ctx, w.Info(), specs)
+}
+
 func (w *Worker) beat(reconnected <-chan struct{}) error {
 	lease, began := w.lease(), time.Now()
 	ctx, cancel := context.WithTimeout(w.life, max(lease, slowestBeat))
@@ -64,7 +75,7 @@ func (w *Worker) beat(reconnected <-chan struct{}) error {
 		group   errgroup.Group
 		present []string
 	)
-	group.Go(func() error { return w.store.Presence.Announce(ctx, w.Info()) })
+	group.Go(func() error { return w.announce(ctx) })
 	group.Go(func() (err error) { present, err = w.store.Presence.WorkerIDs(ctx); return err })
 	group.Go(func() error { _, err := w.store.Config.Read(ctx); return err })
 	if err := group.Wait(); err != nil {

@@ -131,9 +131,9 @@ func (x *execution) peerMayAccept(call protocol.Call) bool {
 		return false
 	}
 	var hashes []string
-	for _, peer := range roster.Workers {
-		if _, serves := peer.Tools[call.Name]; serves && !peer.Draining && peer.Specs[call.Name].Hash != x.declared.Hash {
-			hashes = append(hashes, peer.Specs[call.Name].Hash)
+	for id, peer := range roster.Workers {
+		if _, serves := peer.Tools[call.Name]; serves && !peer.Draining && roster.Specs[id][call.Name].Hash != x.declared.Hash {
+			hashes = append(hashes, roster.Specs[id][call.Name].Hash)
 		}
 	}
 	// Only the schema counts here: a tool's own check may refuse the call on every worker.

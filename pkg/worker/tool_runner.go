@@ -22,7 +22,7 @@ type toolRunner struct {
 	worker   *Worker
 	tool     *tools.Tool
 	spec     protocol.ToolSpec
-	declared protocol.Declared
+	declared store.Declared
 	// disagrees says that a different spec on another worker has been logged.
 	// orphanedFor counts the checks in a row that found no live worker behind the stored spec. Only keepSpecs uses them.
 	disagrees   bool

@@ -102,7 +102,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer stopHearing()
 	w.cancels.begin(w.store)
 	w.reviewTools(ctx)
-	if err := w.store.Presence.Announce(ctx, w.Info()); err != nil {
+	if err := w.announce(ctx); err != nil {
 		return unlessStopped(ctx, err)
 	}
 	serving, fail := context.WithCancelCause(ctx)
@@ -184,10 +184,8 @@ func (w *Worker) Info() protocol.WorkerInfo {
 	info := w.identity
 	info.Draining = w.draining.Load()
 	info.Tools = make(map[string]protocol.Slots, len(w.runners))
-	info.Specs = make(map[string]protocol.Declared, len(w.runners))
 	for _, s := range w.runners {
 		name := s.spec.Name
-		info.Specs[name] = s.declared
 		if s.denied {
 			info.Denied = append(info.Denied, name)
 		}

@@ -18,11 +18,13 @@ type workerRecord struct {
 	Format int `json:"format,omitempty"`
 	// Info is nil once the worker has stopped.
 	Info *protocol.WorkerInfo `json:"worker,omitempty"`
+	// Specs says which spec the worker has of each of its tools.
+	Specs map[string]Declared `json:"specs,omitempty"`
 }
 
 // Announce says that a worker is alive, for a lease.
-func (s Presence) Announce(ctx context.Context, info protocol.WorkerInfo) error {
-	return s.putValue(ctx, "worker."+info.ID, &workerRecord{Format: NewestFormat, Info: &info})
+func (s Presence) Announce(ctx context.Context, info protocol.WorkerInfo, specs map[string]Declared) error {
+	return s.putValue(ctx, "worker."+info.ID, &workerRecord{Format: NewestFormat, Info: &info, Specs: specs})
 }
 
 // Retire says that a worker has stopped. It is a write, since workers may not purge.

@@ -26,12 +26,12 @@ func TestTheRosterIsWholeThoughHeartbeatsOutrunItsReads(t *testing.T) {
 	defer stop()
 	for i := range workers {
 		info := protocol.WorkerInfo{ID: strconv.Itoa(i)}
-		if err := s.Presence.Announce(ctx, info); err != nil {
+		if err := s.Presence.Announce(ctx, info, nil); err != nil {
 			t.Fatal(err)
 		}
 		beating.Go(func() {
 			for ctx.Err() == nil {
-				_ = s.Presence.Announce(ctx, info)
+				_ = s.Presence.Announce(ctx, info, nil)
 			}
 		})
 	}

@@ -14,6 +14,8 @@ import (
 // Roster is a snapshot of the live workers. It must not be changed.
 type Roster struct {
 	Workers map[string]protocol.WorkerInfo
+	// Specs has what each worker declares, by its id and then by tool.
+	Specs map[string]map[string]Declared
 	// Read is when the snapshot was taken.
 	Read time.Time
 
@@ -57,7 +59,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 	if known != nil && time.Since(known.Read) < maxAge {
 		return known, nil
 	}
-	next := &Roster{Workers: map[string]protocol.WorkerInfo{}, Read: time.Now(), reconnected: s.Reconnected()}
+	next := &Roster{Workers: map[string]protocol.WorkerInfo{}, Specs: map[string]map[string]Declared{}, Read: time.Now(), reconnected: s.Reconnected()}
 	if known == nil || known.reconnected != next.reconnected {
 		known = &Roster{}
 	}
@@ -68,7 +70,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 	}
 	for id, info := range known.Workers {
 		if slices.Contains(present, "worker."+id) {
-			next.Workers[id] = info
+			next.Workers[id], next.Specs[id] = info, known.Specs[id]
 		}
 	}
 	// Heartbeats may come faster than they are read, so the scan stops where the stream ended just now.
@@ -112,5 +114,5 @@ func (r *Roster) take(prefix string, msg message, format int) {
 		}
 		clear(info.Tools)
 	}
-	r.Workers[id] = info
+	r.Workers[id], r.Specs[id] = info, record.Specs
 }

@@ -21,23 +21,30 @@ type toolRecord struct {
 	seq uint64
 }
 
+// Declared tells one spec of a tool from another.
+type Declared struct {
+	// Hash covers all of the spec but its approval and its concurrency.
+	Hash     string `json:"hash"`
+	Approval bool   `json:"approval,omitempty"`
+}
+
 // Declare returns what a worker's heartbeat says of a spec.
-func Declare(spec protocol.ToolSpec) protocol.Declared {
+func Declare(spec protocol.ToolSpec) Declared {
 	approval := spec.Approval
 	spec.Approval, spec.Concurrency = false, 0 // machines may differ in their slots, and still agree
 	data, _ := json.Marshal(spec)              // a tool's schemas have been compiled
-	return protocol.Declared{Hash: fmt.Sprintf("%.6x", sha256.Sum256(data)), Approval: approval}
+	return Declared{Hash: fmt.Sprintf("%.6x", sha256.Sum256(data)), Approval: approval}
 }
 
 // Declared returns the hash and the approval of a tool's stored spec.
-func (c *Catalog) Declared(tool string) protocol.Declared {
-	return protocol.Declared{Hash: c.records[tool].Hash, Approval: c.Tools[tool].Approval}
+func (c *Catalog) Declared(tool string) Declared {
+	return Declared{Hash: c.records[tool].Hash, Approval: c.Tools[tool].Approval}
 }
 
 // Declarations is what the live workers say of one tool.
 type Declarations struct {
 	// Specs has each different declaration once.
-	Specs []protocol.Declared
+	Specs []Declared
 	// Newest is the id of the last to start among the workers that declare the tool.
 	Newest string
 	// Silent says that a worker of the first release has the tool. It declares nothing.
@@ -47,7 +54,7 @@ type Declarations struct {
 // Declarations gathers what the workers say of a tool, whether or not they can run it now.
 func (r *Roster) Declarations(tool string) (d Declarations) {
 	for id, worker := range r.Workers {
-		declared, declares := worker.Specs[tool]
+		declared, declares := r.Specs[id][tool]
 		if !declares {
 			_, serves := worker.Tools[tool]
 			d.Silent = d.Silent || serves || worker.Unavailable[tool] != ""
@@ -65,12 +72,12 @@ func (r *Roster) Declarations(tool string) (d Declarations) {
 
 // Has reports whether some worker declares a spec with this hash.
 func (d Declarations) Has(hash string) bool {
-	return slices.ContainsFunc(d.Specs, func(declared protocol.Declared) bool { return declared.Hash == hash })
+	return slices.ContainsFunc(d.Specs, func(declared Declared) bool { return declared.Hash == hash })
 }
 
 // Approval reports whether some worker demands approval. A silent one may be why the stored spec does.
 func (d Declarations) Approval(stored bool) bool {
-	return d.Silent && stored || slices.ContainsFunc(d.Specs, func(declared protocol.Declared) bool { return declared.Approval })
+	return d.Silent && stored || slices.ContainsFunc(d.Specs, func(declared Declared) bool { return declared.Approval })
 }
 
 // Register stores a spec, unless its tool's has changed since the catalog was read: that is ErrLost.

@@ -409,7 +409,6 @@ components:
           description: For each tool whose calls this worker is not taking now, the reason.
           additionalProperties: {type: string}
         denied: {type: array, items: {type: string}, description: The tools that this worker's config denies.}
-        specs: {type: object, description: 'For each tool, the `hash` of this worker''s spec, and whether it demands `approval`.'}
 
     ToolCall:
       type: object
