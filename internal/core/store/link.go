@@ -20,6 +20,7 @@ type link struct {
 	skew        atomic.Int64 // the broker's clock less ours
 	reconnected atomic.Pointer[chan struct{}]
 	unfit       atomic.Pointer[error] // see watchFitness
+	space       space
 	closed      <-chan struct{}
 	endLife     func()
 	watching    sync.WaitGroup

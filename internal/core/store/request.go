@@ -105,7 +105,7 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 		if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
 			return fmt.Errorf("the broker's answer makes no sense: %w", err)
 		}
-		return into.take()
+		return r.link.noteSpace(r.msg, into.take())
 	case <-timer.C:
 		return r.explainSilence()
 	case <-r.reconnected:

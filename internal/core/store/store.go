@@ -60,7 +60,7 @@ type (
 )
 
 // Open opens a pool, and creates it with defaults if it is new. An operation that gets no answer
-// is repeated for as long as patience, or for ever if that is zero.
+// is repeated for as long as patience, or for ever if that is zero, as it is for a worker.
 func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Duration) (*Store, error) {
 	pool = cmp.Or(pool, "default")
 	if err := protocol.CheckName("pool name", pool); err != nil {
@@ -79,7 +79,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		replies: replies, closed: life.Done(), endLife: endLife,
 	}
 	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}}
-	l.store = s
+	l.store, l.space.id = s, protocol.NewID()
 	s.reconnected.Store(new(make(chan struct{})))
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	s.watching.Go(func() { s.watchConnection(changes) })
@@ -89,6 +89,9 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 	reconnected := s.Reconnected()
 	if _, err = s.Config.Read(ctx); err == nil {
 		err = s.checkAtOpen(ctx)
+	}
+	if err == nil && patience > 0 {
+		err = s.hearOfShortages(life)
 	}
 	if err != nil {
 		s.Close()
