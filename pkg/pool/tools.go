@@ -22,6 +22,11 @@ type ToolInfo struct {
 	Paused  bool `json:"paused"`
 	// Disagree says that the live workers have different specs of the tool, as during a deploy.
 	Disagree bool `json:"disagree,omitempty"`
+	// Unavailable is set if no worker serves the tool though a live one has it, and says why that one cannot run it.
+	Unavailable string `json:"unavailable,omitempty"`
+	// Dropped says that no live worker declares the tool, though one has at least half of the tools that it
+	// was served with. That is how a deploy leaves a tool that it removes. Its workers are not simply all gone.
+	Dropped bool `json:"dropped,omitempty"`
 	// Backlog counts the calls that no worker has taken, and Running those taken and not done.
 	// A call that was cancelled while queued counts until a worker passes over it.
 	Backlog int `json:"backlog"`
@@ -48,6 +53,10 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 	infos := make([]ToolInfo, len(specs))
 	for i, spec := range specs {
 		infos[i] = ToolInfo{ToolSpec: spec, Workers: roster.Serving(spec.Name), Disagree: len(roster.Declarations(spec.Name).Specs) > 1}
+		if infos[i].Workers == 0 {
+			_, infos[i].Unavailable = roster.Unserved(spec.Name, p.stored().Known())
+			infos[i].Dropped = roster.Dropped(spec.Name, p.stored().Known())
+		}
 		for _, worker := range roster.Workers {
 			infos[i].Slots += worker.Tools[spec.Name].Total
 		}

@@ -6,9 +6,11 @@ type Update struct {
 	ToolCallID string `json:"tool_call_id"`
 	Name       string `json:"name"`
 	// State is empty once the call has its Result.
-	State  State  `json:"state,omitempty"`
-	Try    int    `json:"try,omitempty"`
-	Worker string `json:"worker,omitempty"`
+	State State `json:"state,omitempty"`
+	Try   int   `json:"try,omitempty"`
+	// Drained counts the tries so far that a stopping worker cut short. They use up none of the tool's attempts.
+	Drained int    `json:"drained,omitempty"`
+	Worker  string `json:"worker,omitempty"`
 	// Error is that of the failed try, when State is StateRetrying.
 	Error *Error `json:"error,omitempty"`
 	// Progress is the running tool's own report.

@@ -54,6 +54,7 @@ func (w *Worker) retire(ctx context.Context) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = w.store.Presence.Retire(ctx, w.identity.ID)
+		_ = w.withdrawDemands(ctx)
 	}
 	w.log.Info().Msg("stopped")
 }

@@ -83,9 +83,6 @@ func (x *execution) execute() error {
 	if cancelled || err != nil {
 		return err
 	}
-	if log.needsApproval, err = x.peerDemandsApproval(log.call); err != nil {
-		return err
-	}
 	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
 	// read first, so that it does not use up the rate if it has ended.
 	if x.earlier > 0 || log.call.Approved || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {

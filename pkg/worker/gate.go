@@ -63,6 +63,11 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
 func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
+	demanded, err := g.peerDemandsApproval(g.log.call)
+	if g.log.halt(err) != nil {
+		return &outcome{err: errEnded}
+	}
+	g.log.needsApproval = demanded
 	step := g.log.next(&lifecycle.Worker{Spec: g.spec, Again: g.tried != nil})
 	switch {
 	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error: // both are nil after a success
@@ -80,7 +85,7 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 		return &outcome{err: errEnded}
 	}
 	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
-	o := g.try(ctx, call)
+	o := g.tryUnlessDemanded(ctx, call)
 	span.EndTry(o.result, o.err)
 	if o.err != nil {
 		o.err = g.recordFailure(*o.err)

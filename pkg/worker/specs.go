@@ -19,19 +19,33 @@ import (
 // schemaPasses is how often a call is handed back for a peer whose schema is not known here.
 const schemaPasses = 16
 
-// register stores this worker's spec, as the newest.
+// registration is the tool as this worker has it.
+func (s *toolRunner) registration() store.Registration {
+	own := store.Registration{Spec: s.spec, Hash: s.declared.Hash, Demanded: s.spec.Approval}
+	for _, other := range s.worker.runners {
+		if other != s {
+			own.Siblings = append(own.Siblings, other.spec.Name)
+		}
+	}
+	return own
+}
+
+// register stores this worker's spec, as the newest. It keeps the demand of a worker that is missing, as
+// all are after an outage: correctSpec drops that in time.
 func (s *toolRunner) register(ctx context.Context) (err error) {
-	st := s.worker.store
+	st, name := s.worker.store, s.spec.Name
 	for catalog := st.Known(); err == nil; {
-		spec := s.spec
-		if catalog.Tools[spec.Name].Approval && !spec.Approval {
+		own := s.registration()
+		if catalog.Demanded(name) {
+			own.Spec.Approval, own.Demanded = true, true
+		} else if catalog.Tools[name].Approval && !own.Spec.Approval {
 			var roster *store.Roster
 			if roster, err = st.Presence.Roster(ctx, 0); err != nil {
 				break
 			}
-			spec.Approval = roster.Declarations(spec.Name).Approval(true)
+			own.Spec.Approval = roster.Declarations(name).Approval(true)
 		}
-		if err = st.Config.Register(ctx, catalog, spec, s.declared.Hash); !errors.Is(err, store.ErrLost) {
+		if err = st.Config.Register(ctx, catalog, own); !errors.Is(err, store.ErrLost) {
 			break
 		}
 		catalog, err = st.Config.Read(ctx)
@@ -48,7 +62,13 @@ func (s *toolRunner) register(ctx context.Context) (err error) {
 
 // keepSpecs runs beside the heartbeat, which it must not delay.
 func (w *Worker) keepSpecs() {
-	for w.tick(nil) {
+	for reconnected := w.store.Reconnected(); w.tick(nil); {
+		if now := w.store.Reconnected(); now != reconnected { // after an outage, every worker is missing
+			reconnected = now
+			for _, s := range w.runners {
+				s.orphanedFor = 0
+			}
+		}
 		w.retryQueues()
 		if err := w.correctSpecs(w.life); err != nil && w.life.Err() == nil {
 			w.log.Warn().Err(err).Msg("cannot correct the stored specs")
@@ -70,7 +90,8 @@ func (w *Worker) correctSpecs(ctx context.Context) (failures error) {
 	catalog := w.store.Known()
 	readRoster := sync.OnceValues(func() (*store.Roster, error) { return w.store.Presence.Roster(ctx, 0) })
 	for _, s := range w.runners {
-		if _, known := catalog.Tools[s.spec.Name]; !known || catalog.Declared(s.spec.Name) == s.declared {
+		name := s.spec.Name
+		if _, known := catalog.Tools[name]; !known || catalog.Declared(name) == s.declared && catalog.Demanded(name) == s.spec.Approval {
 			s.disagrees, s.orphanedFor = false, 0
 			continue
 		}
@@ -78,7 +99,7 @@ func (w *Worker) correctSpecs(ctx context.Context) (failures error) {
 		if err != nil {
 			return err
 		}
-		if err := s.correctSpec(ctx, catalog, roster.Declarations(s.spec.Name)); !errors.Is(err, store.ErrLost) {
+		if err := s.correctSpec(ctx, catalog, roster.Declarations(name)); !errors.Is(err, store.ErrLost) {
 			failures = errors.Join(failures, err)
 		}
 	}
@@ -93,31 +114,25 @@ func (s *toolRunner) correctSpec(ctx context.Context, catalog *store.Catalog, li
 		s.disagrees = true
 		w.log.Warn().Str("tool", name).Msg("the live workers have different specs of this tool")
 	}
-	stored := catalog.Declared(name)
-	spec, hash := catalog.Tools[name], stored.Hash
+	stored, next := catalog.Declared(name), catalog.Registration(name)
 	if live.Newest == w.identity.ID && !live.Silent && !live.Has(stored.Hash) {
-		spec, hash = s.spec, s.declared.Hash
+		next = s.registration()
 	}
-	spec.Approval = s.spec.Approval || live.Approval(stored.Approval)
-	switch {
-	case hash == stored.Hash && spec.Approval == stored.Approval:
+	next.Spec.Approval = s.spec.Approval || live.Approval(stored.Approval)
+	next.Demanded = s.spec.Approval || live.Approval(catalog.Demanded(name))
+	if successor := (store.Declared{Hash: next.Hash, Approval: next.Spec.Approval}); successor != s.successor {
+		s.successor, s.orphanedFor = successor, 0
+	}
+	switch demands := next.Demanded && !catalog.Demanded(name); {
+	case !demands && s.successor == stored:
 		s.orphanedFor = 0
 		return nil
-	case s.orphanedFor < absences && (stored.Approval || !spec.Approval):
+	case !demands && s.orphanedFor < absences:
 		s.orphanedFor++
 		return nil
 	}
-	return w.store.Config.Register(ctx, catalog, spec, hash)
-}
-
-// peerDemandsApproval reports whether a call lacks an approval that only other workers demand.
-func (s *toolRunner) peerDemandsApproval(call *store.Call) (bool, error) {
-	st := s.worker.store
-	if call.Approved || s.spec.Approval || !st.Known().Tools[s.spec.Name].Approval {
-		return false, nil
-	}
-	catalog, err := st.Config.Read(s.worker.life) // its caller may know that the demand has ended
-	return err == nil && catalog.Tools[s.spec.Name].Approval, err
+	s.orphanedFor = 0
+	return w.store.Config.Register(ctx, catalog, next)
 }
 
 // peerMayAccept reports whether arguments that this worker has refused should go to one with another spec.

@@ -24,8 +24,9 @@ type toolRunner struct {
 	spec     protocol.ToolSpec
 	declared store.Declared
 	// disagrees says that a different spec on another worker has been logged.
-	// orphanedFor counts the checks in a row that found no live worker behind the stored spec. Only keepSpecs uses them.
+	// orphanedFor counts the checks in a row that wanted successor in place of the stored spec. Only keepSpecs uses them.
 	disagrees   bool
+	successor   store.Declared
 	orphanedFor int
 	handler     middleware.Handler
 	timedOut    error
@@ -127,7 +128,7 @@ func (s *toolRunner) ready() error {
 	if slots := s.slots(); slots.Stuck >= slots.Total {
 		return fmt.Errorf("every slot of tool %s is held by a try that will not stop", s.spec.Name)
 	}
-	return nil
+	return s.checkDemand()
 }
 
 func (s *toolRunner) slots() protocol.Slots {

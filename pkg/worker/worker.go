@@ -141,7 +141,7 @@ func (w *Worker) serve(ctx context.Context) error {
 		return err
 	}
 	var waiting atomic.Int64
-	waiting.Store(int64(len(w.runners)))
+	waiting.Store(int64(len(w.runners)) + 1) // and the demands for approval
 	pulling := func() {
 		if waiting.Add(-1) == 0 {
 			w.log.Info().Str("pool", w.store.Pool()).Int("tools", len(w.runners)).Msg("serving")
@@ -152,10 +152,18 @@ func (w *Worker) serve(ctx context.Context) error {
 	for _, s := range w.runners {
 		group.Go(func() error { return s.pull(ctx, pulling) })
 	}
+	group.Go(func() error {
+		err := w.awaitDemands(ctx)
+		if err == nil {
+			pulling()
+		}
+		return err
+	})
 	return group.Wait()
 }
 
-// Started is closed once Run has registered the tools and is pulling their calls.
+// Started is closed once Run has registered the tools and is pulling their calls, and the whole pool goes
+// by their need for approval. That takes three seconds if a known tool did not need it before.
 func (w *Worker) Started() <-chan struct{} { return w.started }
 
 // Ready returns nil while the worker can take calls, and else the reason why not.

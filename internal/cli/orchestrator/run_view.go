@@ -80,7 +80,7 @@ func (v *runView) showUpdate(u protocol.Update) {
 	case u.Result != nil:
 		v.reported[u.Key] = true
 		v.showResult(u.Result)
-	case u.Error != nil && v.stored.Known().Tools[u.Name].Retries(u.Try, u.Error): // a last try's error comes as the result
+	case u.Error != nil && v.stored.Known().Tools[u.Name].Retries(u.Try-u.Drained, u.Error): // a last try's error comes as the result
 		v.screen.Notef("↻ %s: %s", u.Name, pendingText(u))
 	case u.State == protocol.StateHeld:
 		v.screen.Notef("? %s: %s", u.Name, pendingText(u))

@@ -159,8 +159,11 @@ func (s *session) registerSpecs(ctx context.Context, file *config.Config) error 
 		if live := roster.Declarations(spec.Name); len(live.Specs) > 0 || live.Silent || !known && slices.Contains(catalog.Removed, spec.Name) {
 			continue
 		}
+		if catalog.Demanded(spec.Name) { // its worker may only be missing for a moment
+			continue
+		}
 		// If the write is lost, a worker or another command has just stored a spec.
-		err := stored.Config.Register(ctx, catalog, spec, store.Declare(spec).Hash)
+		err := stored.Config.Register(ctx, catalog, store.Registration{Spec: spec, Hash: store.Declare(spec).Hash})
 		if errors.Is(err, store.ErrNoMoreQueues) {
 			s.Log.Warn().Err(err).Str("tool", spec.Name).Msg("cannot register the tool")
 		} else if err != nil && !errors.Is(err, store.ErrLost) {

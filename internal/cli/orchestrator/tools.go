@@ -61,6 +61,10 @@ func toolState(t pool.ToolInfo, embedded bool) string {
 		return "workers disagree"
 	case t.Workers > 0:
 		return "served"
+	case t.Unavailable != "":
+		return "unavailable"
+	case t.Dropped:
+		return "dropped"
 	case t.OnDemand, embedded:
 		return "idle"
 	}

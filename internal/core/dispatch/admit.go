@@ -49,9 +49,11 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	if err := CheckLabels(call.Scope, call.Meta); err != nil {
 		return nil, err
 	}
-	catalog := d.store.Known()
+	catalog, err := d.store.Config.Recent(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if _, known := catalog.Tools[call.Name]; !known { // its first worker may have just started
-		var err error
 		if catalog, err = d.store.Config.Read(ctx); err != nil {
 			return nil, err
 		}

@@ -188,6 +188,7 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 // UpdateFor returns label, which names a call in the given lane, as the news of that call's last event.
 func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) protocol.Update {
 	label.Try, label.Worker, label.Error, label.Result = last.Try, last.Worker, last.Error, last.Result
+	label.Drained = last.Drained
 	if last.Finished() {
 		label.Worker = last.Result.Worker
 	} else {

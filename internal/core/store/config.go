@@ -26,6 +26,8 @@ type Catalog struct {
 	settings    settingsRecord // as stored
 	records     map[string]toolRecord
 	reconnected <-chan struct{}
+	// demandedBefore is what Demanded said before the catalog was last read afresh.
+	demandedBefore map[string]bool
 }
 
 // Known returns the catalog as it was last read.
@@ -45,6 +47,8 @@ func (s Config) Read(ctx context.Context) (*Catalog, error) {
 		next := Catalog{Tools: map[string]protocol.ToolSpec{}, records: map[string]toolRecord{}, reconnected: s.Reconnected()}
 		if !afresh && known != nil && known.reconnected == next.reconnected { // a broker may come back empty
 			next = *known
+		} else {
+			next.demandedBefore = known.demands()
 		}
 		next.Read = time.Now()
 		switch err := s.readChanges(ctx, &next); {
@@ -88,6 +92,9 @@ func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 				c.Tools[name] = *record.Spec
 			} else {
 				c.Removed = append(slices.Clip(c.Removed), name)
+			}
+			if record.Raises {
+				record.Raised = msg.Time
 			}
 			c.records[name] = record
 		}

@@ -16,9 +16,30 @@ type toolRecord struct {
 	// Spec is nil once the tool has been removed.
 	Spec *protocol.ToolSpec `json:"spec,omitempty"`
 	// Hash is the one that the spec's worker declares. The first release does not say.
-	Hash string `json:"hash,omitempty"`
+	Hash     string   `json:"hash,omitempty"`
+	Siblings []string `json:"siblings,omitempty"`
+	demand
 
 	seq uint64
+}
+
+// maxSiblings keeps the records of a worker with many tools small.
+const maxSiblings = 16
+
+// Registration is what is stored of a tool.
+type Registration struct {
+	Spec protocol.ToolSpec
+	Hash string
+	// Siblings names other tools of the worker whose spec it is.
+	Siblings []string
+	// Demanded says that a worker is behind the spec's need for approval.
+	Demanded bool
+}
+
+// Registration returns what is stored of a tool.
+func (c *Catalog) Registration(tool string) Registration {
+	record := c.records[tool]
+	return Registration{Spec: c.Tools[tool], Hash: record.Hash, Siblings: record.Siblings, Demanded: record.Demanded}
 }
 
 // Declared tells one spec of a tool from another.
@@ -80,13 +101,36 @@ func (d Declarations) Approval(stored bool) bool {
 	return d.Silent && stored || slices.ContainsFunc(d.Specs, func(declared Declared) bool { return declared.Approval })
 }
 
+// Dropped reports whether no live worker declares a tool, though one has at least half of its siblings.
+// The workers that had it are then still there, and a deploy took it from them.
+func (r *Roster) Dropped(tool string, catalog *Catalog) bool {
+	if live := r.Declarations(tool); len(live.Specs) > 0 || live.Silent {
+		return false
+	}
+	siblings := catalog.records[tool].Siblings
+	for _, specs := range r.Specs {
+		kept := 0
+		for _, sibling := range siblings {
+			if _, declares := specs[sibling]; declares {
+				kept++
+			}
+		}
+		if kept > 0 && 2*kept >= len(siblings) {
+			return true
+		}
+	}
+	return false
+}
+
 // Register stores a spec, unless its tool's has changed since the catalog was read: that is ErrLost.
 // The queue comes first, so that a known tool has one.
-func (s Config) Register(ctx context.Context, read *Catalog, spec protocol.ToolSpec, hash string) error {
+func (s Config) Register(ctx context.Context, read *Catalog, r Registration) error {
+	spec := r.Spec
 	if err := s.store.Queues.Ensure(ctx, spec); err != nil {
 		return err
 	}
-	data, err := encodeValue("tool."+spec.Name, &toolRecord{Spec: &spec, Hash: hash}, s.chunkBytes())
+	record := toolRecord{Spec: &spec, Hash: r.Hash, Siblings: r.Siblings[:min(len(r.Siblings), maxSiblings)], demand: read.nextDemand(r)}
+	data, err := encodeValue("tool."+spec.Name, &record, s.chunkBytes())
 	if err == nil {
 		_, err = s.swap(ctx, config, read.records[spec.Name].seq, s.prefix+"tool."+spec.Name, data)
 	}

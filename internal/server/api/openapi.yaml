@@ -392,6 +392,8 @@ components:
         running: {type: integer}
         oldest_wait_ms: {type: number}
         disagree: {type: boolean, description: The live workers have different specs of the tool.}
+        unavailable: {type: string, description: Why a live worker that has the tool cannot run it. It is set only if no other serves the tool.}
+        dropped: {type: boolean, description: "No live worker declares the tool, though one has at least half of the tools that it was served with."}
     Worker:
       type: object
       required: [id, tools]
@@ -551,6 +553,7 @@ components:
             name: {type: string}
             state: {$ref: "#/components/schemas/State"}
             try: {type: integer}
+            drained: {type: integer, description: "The tries so far that a stopping worker cut short, which use up no attempts."}
             worker: {type: string}
             error: {$ref: "#/components/schemas/CallError"}
             progress: {type: object, properties: {message: {type: string}, done: {type: number}, total: {type: number}}}

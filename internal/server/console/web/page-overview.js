@@ -29,6 +29,8 @@ async function latestResults({ name, backlog, running = 0, oldest_wait_ms: waite
 
 function health(tool) {
   if (tool.paused) return 'paused';
+  if (tool.unavailable) return 'unavailable';
+  if (tool.dropped) return 'dropped';
   if (!tool.workers) return tool.on_demand ? 'on_demand' : 'no_worker';
   if (tool.backlog > 0 && tool.running >= tool.slots) return 'all_busy';
   return tool.disagree ? 'workers_disagree' : 'ready';
