@@ -29,6 +29,8 @@ var (
 	// ErrUnreachable means that the broker gave no answer for a minute. A call that was being
 	// submitted may have been stored: repeat it under the same run id.
 	ErrUnreachable = store.ErrUnreachable
+	// ErrClosed means that [Pool.Close] was called.
+	ErrClosed = store.ErrClosed
 )
 
 // Config names a pool. The zero Config is the default pool, with no log.
@@ -53,7 +55,8 @@ func Open(ctx context.Context, conn *nats.Conn, config Config) (*Pool, error) {
 	return &Pool{d.Handle()}, nil
 }
 
-// Close releases the Pool. Calls that were submitted go on, and the connection stays open.
+// Close releases the Pool, and ends every wait on it with ErrClosed. Calls that were submitted go on,
+// and the connection stays open.
 func (p *Pool) Close() { p.dispatcher().Close() }
 
 // Name returns the pool's name.

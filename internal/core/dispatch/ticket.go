@@ -136,6 +136,8 @@ func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
 	case <-t.news:
 	case <-timer.C:
 	case <-reconnected:
+	case <-s.store.Closed():
+		return store.ErrClosed
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -58,7 +58,7 @@ func (s *link) unpack(ctx context.Context, r record) error {
 	}
 	var data []byte
 	for n := range b.Chunks {
-		chunk, err := s.get(ctx, b.stream(), query{Last: s.chunkSubject(b, n)})
+		chunk, err := s.get(ctx, b.stream(), query{Last: s.chunkSubject(b, n), bytes: s.chunkBytes()})
 		if errors.Is(err, ErrNotFound) {
 			return fmt.Errorf("%w: its large body is no longer stored", ErrDamaged)
 		}

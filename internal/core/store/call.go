@@ -90,7 +90,7 @@ type Submission struct {
 	Bytes int
 }
 
-// Submit sends a call without waiting for the broker. Calls are stored in the order of sending.
+// Submit sends a call once the link has room, and does not wait for the broker's answer. Calls are stored in the order of sending.
 // fresh says that the run's id was just generated, which allows a cheaper check for its key.
 func (s Calls) Submit(ctx context.Context, c *Call, fresh bool) (Submission, error) {
 	if err := s.fitness(); err != nil {
@@ -105,7 +105,8 @@ func (s Calls) Submit(ctx context.Context, c *Call, fresh bool) (Submission, err
 	if !fresh {
 		msg.Header[jetstream.ExpectedLastSubjSeqSubjHeader] = []string{s.anyCall(c.Key)}
 	}
-	return Submission{call: c, request: s.send(msg), Bytes: max(len(data), len(c.Args)+len(c.Asked))}, nil
+	request, err := s.sendPaced(ctx, msg, len(data))
+	return Submission{call: c, request: request, Bytes: max(len(data), len(c.Args)+len(c.Asked))}, err
 }
 
 // Wait returns the call that holds the key: the very one submitted if it was stored just now,

@@ -16,6 +16,8 @@ type link struct {
 	apiPrefix string // of JetStream's API, in the connection's domain
 	patience  time.Duration
 	replies   *replies
+	// medium and large pace the requests of those sizes.
+	medium, large *window
 
 	skew        atomic.Int64 // the broker's clock less ours
 	reconnected atomic.Pointer[chan struct{}]
@@ -45,6 +47,21 @@ func (s *link) watchConnection(changes chan nats.Status) {
 		}
 	}
 }
+
+// ErrClosed ends the operations of a Store that is closed.
+var ErrClosed error = closedError{}
+
+type closedError struct{}
+
+func (closedError) Error() string {
+	return "the pool was closed in this program; calls that were submitted go on"
+}
+
+// Is serves the programs that look for the connection's error.
+func (closedError) Is(target error) bool { return target == nats.ErrConnectionClosed }
+
+// Closed is closed by Close.
+func (s *link) Closed() <-chan struct{} { return s.closed }
 
 // Close fails the operations in flight. It leaves the connection open.
 func (s *link) Close() {

@@ -25,6 +25,8 @@ type query struct {
 	Next  string    `json:"next_by_subj,omitempty"`
 	Seq   uint64    `json:"seq,omitempty"`
 	Since time.Time `json:"start_time,omitzero"`
+	// bytes is about the size of the message, if that is known to be large.
+	bytes int
 }
 
 // get asks twice before it believes that there is no such message: the broker says so also when
@@ -35,9 +37,9 @@ func (s *link) get(ctx context.Context, from stream, q query) (message, error) {
 		Message message `json:"message"`
 	}
 	subject := "STREAM.MSG.GET." + s.name(from)
-	err := s.api(ctx, subject, q, &got)
+	err := s.apiPaced(ctx, subject, q, &got, q.bytes)
 	if errors.Is(err, ErrNotFound) {
-		err = s.api(ctx, subject, q, &got)
+		err = s.apiPaced(ctx, subject, q, &got, q.bytes)
 	}
 	return got.Message, err
 }
@@ -75,12 +77,15 @@ func (s *link) put(ctx context.Context, subject string, data []byte) error {
 // data must differ from any other writer's: that is how a write whose reply was lost is recognised.
 func (s *link) swap(ctx context.Context, in stream, last uint64, subject string, data []byte) (uint64, error) {
 	var ack stored
-	request := s.send(after(last, subject, data))
-	err := request.await(ctx, &ack)
+	request, err := s.sendPaced(ctx, after(last, subject, data), len(data))
+	if err != nil {
+		return 0, err
+	}
+	err = request.await(ctx, &ack)
 	if !request.resent || !errors.Is(err, ErrLost) {
 		return ack.Seq, err
 	}
-	winner, err := s.get(ctx, in, query{Last: subject})
+	winner, err := s.get(ctx, in, query{Last: subject, bytes: len(data)})
 	switch {
 	case err == nil && string(winner.Data) == string(data):
 		return winner.Seq, nil

@@ -17,11 +17,11 @@ type replies struct {
 
 	mu      sync.Mutex
 	count   uint64
-	waiting map[string]chan *nats.Msg
+	waiting map[string]*request
 }
 
 func listenForReplies(conn *nats.Conn) (r *replies, err error) {
-	r = &replies{inbox: conn.NewInbox() + ".", spare: make(chan struct{}, 1), waiting: map[string]chan *nats.Msg{}}
+	r = &replies{inbox: conn.NewInbox() + ".", spare: make(chan struct{}, 1), waiting: map[string]*request{}}
 	if r.sub, err = conn.Subscribe(r.inbox+"*", r.route); err != nil {
 		return nil, err
 	}
@@ -30,10 +30,15 @@ func listenForReplies(conn *nats.Conn) (r *replies, err error) {
 
 func (r *replies) route(msg *nats.Msg) {
 	r.mu.Lock()
-	answers := r.waiting[msg.Subject]
+	asker := r.waiting[msg.Subject]
 	r.mu.Unlock()
+	if asker == nil {
+		r.signalSpare()
+		return
+	}
+	asker.leaveWindow(len(msg.Data) > 0) // now, as it may be awaited only after others have been sent
 	select {
-	case answers <- msg:
+	case asker.answers <- msg:
 	default:
 		r.signalSpare()
 	}
@@ -46,21 +51,20 @@ func (r *replies) signalSpare() {
 	}
 }
 
-// expect returns a new reply subject, and where its answers arrive until it is forgotten.
-func (r *replies) expect() (string, <-chan *nats.Msg) {
-	answers := make(chan *nats.Msg, 1)
+// expect gives a request a new reply subject, whose answers it gets until that is forgotten.
+func (r *replies) expect(asker *request) {
+	asker.answers = make(chan *nats.Msg, 1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.count++
-	subject := r.inbox + strconv.FormatUint(r.count, 36)
-	r.waiting[subject] = answers
-	return subject, answers
+	asker.msg.Reply = r.inbox + strconv.FormatUint(r.count, 36)
+	r.waiting[asker.msg.Reply] = asker
 }
 
 func (r *replies) forget(subject string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.waiting[subject]) > 0 {
+	if asker := r.waiting[subject]; asker != nil && len(asker.answers) > 0 {
 		r.signalSpare()
 	}
 	delete(r.waiting, subject)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
 
 const (
@@ -17,29 +20,73 @@ const (
 	longestTimeout = 8 * time.Second
 	firstPause     = 2 * time.Millisecond
 	longestPause   = 500 * time.Millisecond
+	// longestBacklog is how long a request may be taken to be still on its way.
+	longestBacklog = 30 * time.Second
+	// answerGrace is how much sooner the broker may answer a ping than a request.
+	answerGrace = 100 * time.Millisecond
 )
 
 // request is a message that has been sent, and whose answer must be awaited.
 type request struct {
 	link    *link
 	msg     *nats.Msg
-	answers <-chan *nats.Msg
+	answers chan *nats.Msg
+	// bytes is the size of the request or its answer, by which it takes a place in window. That is nil if it needs none.
+	bytes  int
+	window *window
 
 	sendErr     error
 	reconnected <-chan struct{}
 	resent      bool
 }
 
+// send sends msg at once.
 func (s *link) send(msg *nats.Msg) *request {
 	r := &request{link: s, msg: msg}
-	msg.Reply, r.answers = s.replies.expect()
+	s.replies.expect(r)
 	r.publish()
 	return r
 }
 
+// sendPaced sends msg once the link has room for bytes more.
+func (s *link) sendPaced(ctx context.Context, msg *nats.Msg, bytes int) (*request, error) {
+	r := &request{link: s, msg: msg, bytes: bytes, window: s.windowFor(bytes)}
+	if err := r.enterWindow(ctx); err != nil {
+		return nil, err
+	}
+	s.replies.expect(r)
+	r.publish()
+	return r, nil
+}
+
+func (r *request) enterWindow(ctx context.Context) error {
+	if r.window == nil {
+		return nil
+	}
+	return r.window.enter(ctx, r)
+}
+
+func (r *request) leaveWindow(answered bool) {
+	if r.window != nil {
+		r.window.leave(r, answered)
+	}
+}
+
 func (r *request) publish() {
 	r.reconnected = r.link.Reconnected()
-	r.sendErr = r.link.conn.PublishMsg(r.msg)
+	select {
+	case <-r.link.closed:
+		r.sendErr = ErrClosed
+	default:
+		r.sendErr = r.link.conn.PublishMsg(r.msg)
+	}
+	if r.sendErr != nil {
+		r.leaveWindow(false)
+	}
+}
+
+func unreachableAfter(patience time.Duration) error {
+	return fmt.Errorf("%w after %s: check that it is running, with enough nodes up", ErrUnreachable, patience)
 }
 
 // await decodes the answer, sending the request again for as long as its fate is unknown.
@@ -48,6 +95,7 @@ func (r *request) await(ctx context.Context, into answer) error {
 	start, timeout, pause := time.Now(), firstTimeout, firstPause
 	for {
 		err := r.awaitOnce(ctx, into, timeout)
+		r.leaveWindow(false)
 		if !r.worthResending(err) {
 			return err
 		}
@@ -59,7 +107,7 @@ func (r *request) await(ctx context.Context, into answer) error {
 		}
 		// One resend is always made: the time may have passed with this process suspended.
 		if patience := r.link.patience; r.resent && patience > 0 && time.Since(start) > patience {
-			return fmt.Errorf("%w after %s: check that it is running, with enough nodes up", ErrUnreachable, patience)
+			return unreachableAfter(patience)
 		}
 		select {
 		case <-time.After(pause):
@@ -68,6 +116,9 @@ func (r *request) await(ctx context.Context, into answer) error {
 			return context.Cause(ctx)
 		}
 		timeout, pause = min(timeout+time.Second, longestTimeout), min(2*pause, longestPause)
+		if err := r.enterWindow(ctx); err != nil {
+			return err
+		}
 		r.resent = true
 		r.publish()
 	}
@@ -88,6 +139,7 @@ func (r *request) worthResending(err error) bool {
 	return errors.Is(err, errUnknown)
 }
 
+// awaitOnce waits past its timeout while the request or its answer may still be crossing a slow link.
 func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Duration) error {
 	switch {
 	case errors.Is(r.sendErr, nats.ErrConnectionClosed), errors.Is(r.sendErr, nats.ErrMaxPayload):
@@ -97,6 +149,35 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 	}
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
+	err := r.awaitAnswer(ctx, into, timer.C)
+	if !errors.Is(err, errSilence) {
+		return err
+	}
+	if err := r.explainSilence(); !errors.Is(err, errUnknown) || r.sendErr != nil {
+		return err
+	}
+	pinging, stop := context.WithTimeout(ctx, min(cmp.Or(r.link.patience, longestBacklog), longestBacklog))
+	defer stop()
+	return r.awaitAnswer(ctx, into, r.link.afterBacklog(pinging))
+}
+
+// errSilence means that the time for an answer has passed.
+var errSilence = fmt.Errorf("%w", errUnknown)
+
+// afterBacklog returns a channel that is closed once what has been sent so far has had the time to
+// be answered, or ctx has ended. A ping's answer shows that: it queues behind the same bytes, both ways.
+func (s *link) afterBacklog(ctx context.Context) <-chan time.Time {
+	passed := make(chan time.Time)
+	go func() {
+		defer close(passed)
+		if began := time.Now(); s.conn.FlushWithContext(ctx) == nil {
+			_ = sleep.For(ctx, min(time.Since(began)+answerGrace, firstTimeout))
+		}
+	}()
+	return passed
+}
+
+func (r *request) awaitAnswer(ctx context.Context, into answer, timeUp <-chan time.Time) error {
 	select {
 	case msg := <-r.answers:
 		if len(msg.Data) == 0 { // no responders, as while a leader is elected
@@ -106,12 +187,12 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 			return fmt.Errorf("the broker's answer makes no sense: %w", err)
 		}
 		return r.link.noteSpace(r.msg, into.take())
-	case <-timer.C:
-		return r.explainSilence()
+	case <-timeUp:
+		return errSilence
 	case <-r.reconnected:
 		return errUnknown
 	case <-r.link.closed:
-		return nats.ErrConnectionClosed
+		return ErrClosed
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
@@ -133,12 +214,21 @@ func (r *request) explainSilence() error {
 }
 
 // api calls JetStream's API.
-func (s *link) api(ctx context.Context, subject string, body any, into answer) (err error) {
+func (s *link) api(ctx context.Context, subject string, body any, into answer) error {
+	return s.apiPaced(ctx, subject, body, into, 0)
+}
+
+// apiPaced is api for an answer of about answerBytes.
+func (s *link) apiPaced(ctx context.Context, subject string, body any, into answer, answerBytes int) (err error) {
 	msg := &nats.Msg{Subject: s.apiPrefix + subject}
 	if body != nil {
 		if msg.Data, err = json.Marshal(body, jsonOptions); err != nil {
 			return err
 		}
 	}
-	return s.send(msg).await(ctx, into)
+	r, err := s.sendPaced(ctx, msg, answerBytes)
+	if err != nil {
+		return err
+	}
+	return r.await(ctx, into)
 }

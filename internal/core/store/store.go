@@ -76,7 +76,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 	life, endLife := context.WithCancel(context.WithoutCancel(ctx))
 	l := &link{
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
-		replies: replies, closed: life.Done(), endLife: endLife,
+		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
 	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}}
 	l.store, l.space.id = s, protocol.NewID()

@@ -20,6 +20,7 @@ type Proxy struct {
 	state   state
 	delay   time.Duration
 	latency time.Duration
+	traffic *Traffic
 	conns   []net.Conn
 }
 
@@ -106,6 +107,9 @@ func (p *Proxy) link(client net.Conn, address string) {
 	p.mu.Lock()
 	refused := p.state == cut
 	p.conns = append(p.conns, client, server)
+	if p.traffic != nil {
+		client = narrowConn{client, p.traffic}
+	}
 	if p.latency > 0 {
 		client = &lateConn{Conn: client, latency: p.latency}
 	}
