@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
 
 // whileWatching calls drive with a context that ends, with store.ErrLost, once another process has stored
@@ -28,6 +29,7 @@ func (d *driver) whileWatching(ctx context.Context, drive func(context.Context) 
 	defer watching.Wait()
 	defer cancel(nil)
 	watching.Go(func() { cancel(d.watch(ctx, stepped)) })
+	watching.Go(func() { d.announce(ctx) })
 
 	err = drive(ctx)
 	if cause := context.Cause(ctx); err != nil && errors.Is(cause, store.ErrLost) {
@@ -36,17 +38,23 @@ func (d *driver) whileWatching(ctx context.Context, drive func(context.Context) 
 	return err
 }
 
-// watch returns store.ErrLost once another process has stored a step. Until then it renews the driver's presence.
+// announce renews the driver's presence until ctx ends. It waits for nothing else, as a step may take long to store.
+func (d *driver) announce(ctx context.Context) {
+	for sleep.For(ctx, d.store.Settings().Lease/4) == nil {
+		_ = d.store.Presence.AnnounceDriver(ctx, d.rec.head.ID) // if it is missed, the run looks interrupted for a while
+	}
+}
+
+// watch returns store.ErrLost once another process has stored a step.
 func (d *driver) watch(ctx context.Context, stepped <-chan struct{}) error {
-	beat := time.NewTicker(d.store.Settings().Lease / 4)
-	defer beat.Stop()
+	poll := time.NewTicker(d.store.Settings().Lease / 4)
+	defer poll.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-stepped:
-		case <-beat.C:
-			_ = d.store.Presence.AnnounceDriver(ctx, d.rec.head.ID) // if it is missed, the run looks interrupted for a while
+		case <-poll.C:
 		}
 		last, err := d.store.Runs.LastStep(ctx, d.rec.head.ID)
 		d.storing.Lock()

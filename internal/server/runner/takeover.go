@@ -22,6 +22,8 @@ type takeover struct {
 	seen uint64
 	// nextCheck maps the id of each run that may yet go on to a time.Time.
 	nextCheck sync.Map
+	// missing maps the id of each run whose driver was not found at the last check to an absence.
+	missing sync.Map
 }
 
 // watch runs two loops, so that reading a long history does not delay the checks of its newest runs.
@@ -68,6 +70,7 @@ func (t *takeover) checkDue() error {
 		switch run, err := t.store.Runs.Get(t.ctx, id.(string)); {
 		case errors.Is(err, store.ErrNotFound):
 			t.nextCheck.Delete(id)
+			t.missing.Delete(id)
 		case err != nil:
 			return err
 		default:
@@ -84,7 +87,7 @@ func (t *takeover) check(run *store.Run) {
 		return
 	}
 	var wait time.Duration
-	switch status, err := t.status(t.ctx, run); {
+	switch status, err := t.confirmedStatus(run); {
 	case err != nil:
 	case status == protocol.RunOK, status == protocol.RunCancelled:
 		t.nextCheck.Delete(run.ID)
