@@ -33,6 +33,11 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.instance }} cannot take calls."}
+      - alert: BrokerIsFull
+        expr: max by (pool) (max_over_time(toolpool_broker_full[1m])) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "The broker of pool {{ $labels.pool }} is out of space."}
       - alert: PoolIsNearlyFull
         expr: max by (pool) (toolpool_pool_pressure) > 0.85
         for: 5m

@@ -25,7 +25,7 @@ func (p *Process) Connect(ctx context.Context) (*nats.Conn, error) {
 	if p.NATSDomain != "" && p.NATSDomain != os.Getenv("NATS_DOMAIN") {
 		return nil, Usagef("--nats-domain needs --nats or NATS_URL: the embedded broker has no domain")
 	}
-	local, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir})
+	local, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Log: &p.Log})
 	if err != nil {
 		return nil, Usage(err)
 	}

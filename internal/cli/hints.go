@@ -13,6 +13,8 @@ var hints = []struct {
 	advice, command string
 }{
 	{regexp.MustCompile(`the pool is full: its unfinished`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
+	{regexp.MustCompile(`has reached its max_bytes`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
+	{regexp.MustCompile(`the broker will be full first`), "To lower the budget: ", "orchestrator pool --max-bytes SIZE"},
 	{regexp.MustCompile(`^([\w-]+) is paused: `), "To resume it: ", "orchestrator tools resume $1"},
 	{regexp.MustCompile(`^no live worker serves ([\w-]+): `), "If the tool is retired: ", "orchestrator tools rm $1"},
 	{regexp.MustCompile(`history up to \S+ has been trimmed`), "To see the retention and the size budget: ", "orchestrator pool"},

@@ -24,10 +24,11 @@ var (
 	ErrNotFound = store.ErrNotFound
 	// ErrConflict is a request at odds with what is stored, such as a key that another call holds.
 	ErrConflict = dispatch.ErrConflict
-	// ErrFull means that the pool is at its size budget. It still finishes the calls that it has.
+	// ErrFull means that the pool is at its size budget, or that its broker is out of space. It still
+	// finishes the calls that it has, once there is room for their results.
 	ErrFull = store.ErrFull
-	// ErrUnreachable means that the broker gave no answer for a minute. A call that was being
-	// submitted may have been stored: repeat it under the same run id.
+	// ErrUnreachable means that the broker gave no answer for a minute, or for a lease if its disk is full,
+	// which is also ErrFull. A call that was being submitted may have been stored: repeat it under the same run id.
 	ErrUnreachable = store.ErrUnreachable
 	// ErrClosed means that [Pool.Close] was called.
 	ErrClosed = store.ErrClosed

@@ -57,10 +57,6 @@ func (l *callLog) write(event protocol.Event) error {
 	event.Worker = w.identity.ID
 	event.Drained += l.last.Drained
 	next, err := w.store.Events.Append(w.life, l.call, l.last, event)
-	for errors.Is(err, store.ErrFull) && w.tick(nil) { // a result in hand is worth the wait
-		w.log.Error().Err(err).Str("key", string(l.call.Key)).Msg("the broker is out of space")
-		next, err = w.store.Events.Append(w.life, l.call, l.last, event)
-	}
 	if err != nil {
 		return l.halt(err)
 	}

@@ -45,6 +45,8 @@ func (w *Worker) heartbeat() error {
 		switch {
 		case errors.Is(err, nats.ErrConnectionClosed):
 			return err
+		case w.store.OutOfSpace() != nil: // which is logged as that
+			err = nil
 		case err != nil && !failing && w.life.Err() == nil:
 			w.log.Warn().Err(err).Msg("the broker does not answer; waiting for it")
 		case err == nil && failing:
@@ -82,6 +84,9 @@ func (w *Worker) beat(reconnected <-chan struct{}) error {
 		return err
 	}
 	w.peers.observe(present, began, lease, reconnected)
+	if w.store.OutOfSpace() != nil { // the broker may have had room for this heartbeat, and not for others
+		w.peers.forget()
+	}
 	for _, s := range w.runners {
 		if err := s.countSharers(ctx, lease); err != nil {
 			return err

@@ -43,6 +43,13 @@ func (p *peers) observe(present []string, began time.Time, lease time.Duration, 
 	p.sightings = p.sightings[max(len(p.sightings)-absences, 0):]
 }
 
+// forget starts the count of absences anew.
+func (p *peers) forget() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sightings = nil
+}
+
 // absent reports whether a worker is missing from enough sightings, all later than its last sign of life.
 func (p *peers) absent(id string, alive time.Time, reconnected <-chan struct{}) bool {
 	p.mu.Lock()

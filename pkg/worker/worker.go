@@ -35,10 +35,10 @@ type Worker struct {
 	identity protocol.WorkerInfo
 	runners  []*toolRunner
 
-	ran, draining, toolsChanged atomic.Bool
-	started                     chan struct{}
-	aborted                     chan struct{}
-	abort                       func()
+	ran, opened, draining, toolsChanged atomic.Bool
+	started                             chan struct{}
+	aborted                             chan struct{}
+	abort                               func()
 
 	// These are set by Run.
 	store *store.Store
@@ -77,7 +77,7 @@ func newIdentity() protocol.WorkerInfo {
 }
 
 // Run serves until ctx ends, and then drains: it takes no more calls, hands back those that are not
-// inside a try, and lets the tries end. It waits out any outage of the broker. It may be called once.
+// inside a try, and lets the tries end. It waits out a broker that is away or full. It may be called once.
 func (w *Worker) Run(ctx context.Context) (err error) {
 	if w.ran.Swap(true) {
 		return errors.New("a worker runs only once: make another with New")
@@ -86,9 +86,14 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return unlessStopped(ctx, err)
 	}
 	defer w.store.Close()
+	w.store.WaitForSpace() // a result in hand is worth the wait
+	w.opened.Store(true)
+	var watching sync.WaitGroup
+	defer watching.Wait()
 	life, endLife := context.WithCancel(w.log.WithContext(context.WithoutCancel(ctx)))
 	defer endLife()
 	w.life, w.handlers, w.tries = life, reuse.Until(life.Done()), reuse.Until(life.Done())
+	watching.Go(func() { w.store.WatchSpace(life, w.log) })
 
 	stopWatching, err := w.store.Live.WatchStops(w.identity.ID, w.running.stop)
 	if err != nil {
@@ -167,7 +172,13 @@ func (w *Worker) serve(ctx context.Context) error {
 func (w *Worker) Started() <-chan struct{} { return w.started }
 
 // Ready returns nil while the worker can take calls, and else the reason why not.
+// That is pool.ErrFull while the broker is out of space.
 func (w *Worker) Ready() error {
+	if w.opened.Load() && w.store.Connected() {
+		if err := w.store.OutOfSpace(); err != nil {
+			return err
+		}
+	}
 	select {
 	case <-w.started:
 	default:

@@ -14,10 +14,12 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli/orchestrator"
 	"github.com/toolpool-dev/toolpool/internal/cli/toolworker"
+	"github.com/toolpool-dev/toolpool/internal/testing/natsproc"
 )
 
 // TestMain puts both programs on PATH, as copies of the test binary.
 func TestMain(m *testing.M) {
+	natsproc.Main()
 	testscript.Main(leakChecked{m}, map[string]func(){
 		"orchestrator": func() { os.Exit(orchestrator.Main()) },
 		"toolworker":   func() { os.Exit(toolworker.Main()) },

@@ -73,6 +73,7 @@ func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
+	s.warnOfBudget(ctx)
 	if p.JSON {
 		return p.Screen.JSON(info)
 	}

@@ -54,7 +54,7 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	defer listener.Close()
 	if c.NATSListen != "" {
-		broker, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Listen: c.NATSListen})
+		broker, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Listen: c.NATSListen, Log: &p.Log})
 		if err != nil {
 			return cli.Usagef("--nats-listen: %w", err)
 		}
@@ -69,6 +69,7 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
+	s.warnOfBudget(ctx)
 	settings.Pool, settings.Metrics = s.pool, p.Metrics
 	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
 		return err

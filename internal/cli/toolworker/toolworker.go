@@ -65,7 +65,7 @@ func (c *command) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	if listener != nil {
-		p.Metrics.Readiness(func() bool { return worker.Ready() == nil })
+		p.Metrics.Readiness(worker.Ready)
 		defer serveHealth(listener, worker.Ready, p.Metrics, p.Log)()
 	}
 	return worker.Run(ctx)

@@ -50,6 +50,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, log zerolog.Logger)
 	tending, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var done sync.WaitGroup
 	done.Go(func() { janitor.Run(tending, st, log) })
+	done.Go(func() { st.WatchSpace(tending, log) })
 	return &Dispatcher{
 		store: st, log: log, looking: make(chan struct{}, 1), checking: make(chan struct{}, 64),
 		stopJanitor: func() { stop(); done.Wait() },

@@ -9,8 +9,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// probeOf returns a message that every stream refuses, as it expects a stream that cannot exist.
+func probeOf(subject string) *nats.Msg {
+	return &nats.Msg{Subject: subject, Header: nats.Header{jetstream.ExpectedStreamHeader: {"no.stream"}}}
+}
+
 // countTakers counts the streams that take a subject, in any JetStream that the connection can reach.
-// It stores nothing: the probe expects a stream that cannot exist, so each one refuses it.
+// It stores nothing, as each one refuses the probe.
 //
 // The refusals do not name their domain, and nothing says how many will come. So after the first
 // it listens for a second for as long as wait.
@@ -21,7 +26,8 @@ func (s *link) countTakers(ctx context.Context, subject string, wait time.Durati
 		return 0
 	}
 	defer func() { _ = sub.Unsubscribe() }()
-	probe := &nats.Msg{Subject: subject, Reply: inbox, Header: nats.Header{jetstream.ExpectedStreamHeader: {"no.stream"}}}
+	probe := probeOf(subject)
+	probe.Reply = inbox
 	if s.conn.PublishMsg(probe) != nil {
 		return 0
 	}

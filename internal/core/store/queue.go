@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
@@ -22,6 +25,8 @@ type queueConfig struct {
 	MaxDeliver    int           `json:"max_deliver"`
 	MaxWaiting    int           `json:"max_waiting"`
 	MaxAckPending int           `json:"max_ack_pending"`
+	// MaxExpires is always zero. One that was set by hand would refuse every pull.
+	MaxExpires time.Duration `json:"max_expires,omitzero"`
 }
 
 // maxWaitingPulls is high because it cannot be changed later.
@@ -77,8 +82,15 @@ func (s Queues) Ensure(ctx context.Context, spec protocol.ToolSpec) error {
 	case !errors.Is(err, ErrNotFound):
 		return err
 	}
-	body := map[string]any{"stream_name": s.name(calls), "config": want, "action": action}
+	body := map[string]any{"stream_name": s.name(calls), "config": &want, "action": action}
 	err := s.api(ctx, "CONSUMER.CREATE."+s.queueName(spec.Name), body, &status{})
+	if refused(err, codeTooManyPending) { // fewer calls at once still keep within the tool's limit
+		_, limit, _ := strings.Cut(err.Error(), "limit of ")
+		if want.MaxAckPending, _ = strconv.Atoi(limit); want.MaxAckPending <= 0 {
+			return fmt.Errorf("its fleet_concurrency is above the broker's max_ack_pending: %w", err)
+		}
+		err = s.api(ctx, "CONSUMER.CREATE."+s.queueName(spec.Name), body, &status{})
+	}
 	if refused(err, codeQueueExists) { // another worker was quicker
 		return nil
 	}

@@ -7,23 +7,28 @@ import (
 
 // JetStream's error codes.
 const (
-	codeAccountFull   = 10002
-	codeNotReady      = 10008
-	codeNoConsumer    = 10014
-	codeNoResources   = 10023
-	codeNoMoreQueues  = 10026
-	codeNoMessage     = 10037
-	codeAccountOff    = 10039
-	codeStreamExists  = 10058
-	codeNoStream      = 10059
-	codeWrongStream   = 10060
-	codeLostWrite     = 10071
-	codeJetStreamOff  = 10076
-	codeStoreFailed   = 10077
-	codeStreamOffline = 10118
-	codeQueueExists   = 10148
-	codeWriteInFlight = 10164 // another write to the subject is being replicated: not yet a loss
-	codeTooManyWrites = 10167
+	codeAccountFull    = 10002
+	codeNoPeers        = 10005
+	codeNotReady       = 10008
+	codeNoConsumer     = 10014
+	codeNoResources    = 10023
+	codeNoMoreQueues   = 10026
+	codeNoMoreStreams  = 10027
+	codeNoMessage      = 10037
+	codeAccountOff     = 10039
+	codeNoStorage      = 10047
+	codeStreamFailed   = 10051
+	codeStreamExists   = 10058
+	codeNoStream       = 10059
+	codeWrongStream    = 10060
+	codeLostWrite      = 10071
+	codeJetStreamOff   = 10076
+	codeStoreFailed    = 10077
+	codeStreamOffline  = 10118
+	codeTooManyPending = 10121
+	codeQueueExists    = 10148
+	codeWriteInFlight  = 10164 // another write to the subject is being replicated: not yet a loss
+	codeTooManyWrites  = 10167
 )
 
 // errUnknown means that a request may or may not have been carried out.
@@ -56,6 +61,8 @@ func refused(err error, code int) bool {
 	r, ok := errors.AsType[*refusal](err)
 	return ok && r.Code == code
 }
+
+func errorSays(err error, text string) bool { return strings.Contains(err.Error(), text) }
 
 // status is the part that every answer has.
 type status struct {

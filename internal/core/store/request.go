@@ -34,10 +34,13 @@ type request struct {
 	// bytes is the size of the request or its answer, by which it takes a place in window. That is nil if it needs none.
 	bytes  int
 	window *window
+	// mayBeMissing says to believe the broker that it has no such stream.
+	mayBeMissing bool
 
 	sendErr     error
 	reconnected <-chan struct{}
 	resent      bool
+	dropped     time.Time // see checkDisk
 }
 
 // send sends msg at once.
@@ -105,6 +108,9 @@ func (r *request) await(ctx context.Context, into answer) error {
 				return err
 			}
 		}
+		if err := r.diskError(); err != nil {
+			return err
+		}
 		// One resend is always made: the time may have passed with this process suspended.
 		if patience := r.link.patience; r.resent && patience > 0 && time.Since(start) > patience {
 			return unreachableAfter(patience)
@@ -133,8 +139,10 @@ func (r *request) worthResending(err error) bool {
 		return s.Known() != nil
 	case refused(err, codeNoResources) && strings.HasPrefix(r.msg.Subject, s.apiPrefix+"CONSUMER."):
 		return true // too few of the stream's nodes have been heard from yet
+	case errors.Is(err, ErrFull):
+		return s.space.waits && s.isWrite(r.msg)
 	case refused(err, codeNoStream):
-		return !strings.HasSuffix(r.msg.Subject, s.name(config))
+		return !r.mayBeMissing && !strings.HasSuffix(r.msg.Subject, s.name(config))
 	}
 	return errors.Is(err, errUnknown)
 }
@@ -158,7 +166,11 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 	}
 	pinging, stop := context.WithTimeout(ctx, min(cmp.Or(r.link.patience, longestBacklog), longestBacklog))
 	defer stop()
-	return r.awaitAnswer(ctx, into, r.link.afterBacklog(pinging))
+	err = r.awaitAnswer(ctx, into, r.link.afterBacklog(pinging))
+	if errors.Is(err, errSilence) {
+		r.checkDisk(ctx)
+	}
+	return err
 }
 
 // errSilence means that the time for an answer has passed.

@@ -19,6 +19,8 @@ type Roster struct {
 	// Read is when the snapshot was taken.
 	Read time.Time
 
+	// inDoubt says that live workers may be missing, as the broker has lately been out of space.
+	inDoubt     bool
 	seq         uint64
 	reconnected <-chan struct{}
 }
@@ -50,7 +52,7 @@ func (r *Roster) Unserved(tool string, catalog *Catalog) (unserved bool, why str
 	for _, worker := range r.Workers {
 		why = max(why, worker.Unavailable[tool])
 	}
-	return r.Serving(tool) == 0 && !catalog.Tools[tool].OnDemand, why
+	return r.Serving(tool) == 0 && !catalog.Tools[tool].OnDemand && !r.inDoubt, why
 }
 
 // Roster returns a snapshot no older than maxAge.
@@ -74,7 +76,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 		}
 	}
 	// Heartbeats may come faster than they are read, so the scan stops where the stream ended just now.
-	next.seq = last
+	next.seq, next.inDoubt = last, s.HeartbeatsInDoubt()
 	for msg, err := range s.scan(ctx, workers, prefix+"*", known.seq+1) {
 		if err != nil {
 			return nil, err

@@ -25,14 +25,18 @@ func (s *link) create(ctx context.Context) error {
 	if err := s.checkBeforeCreating(ctx); err != nil {
 		return err
 	}
-	record := settingsRecord{header: header{Version: NewestFormat}, Settings: protocol.Settings{}.WithDefaults()}
-	if known := s.Known(); known != nil {
-		record.Version = known.Format
+	settings, sizes, err := s.fitNewPool(ctx)
+	if err == nil {
+		err = s.applyStreams(ctx, "CREATE", settings, sizes)
 	}
-	if err := s.applyStreams(ctx, "CREATE", record.Settings); errors.Is(err, nats.ErrPermissionViolation) {
+	if errors.Is(err, nats.ErrPermissionViolation) {
 		return errors.New("it does not exist yet, and this NATS user may not create it: start an orchestrator first, as a user who may")
 	} else if err != nil {
 		return err
+	}
+	record := settingsRecord{header: header{Version: NewestFormat}, Settings: settings}
+	if known := s.Known(); known != nil {
+		record.Version = known.Format
 	}
 	return unless(s.saveSettings(ctx, record), ErrLost)
 }
@@ -69,14 +73,18 @@ func (s Config) Change(ctx context.Context, change protocol.Settings) error {
 	catalog, err := s.editSettings(ctx, func(record *settingsRecord) error {
 		before := record.WithDefaults()
 		record.Settings = change.Over(before)
+		sizes, err := s.fitChange(ctx, record.Settings)
+		if err != nil {
+			return err
+		}
 		// A lone 2.11 server lets an update ask for replicas that it cannot have, but not a create.
 		// In a cluster the create changes nothing, as the streams exist.
 		if record.Replicas > before.Replicas {
-			if err := s.applyStreams(ctx, "CREATE", record.Settings); err != nil {
+			if err := s.applyStreams(ctx, "CREATE", record.Settings, sizes); err != nil {
 				return err
 			}
 		}
-		return s.applyStreams(ctx, "UPDATE", record.Settings)
+		return s.applyStreams(ctx, "UPDATE", record.Settings, sizes)
 	})
 	if err != nil {
 		return err

@@ -68,12 +68,13 @@ type Declarations struct {
 	Specs []Declared
 	// Newest is the id of the last to start among the workers that declare the tool.
 	Newest string
-	// Silent says that a worker of the first release has the tool. It declares nothing.
+	// Silent says that a worker of the first release has the tool, and declares nothing, or that one may be missing from the list.
 	Silent bool
 }
 
 // Declarations gathers what the workers say of a tool, whether or not they can run it now.
 func (r *Roster) Declarations(tool string) (d Declarations) {
+	d.Silent = r.inDoubt
 	for id, worker := range r.Workers {
 		declared, declares := r.Specs[id][tool]
 		if !declares {

@@ -79,7 +79,8 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
 	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}}
-	l.store, l.space.id = s, protocol.NewID()
+	l.store = s
+	l.space.id, l.space.news = protocol.NewID(), make(chan struct{}, 1)
 	s.reconnected.Store(new(make(chan struct{})))
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	s.watching.Go(func() { s.watchConnection(changes) })
@@ -99,6 +100,14 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 	}
 	s.watching.Go(func() { s.watchFitness(life, reconnected) })
 	return s, nil
+}
+
+// Ready returns nil while new calls can be stored, as far as is known, and else the reason why not.
+func (s *Store) Ready() error {
+	if !s.Connected() {
+		return errors.New("the broker is out of reach")
+	}
+	return s.OutOfSpace()
 }
 
 // Missing reports whether the broker says that it has no such pool.

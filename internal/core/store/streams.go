@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 
@@ -28,13 +30,22 @@ func streamName(pool string, of stream) string { return "TOOLPOOL_" + pool + "_"
 
 func (s *link) name(of stream) string { return streamName(s.pool, of) }
 
-func (s *link) streamConfigs(settings protocol.Settings) []jetstream.StreamConfig {
+// streamOf returns the stream that takes one of the pool's subjects.
+func (s *link) streamOf(subject string) stream {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(subject, s.prefix), ".")
+	return map[string]stream{
+		"call": calls, "event": events, "note": events, "blob": blobs, "run": runs, "thread": runs,
+		"tool": config, "settings": config, "upkeep": config, "worker": workers, "driver": workers,
+	}[kind]
+}
+
+func (s *link) streamConfigs(settings protocol.Settings, z sizes) []jetstream.StreamConfig {
 	base := func(of stream, subjects ...string) jetstream.StreamConfig {
 		for i := range subjects {
 			subjects[i] = s.prefix + subjects[i]
 		}
 		return jetstream.StreamConfig{
-			Name: s.name(of), Subjects: subjects, Replicas: settings.Replicas,
+			Name: s.name(of), Subjects: subjects, Replicas: settings.Replicas, MaxBytes: z[of],
 			Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
 			Duplicates: 100 * time.Millisecond, // unused, and may not exceed MaxAge
 		}
@@ -51,9 +62,9 @@ func (s *link) streamConfigs(settings protocol.Settings) []jetstream.StreamConfi
 }
 
 // applyStreams creates or updates every stream, as verb says.
-func (s *link) applyStreams(ctx context.Context, verb string, settings protocol.Settings) error {
+func (s *link) applyStreams(ctx context.Context, verb string, settings protocol.Settings, z sizes) error {
 	group, ctx := errgroup.WithContext(ctx) // a connection remembers only its latest denial, so the others would wait
-	for _, stream := range s.streamConfigs(settings) {
+	for _, stream := range s.streamConfigs(settings, z) {
 		group.Go(func() error {
 			body, err := json.Marshal(stream)
 			if err != nil {
@@ -61,10 +72,29 @@ func (s *link) applyStreams(ctx context.Context, verb string, settings protocol.
 			}
 			err = s.api(ctx, "STREAM."+verb+"."+stream.Name, json.RawMessage(body), &status{})
 			if err != nil && !refused(err, codeStreamExists) {
-				return fmt.Errorf("stream %s: %w", stream.Name, err)
+				return fmt.Errorf("stream %s: %w", stream.Name, nameLimit(err))
 			}
 			return nil
 		})
 	}
 	return group.Wait()
+}
+
+type streamInfo struct {
+	status
+	State  streamState `json:"state"`
+	Config struct {
+		MaxBytes int64 `json:"max_bytes"`
+		Replicas int   `json:"num_replicas"`
+	} `json:"config"`
+}
+
+// describe returns the zero streamInfo for a missing stream, and never makes the pool.
+func (s *link) describe(ctx context.Context, of stream) (info streamInfo, _ error) {
+	request := s.send(&nats.Msg{Subject: s.apiPrefix + "STREAM.INFO." + s.name(of)})
+	request.mayBeMissing = true
+	if err := request.await(ctx, &info); err != nil && !refused(err, codeNoStream) {
+		return info, err
+	}
+	return info, nil
 }

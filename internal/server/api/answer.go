@@ -77,10 +77,10 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, pool.ErrConflict):
 		return http.StatusConflict
+	case errors.Is(err, pool.ErrUnreachable): // first, as a write to a full disk is both, and may have been stored
+		return http.StatusServiceUnavailable
 	case errors.Is(err, pool.ErrFull):
 		return http.StatusInsufficientStorage
-	case errors.Is(err, pool.ErrUnreachable):
-		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
 }

@@ -106,8 +106,8 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
 
 func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
-	if !s.store.Connected() {
-		return refuse(http.StatusServiceUnavailable, "not ready: the broker is out of reach")
+	if err := s.store.Ready(); err != nil {
+		return refuse(http.StatusServiceUnavailable, "not ready: %v", err)
 	}
 	healthy(w, r)
 	return nil

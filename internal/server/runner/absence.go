@@ -32,7 +32,7 @@ func (t *takeover) confirmedStatus(run *store.Run) (protocol.RunStatus, error) {
 		return status, err
 	}
 	a, _ := before.(absence)
-	if a.reconnected != t.store.Reconnected() || a.step != last.Seq {
+	if a.reconnected != t.store.Reconnected() || a.step != last.Seq || t.store.HeartbeatsInDoubt() {
 		a = absence{since: time.Now(), step: last.Seq, reconnected: reconnected}
 	}
 	a.checks++

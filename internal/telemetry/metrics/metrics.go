@@ -3,11 +3,14 @@
 package metrics
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 // Registry holds one program's metrics, and serves them.
@@ -28,9 +31,11 @@ func New(pool string) *Registry {
 }
 
 // Readiness reports what /readyz says.
-func (r *Registry) Readiness(ready func() bool) {
+func (r *Registry) Readiness(ready func() error) {
 	r.atScrape(func(gauge gaugeFunc) {
-		gauge("ready", "1 while the process can take calls.", map[bool]float64{true: 1}[ready()])
+		err := ready()
+		gauge("ready", "1 while the process can take calls.", map[bool]float64{true: 1}[err == nil])
+		gauge("broker_full", "1 while the broker refuses writes for lack of room.", map[bool]float64{true: 1}[errors.Is(err, store.ErrFull)])
 	})
 }
 

@@ -15,7 +15,7 @@ const scrapeTimeout = 5 * time.Second
 // Pool adds the gauges of a whole pool. They are left out while its broker does not answer.
 func (r *Registry) Pool(p *pool.Pool) {
 	stored := dispatch.Of(p).Store()
-	r.Readiness(stored.Connected)
+	r.Readiness(stored.Ready)
 	r.atScrape(func(gauge gaugeFunc) {
 		if !stored.Connected() {
 			return

@@ -56,6 +56,13 @@ func newServer(t testing.TB, name, port string, flags []string) *Server {
 	}
 }
 
+// PID returns the id of its current process.
+func (s *Server) PID() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.process.PID()
+}
+
 // Kill sends SIGKILL, and waits for the process to end.
 func (s *Server) Kill() {
 	s.mu.Lock()

@@ -21,7 +21,7 @@ type Nodes struct {
 }
 
 // Cluster starts three servers, and waits until they can place a stream of three replicas.
-func Cluster(t testing.TB) *Nodes {
+func Cluster(t testing.TB, configure ...func(*server.Options)) *Nodes {
 	t.Helper()
 	// Each node must know the others' route ports before it starts, so they are reserved meanwhile.
 	var reserved []net.Listener
@@ -38,6 +38,9 @@ func Cluster(t testing.TB) *Nodes {
 	var urls []string
 	for i, listener := range reserved {
 		s := Start(t, func(o *server.Options) {
+			for _, change := range configure {
+				change(o)
+			}
 			o.ServerName, o.Routes = fmt.Sprint("n", i), routes
 			o.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port}
 			listener.Close()

@@ -89,3 +89,6 @@ func (p *Process) Killed() bool { return p.killed.Load() }
 
 // Exited is closed once the process has exited and all its output is read.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.cmd.Process.Pid }

@@ -2,6 +2,7 @@
 //
 // Any number of processes may open one folder. The first holds it and runs the server, and the rest
 // join over loopback. When the holder exits or is killed, one of the others takes over.
+// A server whose disk was full is restarted once there is room.
 package embedded
 
 import (
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/pkg/broker/internal/link"
 )
@@ -30,7 +32,11 @@ type Config struct {
 	Listen string
 	// Token is accepted, beside the one kept in Dir, whenever this Broker runs the server.
 	Token string
+	// Log, if set, hears when the server cannot write to its disk, and when it has recovered.
+	Log *zerolog.Logger
 }
+
+func (c Config) log() *zerolog.Logger { return cmp.Or(c.Log, new(zerolog.Nop())) }
 
 // Broker is a connection to a folder's server, which it may also be running. It is safe for concurrent use.
 type Broker struct {

@@ -22,6 +22,7 @@ const (
 	servingLock = "serving.lock" // held while the address file is true
 	addressFile = "address"      // "HOST:PORT SERVER_ID"
 	tokenFile   = "token"
+	roomFile    = "room" // written and removed, to see whether the disk has room
 )
 
 var errNotServing = errors.New("its broker is not serving")

@@ -1,8 +1,10 @@
 package embedded
 
 import (
+	"context"
 	"errors"
 	"net"
+	"sync"
 
 	"github.com/gofrs/flock"
 )
@@ -12,12 +14,14 @@ var errHeld = errors.New("another process holds it, so this one cannot listen: s
 
 // holder is a running server, with the locks that make it the folder's only one.
 type holder struct {
-	held, serving *flock.Flock
-	server        runningServer
+	held, serving  *flock.Flock
+	server         runningServer
+	failures       chan string // of writes to the disk
+	stopRestarting func()
 }
 
 func startHolder(f folder, config Config) (*holder, error) {
-	h := &holder{held: flock.New(f.path(holderLock)), serving: flock.New(f.path(servingLock))}
+	h := &holder{held: flock.New(f.path(holderLock)), serving: flock.New(f.path(servingLock)), stopRestarting: func() {}}
 	won, err := h.held.TryLock()
 	if err != nil {
 		return nil, err
@@ -28,6 +32,10 @@ func startHolder(f folder, config Config) (*holder, error) {
 	if err := h.serve(f, config); err != nil {
 		return nil, errors.Join(err, h.stop())
 	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var restarting sync.WaitGroup
+	restarting.Go(func() { h.restartAfterFailures(ctx, f, config) })
+	h.stopRestarting = func() { cancel(); restarting.Wait() }
 	return h, nil
 }
 
@@ -36,7 +44,8 @@ func (h *holder) serve(f folder, config Config) error {
 	if err != nil {
 		return err
 	}
-	if h.server, err = startServer(string(f), config.Listen, tokens{token, config.Token}); err != nil {
+	h.failures = make(chan string, 1)
+	if h.server, err = startServer(string(f), config.Listen, tokens{token, config.Token}, h.failures); err != nil {
 		return err
 	}
 	address := *h.server.Addr().(*net.TCPAddr)
@@ -50,10 +59,15 @@ func (h *holder) serve(f folder, config Config) error {
 }
 
 func (h *holder) stop() error {
+	h.stopRestarting()
+	return errors.Join(h.stopServer(), h.held.Close())
+}
+
+func (h *holder) stopServer() error {
 	err := h.serving.Close()
 	if h.server != nil {
 		h.server.Shutdown()
 		h.server.WaitForShutdown()
 	}
-	return errors.Join(err, h.held.Close())
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -20,8 +21,8 @@ type runningServer interface {
 	WaitForShutdown()
 }
 
-// startServer returns a server that is listening.
-func startServer(dir, listen string, accepted tokens) (runningServer, error) {
+// startServer returns a server that is listening. It offers the cause of each failed write to failures.
+func startServer(dir, listen string, accepted tokens, failures chan<- string) (runningServer, error) {
 	host, portText, err := net.SplitHostPort(cmp.Or(listen, "127.0.0.1:0"))
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if err != nil || portErr != nil {
@@ -41,8 +42,8 @@ func startServer(dir, listen string, accepted tokens) (runningServer, error) {
 	if err != nil {
 		return nil, err
 	}
-	fatal := make(fatalLog, 1)
-	s.SetLogger(fatal, false, false)
+	fatal := make(chan string, 1)
+	s.SetLogger(serverLog{fatal, failures}, false, false)
 	s.Start() // returns once it listens or has failed, which spares ReadyForConnections' 25 ms poll
 	select {
 	case reason := <-fatal:
@@ -64,18 +65,25 @@ func (t tokens) Check(client server.ClientAuthentication) bool {
 	})
 }
 
-// fatalLog keeps the first fatal line, the server's only account of a failed start, and drops the rest.
-type fatalLog chan string
+// serverLog passes on the server's only account of a failed start, or of a failed write, and drops the rest.
+type serverLog struct{ fatal, failures chan<- string }
 
-func (l fatalLog) Fatalf(format string, v ...any) {
-	select {
-	case l <- fmt.Sprintf(format, v...):
-	default:
+func (l serverLog) Fatalf(format string, v ...any) { offer(l.fatal, fmt.Sprintf(format, v...)) }
+
+func (l serverLog) Errorf(format string, v ...any) {
+	if line := fmt.Sprintf(format, v...); strings.Contains(strings.ToLower(line), "critical write error") {
+		offer(l.failures, line)
 	}
 }
 
-func (fatalLog) Errorf(string, ...any)  {}
-func (fatalLog) Warnf(string, ...any)   {}
-func (fatalLog) Noticef(string, ...any) {}
-func (fatalLog) Debugf(string, ...any)  {}
-func (fatalLog) Tracef(string, ...any)  {}
+func (serverLog) Warnf(string, ...any)   {}
+func (serverLog) Noticef(string, ...any) {}
+func (serverLog) Debugf(string, ...any)  {}
+func (serverLog) Tracef(string, ...any)  {}
+
+func offer(to chan<- string, line string) {
+	select {
+	case to <- line:
+	default:
+	}
+}
