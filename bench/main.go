@@ -30,6 +30,7 @@ var scenarios = []struct {
 	{"scaling", (*bench).scaling},
 	{"cold", (*bench).cold},
 	{"worker-memory", (*bench).workerMemory},
+	{"large-results", (*bench).largeResults},
 	{"size", (*bench).size},
 	{"caller-memory", (*bench).callerMemory},
 }

@@ -103,7 +103,7 @@ func play(role string, args []string) {
 	defer stop()
 	defer profile(os.Getenv(profileVariable), fmt.Sprintf("%s-%d", role, os.Getpid()))()
 	roles := map[string]func(context.Context, []string, func(string)){
-		"broker": runBroker, "bare": runBareWorker, "toolpool": runToolpoolWorker, "asynq": runAsynqWorker,
+		"broker": runBroker, "bare": runBareWorker, "toolpool": runToolpoolWorker, "asynq": runAsynqWorker, "mcp": runMCPServer,
 	}
 	roles[role](ctx, args, func(url string) { fmt.Println(url) })
 }

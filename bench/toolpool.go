@@ -22,6 +22,7 @@ func runToolpoolWorker(ctx context.Context, args []string, ready func(string)) {
 	flags := flag.NewFlagSet("toolpool", flag.ExitOnError)
 	url, redis := flags.String("nats", "", ""), flags.String("redis", "", "")
 	slots, extra, delay := flags.Int("slots", inFlight, ""), flags.Int("tools", 0, ""), flags.Duration("slow", 100*time.Millisecond, "")
+	large := flags.Bool("large", false, "")
 	check(flags.Parse(args))
 
 	quick := func(_ context.Context, j job) (string, error) { return j.answer(), nil }
@@ -36,6 +37,10 @@ func runToolpoolWorker(ctx context.Context, args []string, ready func(string)) {
 	}}
 	for i := range *extra {
 		config.Tools = append(config.Tools, tools.New("tool"+strconv.Itoa(i), description, quick, width, tools.ReadOnly()))
+	}
+	if *large {
+		fill := func(context.Context, struct{}) (string, error) { return largeText(), nil }
+		config.Tools = append(config.Tools, tools.New("large", description, fill, width))
 	}
 	if *redis != "" {
 		config.Cache = must(cache.NewRedis(*redis, zerolog.Nop()))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -87,7 +88,8 @@ func (t *Tool) invoke(ctx context.Context, args any) (protocol.Result, error) {
 	if call.Key == "" {
 		call.Key, call.Nonce = protocol.NewKey(protocol.NewID(), 0, 0), protocol.NewID()
 	}
-	return t.Run(WithCall(ctx, call), raw)
+	// An outer tool has more to do, so its time must not go in a wait for room.
+	return t.Run(room.With(WithCall(ctx, call), nil), raw)
 }
 
 func asJSON(args any) (json.RawMessage, error) {

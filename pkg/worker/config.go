@@ -13,6 +13,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
+const defaultMaxHeld = 64 << 20
+
 // Config says what a worker serves, and how. Only Tools is required.
 type Config struct {
 	// Pool defaults to "default".
@@ -29,6 +31,10 @@ type Config struct {
 	// DrainTimeout is how long tries may go on once the worker is stopping.
 	// It defaults to the longest tool timeout.
 	DrainTimeout time.Duration
+	// MaxHeldBytes bounds the results of over 256 KiB that are in memory at once, from the end of their try
+	// until they are stored. Others wait in temporary files, and a larger one goes alone. It defaults to 64 MiB.
+	// So a middleware that has a large result in hand must not wait for another from this worker.
+	MaxHeldBytes int
 	// OnResult hears of each result that this worker has stored, from many goroutines at once.
 	OnResult func(protocol.Result)
 	// Log is silent by default.
@@ -44,6 +50,9 @@ func (c Config) validate() error {
 	}
 	if c.DrainTimeout < 0 {
 		return errors.New("the drain timeout cannot be negative")
+	}
+	if c.MaxHeldBytes < 0 {
+		return errors.New("MaxHeldBytes cannot be negative")
 	}
 	named := map[string]bool{}
 	for i, tool := range c.Tools {

@@ -48,6 +48,7 @@ func (s *toolRunner) handle(d store.Delivery) {
 		log := &callLog{worker: w, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
 		x := &execution{toolRunner: s, delivery: d, earlier: earlier, id: call.IdempotencyKey(), run: call.Key.Run()}
 		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot}
+		defer x.gate.freeRoom()
 		err = x.execute()
 	}
 	switch later, isLater := errors.AsType[errNotYet](err); {

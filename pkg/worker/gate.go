@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -33,6 +34,8 @@ type gate struct {
 	log       *callLog
 	tried     *outcome // of the latest try
 	triedArgs json.RawMessage
+	// claim is the latest try's room for its result.
+	claim *room.Claim
 }
 
 type gateKey struct{}
@@ -84,14 +87,29 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if err := g.log.start(step.Event); err != nil {
 		return &outcome{err: errEnded}
 	}
+	g.claim.Release()
+	g.claim = g.worker.room.Claim()
 	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
 	o := g.tryUnlessDemanded(ctx, call)
 	span.EndTry(o.result, o.err)
+	if o.err == nil {
+		if err := g.claim.Keep(&o.result); err != nil {
+			o = &outcome{err: protocol.Classify(err)}
+		}
+	}
 	if o.err != nil {
+		g.claim.Release()
 		o.err = g.recordFailure(*o.err)
 	}
 	g.tried, g.triedArgs = o, call.Args
 	return o
+}
+
+// freeRoom is called once the call's result is stored, or never will be.
+func (g *gate) freeRoom() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.claim.Release()
 }
 
 // shouldMove reports whether the next try is better left to another worker. A middleware that tries

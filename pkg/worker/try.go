@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -21,7 +22,8 @@ const (
 	progressEvery = 50 * time.Millisecond
 )
 
-// try runs the tool once, and returns on time whether or not the tool does.
+// try runs the tool once, and returns on time whether or not the tool does. The time that its
+// output waits for room does not count.
 func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 	if cause := g.interrupted(ctx); cause != nil { // while the claim was being stored
 		cause.NoEffect = true
@@ -29,6 +31,7 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, g.spec.Timeout, g.timedOut)
 	defer cancel()
+	ctx = room.With(ctx, g.claim)
 	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try}), g.reporter())
 
 	answered, abandoned := make(chan *outcome), make(chan struct{})
@@ -53,10 +56,14 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 	}
 	cause := g.interrupted(ctx)
 	cancel()
+	grace := stopGrace
+	if g.claim.Waited() { // it has yet to read its output back
+		grace = g.spec.Timeout
+	}
 	select {
 	case o := <-answered:
 		return g.endLate(o, cause)
-	case <-time.After(stopGrace):
+	case <-time.After(grace):
 		g.worker.log.Warn().Str("tool", g.spec.Name).Str("key", string(call.Key)).
 			Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
 		g.slot.addStuck(1)
@@ -97,8 +104,11 @@ func (s *toolRunner) panicked(key protocol.Key, value any) *protocol.Error {
 	return &protocol.Error{Kind: protocol.KindFailed, Message: "it crashed with an internal error", Detail: detail}
 }
 
-// endLate ends a try with cause, though the tool has answered since.
+// endLate ends a try with cause, though the tool has answered since. An answer that only waited for room stands.
 func (g *gate) endLate(late *outcome, cause *protocol.Error) *outcome {
+	if g.claim.Waited() && (late.err == nil || !lifecycle.CutShort(late.err)) {
+		return late
+	}
 	cause.NoEffect = late.err != nil && late.err.NoEffect
 	if !cause.NoEffect {
 		g.noteLate(late)

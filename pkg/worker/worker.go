@@ -23,6 +23,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/reuse"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -45,6 +46,7 @@ type Worker struct {
 	// life outlasts Run's context, so that the results of a drain are stored.
 	life            context.Context
 	handlers, tries *reuse.Goroutines
+	room            *room.Room
 	running         running
 	peers           peers
 	cancels         cancels
@@ -94,6 +96,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	defer endLife()
 	w.life, w.handlers, w.tries = life, reuse.Until(life.Done()), reuse.Until(life.Done())
 	watching.Go(func() { w.store.WatchSpace(life, w.log) })
+	w.room = room.New(life, cmp.Or(w.config.MaxHeldBytes, defaultMaxHeld))
 
 	stopWatching, err := w.store.Live.WatchStops(w.identity.ID, w.running.stop)
 	if err != nil {

@@ -13,22 +13,26 @@ import (
 
 	"golang.org/x/net/html/charset"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // ReadBody reads a response's body, which may be up to limit bytes once it is decompressed.
+// With a large one in hand, it waits for the worker to have room.
 func ReadBody(response *http.Response, limit int) ([]byte, error) {
 	if response.ContentLength > int64(limit) && response.Request.Method != http.MethodHead {
 		return nil, TooLarge(limit)
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+	body := room.NewBuffer(response.Request.Context())
+	defer body.Close()
+	_, err := body.ReadFrom(io.LimitReader(response.Body, int64(limit)+1))
 	switch {
 	case err != nil:
 		return nil, Unanswered(fmt.Errorf("the answer (%s) broke off: %w", Status(response), err), true)
-	case len(body) > limit:
+	case body.Len() > limit:
 		return nil, TooLarge(limit)
 	}
-	return body, nil
+	return body.Bytes()
 }
 
 // TooLarge is the error for an answer of more than limit bytes.
@@ -54,7 +58,7 @@ func Result(response *http.Response, body []byte) protocol.Result {
 	if len(body) > 0 && isFile && !textTypes.MatchString(mediaType) {
 		return protocol.Result{Parts: []protocol.Part{{MediaType: mediaType, Data: body}}}
 	}
-	if encoding, _, declared := charset.DetermineEncoding(body, response.Header.Get("Content-Type")); declared || !isUTF8 {
+	if encoding, name, declared := charset.DetermineEncoding(body, response.Header.Get("Content-Type")); declared && name != "utf-8" || !isUTF8 {
 		body, _ = encoding.NewDecoder().Bytes(body) // it replaces what it cannot read
 	}
 	return protocol.Result{Content: strings.ToValidUTF8(strings.TrimPrefix(string(body), "\uFEFF"), "\uFFFD")}

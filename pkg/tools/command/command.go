@@ -20,6 +20,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/subprocess"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -87,7 +88,8 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	if err != nil {
 		return protocol.Result{}, notRun(err)
 	}
-	stdout := &capped{limit: r.maxOutput, overflow: func() { stop(tooMuchOutput(r.maxOutput, r.repeatable)) }}
+	stdout := &capped{all: room.NewBuffer(ctx), limit: r.maxOutput, overflow: func() { stop(tooMuchOutput(r.maxOutput, r.repeatable)) }}
+	defer stdout.all.Close()
 	stderr := new(tail)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 
@@ -98,9 +100,9 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	case stdout.overflowed:
 		return protocol.Result{}, context.Cause(ctx)
 	case err == nil:
-		return result(stdout.text), nil
+		return result(stdout.all)
 	}
-	return protocol.Result{}, failure(ctx, err, cmp.Or(lastOutput(stderr.text), lastOutput(stdout.text)))
+	return protocol.Result{}, failure(ctx, err, cmp.Or(lastOutput(stderr.text), lastOutput(stdout.end.text)))
 }
 
 func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, error) {

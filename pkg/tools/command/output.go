@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -12,27 +13,28 @@ const quotedBytes = 2048
 
 // capped keeps what is written to it, up to a limit.
 type capped struct {
-	text       []byte
+	all        *room.Buffer
+	end        tail
 	limit      int
 	overflow   func()
 	overflowed bool
 }
 
 func (c *capped) Write(p []byte) (int, error) {
-	if len(p) > c.limit-len(c.text) {
+	if len(p) > c.limit-c.all.Len() {
 		c.overflowed = true
 		c.overflow()
 		return 0, io.ErrShortWrite
 	}
-	c.text = append(c.text, p...)
-	return len(p), nil
+	_, _ = c.end.Write(p)
+	return c.all.Write(p)
 }
 
 // tail keeps the end of what is written to it: enough for lastOutput to see that it was cut.
 type tail struct{ text []byte }
 
 func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p...)
+	t.text = append(t.text, p[max(len(p)-(quotedBytes+1), 0):]...)
 	if extra := len(t.text) - (quotedBytes + 1); extra > 0 {
 		t.text = append(t.text[:0], t.text[extra:]...)
 	}
@@ -47,7 +49,8 @@ func lastOutput(output []byte) string {
 }
 
 // result is stdout without its last line break.
-func result(stdout []byte) protocol.Result {
-	text := strings.TrimSuffix(strings.TrimSuffix(string(stdout), "\n"), "\r")
-	return protocol.Result{Content: strings.ToValidUTF8(text, "\uFFFD")}
+func result(stdout *room.Buffer) (protocol.Result, error) {
+	text, err := stdout.Text()
+	text = strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r")
+	return protocol.Result{Content: strings.ToValidUTF8(text, "\uFFFD")}, err
 }

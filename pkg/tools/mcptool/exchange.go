@@ -4,11 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"sync"
 	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -17,6 +19,8 @@ import (
 // been through float64.
 type exchange struct {
 	repeatable bool
+	// isCall says that the request is tools/call.
+	isCall bool
 	// headers are the Mcp-Param headers of a call over HTTP.
 	headers map[string]string
 	// id is the request's, over HTTP.
@@ -25,8 +29,10 @@ type exchange struct {
 	response atomic.Pointer[jsonrpc.Response]
 	// refusal, if set, is an error that needs no further classifying.
 	refusal atomic.Pointer[protocol.Error]
-	done    <-chan struct{}
-	cancel  context.CancelFunc
+	// receiving is held while an event that has come waits for room, and is read.
+	receiving sync.Mutex
+	done      <-chan struct{}
+	cancel    context.CancelFunc
 }
 
 type exchangeKey struct{}
@@ -51,6 +57,8 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 	defer x.cancel()
 	x.done = ctx.Done()
 	err := send(context.WithValue(ctx, exchangeKey{}, x))
+	x.receiving.Lock()
+	defer x.receiving.Unlock()
 	switch response := x.response.Load(); {
 	case response != nil && response.Error != nil:
 		return nil, rpcFailure(response.Error, x.repeatable)
@@ -62,6 +70,17 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 		err = errors.New("its answer came on another request's stream")
 	}
 	return nil, httpcall.Unanswered(err, x.sent.Load())
+}
+
+// standIn returns an empty response to give the SDK in place of a call's large one, or else nil.
+// The SDK would make several copies, and none is used.
+func (x *exchange) standIn() []byte {
+	response := x.response.Load()
+	if !x.isCall || response == nil || len(response.Result) <= room.Small {
+		return nil
+	}
+	short, _ := jsonrpc.EncodeMessage(&jsonrpc.Response{ID: response.ID, Result: json.RawMessage(`{"content":[]}`)}) // it always encodes
+	return short
 }
 
 // abort ends this request, and leaves the session to the others.

@@ -1,6 +1,7 @@
 package mcptool
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -86,7 +87,9 @@ func (r *remote) inspect(x *exchange, response *http.Response) error {
 	case httpcall.AsksToResend(status):
 		return nil
 	case status/100 == 2 && httpcall.MediaType(response, nil) == "text/event-stream":
-		response.Body = &eventTap{ReadCloser: response.Body, exchange: x, limit: r.mount.MaxMessageBytes}
+		response.Body = &eventTap{
+			Closer: response.Body, ctx: response.Request.Context(), body: bufio.NewReader(response.Body), exchange: x, limit: r.mount.MaxMessageBytes,
+		}
 		return nil
 	}
 	body, err := httpcall.ReadBody(response, r.mount.MaxMessageBytes)
@@ -109,6 +112,9 @@ func (r *remote) inspect(x *exchange, response *http.Response) error {
 		return refusal
 	case !answered:
 		return unusableReply(body, x.repeatable)
+	}
+	if short := x.standIn(); short != nil {
+		response.Body = io.NopCloser(bytes.NewReader(short))
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (m *mount) sendRounds(ctx context.Context, session *mcp.ClientSession, tool
 
 // send makes one round of a call.
 func (m *mount) send(ctx context.Context, session *mcp.ClientSession, tool target, params *mcp.CallToolParams) (json.RawMessage, *protocol.Error) {
-	x := &exchange{repeatable: tool.effect.Repeatable(), headers: tool.headers}
+	x := &exchange{repeatable: tool.effect.Repeatable(), isCall: true, headers: tool.headers}
 	raw, failure := x.run(ctx, func(ctx context.Context) error {
 		_, err := session.CallTool(ctx, params)
 		return err

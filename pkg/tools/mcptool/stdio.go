@@ -147,8 +147,10 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)
-		if err == nil && p.deliver(message) {
-			return message, nil
+		if err == nil {
+			if message = p.deliver(message); message != nil {
+				return message, nil
+			}
 		}
 		p.log.print("stdout", line)
 		switch {
@@ -161,20 +163,23 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 	}
 }
 
-// deliver shows a response to its exchange, and reports whether the SDK can use the message.
-func (p *process) deliver(message jsonrpc.Message) bool {
+// deliver shows a response to its exchange, and returns the message for the SDK, or nil if that cannot use it.
+func (p *process) deliver(message jsonrpc.Message) jsonrpc.Message {
 	response, ok := message.(*jsonrpc.Response)
 	if !ok {
-		return true
+		return message
 	}
 	if _, isText := response.ID.Raw().(string); isText { // our ids are numbers
-		return false
+		return nil
 	}
 	p.responded = true
 	if x := p.pending.answer(response.ID); x != nil {
 		x.response.Store(response)
+		if short := x.standIn(); short != nil {
+			message, _ = jsonrpc.DecodeMessage(short)
+		}
 	}
-	return true
+	return message
 }
 
 // rejectRequest ends the request that a reply was meant for.
