@@ -12,7 +12,9 @@ var hints = []struct {
 	pattern         *regexp.Regexp
 	advice, command string
 }{
-	{regexp.MustCompile(`the pool is full: its unfinished`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
+	{regexp.MustCompile(`the pool has format 1: upgrade it`), "To upgrade it: ", "orchestrator pool --upgrade"},
+	{regexp.MustCompile(`the pool is full: agents' runs`), "To let finished runs expire: ", "orchestrator pool --run-retention 30d"},
+	{regexp.MustCompile(`the pool is full: its (unfinished|newest)`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
 	{regexp.MustCompile(`has reached its max_bytes`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
 	{regexp.MustCompile(`the broker will be full first`), "To lower the budget: ", "orchestrator pool --max-bytes SIZE"},
 	{regexp.MustCompile(`^([\w-]+) is paused: `), "To resume it: ", "orchestrator tools resume $1"},

@@ -98,7 +98,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
 		c, err := d.Store().Calls.Get(ctx, call.Key)
 		if errors.Is(err, store.ErrNotFound) {
-			if d.Store().Known().Upkeep.Trimmed.Before(r.turnStored) {
+			if !d.Store().Retention.MayHaveTrimmed(d.Store().Known(), r.turnStored) {
 				results[i] = notRun(call)
 			}
 			continue

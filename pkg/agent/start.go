@@ -88,6 +88,9 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	if err := dispatch.CheckLabels(head.Scope, head.Meta); err != nil {
 		return err
 	}
+	if err := a.dispatcher.CheckRoom(ctx); err != nil {
+		return err
+	}
 	if head.ID == "" {
 		head.ID = protocol.NewID()
 		return nil
@@ -97,10 +100,14 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	}
 	_, noRun := st.Runs.Get(ctx, head.ID)
 	newest, err := st.Calls.Newest(ctx, store.Selection{Run: head.ID}) // a batch may have the id
-	if noRun == nil || newest > 0 {
+	receipt, receiptErr := st.Receipts.Get(ctx, head.ID)
+	switch {
+	case noRun == nil || newest > 0:
 		return idTaken(head.ID)
+	case receipt != nil:
+		return dispatch.Errorf(dispatch.ErrConflict, "the id %s is taken by a run or batch that has ended, and is no longer stored: use another id", head.ID)
 	}
-	return err
+	return errors.Join(err, receiptErr)
 }
 
 // Resume goes on with a run, as Run would have. An orchestrator that is still driving it stops

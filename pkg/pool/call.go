@@ -14,7 +14,7 @@ import (
 // Options hold for every call of a batch. The zero Options suit most.
 type Options struct {
 	// Run is the batch's id, and is random by default. Repeating a batch under its id attaches to
-	// the stored calls, and runs none twice. Other calls under that id are ErrConflict.
+	// the stored calls, and runs none twice within the retention. Other calls under that id are ErrConflict.
 	Run string
 	// Scope (the tenant) and Meta (the user, say) reach the tool, and enter the cache key.
 	Scope string
@@ -69,7 +69,7 @@ func (p *Pool) CallAll(ctx context.Context, calls []protocol.ToolCall, opts Opti
 }
 
 func (o Options) turn() dispatch.Turn {
-	turn := dispatch.Turn{Run: o.Run, Detach: o.Detach, WaitForApproval: o.WaitForApproval, OnUpdate: o.OnUpdate}
+	turn := dispatch.Turn{Run: o.Run, Chosen: o.Run != "", Detach: o.Detach, WaitForApproval: o.WaitForApproval, OnUpdate: o.OnUpdate}
 	if turn.Run == "" {
 		turn.Run, turn.Fresh = protocol.NewID(), true
 	}

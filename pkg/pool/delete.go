@@ -12,7 +12,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Delete removes a finished run or batch, with its calls and their bodies. An unfinished one is
+// Delete removes a finished run or batch, with its calls, their bodies and its receipt. An unfinished one is
 // ErrConflict. It first waits until the newest call is a lease old, since a worker trusts a
 // younger call to exist.
 func (p *Pool) Delete(ctx context.Context, run string) error {
@@ -32,7 +32,7 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 		return err
 	}
 	if !isRun && newest.Seq == 0 {
-		if remains, err := p.stored().Events.Any(ctx, run); !remains {
+		if remains, err := p.stored().Retention.Remains(ctx, run); !remains {
 			return cmp.Or(err, p.dispatcher().NoRun(run))
 		}
 	}

@@ -45,7 +45,7 @@ func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*history.Entry, e
 			return
 		}
 		for err == nil {
-			var now store.Checkpoint
+			var now store.Position
 			if now, err = p.nextEnd(ctx); err != nil {
 				break
 			}
@@ -63,9 +63,9 @@ func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*history.Entry, e
 	}
 }
 
-func (p *Pool) nextEnd(ctx context.Context) (store.Checkpoint, error) {
+func (p *Pool) nextEnd(ctx context.Context) (store.Position, error) {
 	if err := sleep.For(ctx, followEvery); err != nil {
-		return store.Checkpoint{}, err
+		return store.Position{}, err
 	}
 	extent, err := p.stored().Retention.Extent(ctx)
 	return extent.End, err

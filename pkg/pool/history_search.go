@@ -38,7 +38,7 @@ func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*hi
 }
 
 // plan returns the narrowest search that holds every match of f, and the pool's present end.
-func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.Checkpoint, err error) {
+func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.Position, err error) {
 	if err := f.Validate(); err != nil {
 		return q, end, err
 	}

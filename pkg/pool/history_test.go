@@ -122,7 +122,7 @@ func TestACallWithCopiesIsListedOnceWithItsFinalArguments(t *testing.T) {
 
 func TestAnOverdueCallIsNotListedAsPending(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t, longLease)
+	f := pooltest.NewFleet(t)
 	f.Register(pooltest.NewProbe("later", nil, tools.OnDemand()).Tool)
 	f.Queue(pool.Options{Run: "r", Deadline: 50 * time.Millisecond}, pooltest.ToolCall("later", `{}`))
 	pooltest.Eventually(t, "it is a timeout", func() bool { return len(listed(f, pool.Filter{Kind: protocol.KindTimeout})) == 1 })

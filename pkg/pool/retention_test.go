@@ -32,17 +32,17 @@ func TestWaitingCallsAreKeptAndDoNotPinTheFront(t *testing.T) {
 	large := argsOfSize(300 << 10)
 	results := f.Queue(pool.Options{Run: "old"}, pooltest.ToolCall("later", large), pooltest.ToolCall("gated", large))
 	queued, before := must(f.Store().Calls.Get(f.Ctx, "old.0.0")).Queued, must(f.Info(f.Ctx)).Bytes
-	for range 2 { // the second time moves the copies
+	for range 2 {
 		pooltest.WantAll(t, must(f.CallAll(f.Ctx, pooltest.Calls("echo", 20), pool.Options{})), "ok")
 		f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: pooltest.Lease}))
 		pooltest.Eventually(t, "only the waiting calls are left", func() bool { return must(f.Info(f.Ctx)).Calls == 2 })
 		f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: time.Hour}))
 	}
 	if now := must(f.Store().Calls.Get(f.Ctx, "old.0.0")).Queued; !now.Equal(queued) {
-		t.Errorf("the moves changed the call's time from %s to %s", queued, now)
+		t.Errorf("trimming changed the call's time from %s to %s", queued, now)
 	}
 	if after := must(f.Info(f.Ctx)).Bytes; after > before+100<<10 {
-		t.Errorf("the moves grew the pool from %d to %d bytes", before, after)
+		t.Errorf("trimming grew the pool from %d to %d bytes", before, after)
 	}
 	f.Must(f.Approve(f.Ctx, "old.0.1", pool.Approval{}))
 	f.Serve(later.Tool)
@@ -78,7 +78,7 @@ func TestAFullPoolRefusesAndStillFinishes(t *testing.T) {
 			f.Register(pay.Tool)
 			calls := slices.Repeat([]protocol.ToolCall{pooltest.ToolCall("pay", argsOfSize(c.size))}, 1000)
 			accepted, err := f.CallAll(f.Ctx, calls, pool.Options{Run: "r", Detach: true})
-			wantError(t, err, pool.ErrFull, "raise the budget")
+			wantError(t, err, pool.ErrFull, "of them to pay")
 			if held := must(f.Info(f.Ctx)).Bytes; len(accepted) == 0 || held > int64(c.budget) {
 				t.Fatalf("it accepted %d calls in %d bytes", len(accepted), held)
 			}

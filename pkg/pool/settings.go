@@ -16,9 +16,13 @@ type Info struct {
 	Settings protocol.Settings `json:"settings"`
 	// Format is that of the stored data. Upgrade raises it.
 	Format int `json:"format"`
-	// Calls counts the stored calls, and Bytes what they and their results take of the budget.
+	// Calls counts the stored calls, and Bytes what they, their results and agents' runs take of the budget.
 	Calls int   `json:"calls"`
 	Bytes int64 `json:"bytes"`
+	// RunBytes is the runs' part of Bytes.
+	RunBytes int64 `json:"run_bytes"`
+	// ReceiptBytes keep the ids of trimmed calls from running again. They lie outside the budget.
+	ReceiptBytes int64 `json:"receipt_bytes"`
 }
 
 // Info reads the pool's settings and size.
@@ -28,7 +32,10 @@ func (p *Pool) Info(ctx context.Context) (Info, error) {
 		return Info{}, err
 	}
 	extent, err := p.stored().Retention.Extent(ctx)
-	return Info{Name: p.Name(), Settings: catalog.Settings, Format: catalog.Format, Calls: int(extent.Calls), Bytes: extent.Bytes}, err
+	return Info{
+		Name: p.Name(), Settings: catalog.Settings, Format: catalog.Format,
+		Calls: int(extent.Calls), Bytes: extent.Bytes, RunBytes: extent.RunBytes, ReceiptBytes: extent.ReceiptBytes,
+	}, err
 }
 
 // Configure changes the settings whose fields are not zero. Running processes follow within a lease.
@@ -40,6 +47,9 @@ func (p *Pool) Configure(ctx context.Context, change protocol.Settings) error {
 	settings := change.Over(catalog.Settings)
 	if err := settings.Validate(); err != nil {
 		return dispatch.Invalid(err)
+	}
+	if change.RunRetention > 0 && catalog.Format < 2 {
+		return dispatch.Errorf(ErrConflict, "runs cannot expire, as %w", store.ErrFormat)
 	}
 	defer p.dispatcher().Refresh()
 	if err = p.stored().Config.Change(ctx, change); err != nil && settings.Replicas > catalog.Settings.Replicas {

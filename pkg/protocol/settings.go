@@ -6,13 +6,16 @@ import (
 	"time"
 )
 
+// KeepRuns, as a RunRetention, undoes an earlier one.
+const KeepRuns time.Duration = -1
+
 // Settings are stored in a pool, and hold for every process that uses it. Zero fields take defaults.
 type Settings struct {
 	// Replicas is the number of broker machines that keep a copy. It defaults to 1.
 	Replicas int `json:"replicas"`
 	// Retention is how long a finished call is kept. It defaults to 7 days.
 	Retention time.Duration `json:"retention_ns"`
-	// MaxBytes is the size budget for calls and results. It defaults to 4 GiB.
+	// MaxBytes is the size budget for calls, results and runs. It defaults to 4 GiB.
 	MaxBytes int64 `json:"max_bytes"`
 	// Lease is how long a silent worker keeps its calls. It defaults to 10 s.
 	Lease time.Duration `json:"lease_ns"`
@@ -22,6 +25,9 @@ type Settings struct {
 	WorkerWait time.Duration `json:"worker_wait_ns"`
 	// ApprovalWait is how long a call waits for approval. It defaults to 3 days.
 	ApprovalWait time.Duration `json:"approval_wait_ns"`
+	// RunRetention is how long a finished agent's run is kept, or a thread after its last run.
+	// By default, and with KeepRuns, they stay until they are deleted.
+	RunRetention time.Duration `json:"run_retention_ns,omitempty"`
 }
 
 // WithDefaults returns s with its zero fields filled in.
@@ -37,6 +43,7 @@ func (s Settings) Over(base Settings) Settings {
 	return Settings{
 		Replicas:     cmp.Or(s.Replicas, base.Replicas),
 		Retention:    cmp.Or(s.Retention, base.Retention),
+		RunRetention: cmp.Or(s.RunRetention, base.RunRetention),
 		MaxBytes:     cmp.Or(s.MaxBytes, base.MaxBytes),
 		Lease:        cmp.Or(s.Lease, base.Lease),
 		MaxBodyBytes: cmp.Or(s.MaxBodyBytes, base.MaxBodyBytes),
@@ -55,6 +62,8 @@ func (s Settings) Validate() error {
 		return errors.New("the lease must be at least 200ms")
 	case s.Retention < s.Lease:
 		return errors.New("the retention must be at least as long as the lease, which is " + s.Lease.String())
+	case s.RunRetention != 0 && s.RunRetention != KeepRuns && s.RunRetention < s.Lease:
+		return errors.New("the run retention must be at least as long as the lease, which is " + s.Lease.String())
 	case s.MaxBytes < 64<<10:
 		return errors.New("the size budget must be at least 64 KiB")
 	case s.MaxBodyBytes < 1<<10:

@@ -84,6 +84,9 @@ func (x *execution) execute() error {
 	if cancelled || err != nil {
 		return err
 	}
+	if barred, err := x.endIfTrimmedBefore(); barred || err != nil {
+		return err
+	}
 	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
 	// read first, so that it does not use up the rate if it has ended.
 	if x.earlier > 0 || log.call.Approved || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
@@ -97,6 +100,19 @@ func (x *execution) execute() error {
 	}
 	x.readsLogFirst.Store(true)
 	return x.yield()
+}
+
+// endIfTrimmedBefore ends a call that may repeat one which ran and was trimmed while it was on its way.
+func (x *execution) endIfTrimmedBefore() (bool, error) {
+	w, log := x.worker, x.gate.log
+	bar, err := w.store.Receipts.Bar(w.life, log.call)
+	if err != nil || bar == nil {
+		return false, err
+	}
+	if err := log.read(); err != nil || log.last.Try > 0 || log.last.Finished() {
+		return false, err
+	}
+	return true, log.fail(bar)
 }
 
 // advance does what the lifecycle says of the call.

@@ -65,7 +65,7 @@ func TestABrokerThatComesBackEmptyIsSetUpAgain(t *testing.T) {
 	f.Must(os.RemoveAll(dir))
 	broker.Restart()
 	pay.Release()
-	pooltest.Want(t, results()[0], "outcome_unknown", "no longer has its history")
+	pooltest.Want(t, results()[0], "outcome_unknown", "no longer has its result")
 	pooltest.Eventually(t, "the tool is offered", func() bool { return len(must(f.Specs(f.Ctx))) == 1 })
 	pooltest.Want(t, f.Do("pay", `{}`), "ok")
 	pay.WantRuns(t, 2)

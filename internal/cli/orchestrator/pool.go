@@ -14,14 +14,15 @@ import (
 )
 
 type poolCommand struct {
-	Replicas     *int     `placeholder:"N" help:"How many broker machines keep a copy, from 1 to 5."`
-	Retention    period   `placeholder:"DURATION" help:"How long a finished call is kept."`
-	MaxBytes     byteSize `placeholder:"SIZE" help:"The size budget for calls and results."`
-	Lease        period   `placeholder:"DURATION" help:"How long a silent worker keeps its calls."`
-	MaxBodyBytes byteSize `placeholder:"SIZE" help:"The most that a call's arguments, or a result, may take."`
-	WorkerWait   period   `placeholder:"DURATION" help:"How long a call waits while its tool has no live worker."`
-	ApprovalWait period   `placeholder:"DURATION" help:"How long a call waits for approval."`
-	Upgrade      bool     `help:"Raise the pool to the newest format, for good. Earlier releases can no longer open it."`
+	Replicas     *int      `placeholder:"N" help:"How many broker machines keep a copy, from 1 to 5."`
+	Retention    period    `placeholder:"DURATION" help:"How long a finished call is kept."`
+	RunRetention runPeriod `placeholder:"DURATION" help:"How long a finished run is kept, or a thread after its last run. The default is forever."`
+	MaxBytes     byteSize  `placeholder:"SIZE" help:"The size budget for calls, results and runs."`
+	Lease        period    `placeholder:"DURATION" help:"How long a silent worker keeps its calls."`
+	MaxBodyBytes byteSize  `placeholder:"SIZE" help:"The most that a call's arguments, or a result, may take."`
+	WorkerWait   period    `placeholder:"DURATION" help:"How long a call waits while its tool has no live worker."`
+	ApprovalWait period    `placeholder:"DURATION" help:"How long a call waits for approval."`
+	Upgrade      bool      `help:"Raise the pool to the newest format, for good. Earlier releases can no longer open it."`
 }
 
 func (*poolCommand) Help() string {
@@ -31,12 +32,13 @@ Examples:
 
 	orchestrator pool
 	orchestrator pool --retention 30d --max-bytes 20GiB
+	orchestrator pool --run-retention 90d
 	orchestrator pool --upgrade`
 }
 
 func (c *poolCommand) Run(ctx context.Context, p *cli.Process) error {
 	change := protocol.Settings{
-		Retention: time.Duration(c.Retention), MaxBytes: int64(c.MaxBytes), Lease: time.Duration(c.Lease),
+		Retention: time.Duration(c.Retention), RunRetention: time.Duration(c.RunRetention), MaxBytes: int64(c.MaxBytes), Lease: time.Duration(c.Lease),
 		MaxBodyBytes: int(c.MaxBodyBytes), WorkerWait: time.Duration(c.WorkerWait), ApprovalWait: time.Duration(c.ApprovalWait),
 	}
 	if c.Replicas != nil {
@@ -87,8 +89,11 @@ func poolRows(info pool.Info) [][]string {
 		{"format", strconv.Itoa(info.Format)},
 		{"calls", humanize.Comma(int64(info.Calls))},
 		{"size", humanize.IBytes(uint64(info.Bytes))},
+		{"size of runs", humanize.IBytes(uint64(info.RunBytes))},
+		{"receipts", humanize.IBytes(uint64(info.ReceiptBytes))},
 		{"replicas", strconv.Itoa(settings.Replicas)},
 		{"retention", duration.Value(settings.Retention).String()},
+		{"run-retention", runPeriod(settings.RunRetention).String()},
 		{"max-bytes", humanize.IBytes(uint64(settings.MaxBytes))},
 		{"lease", duration.Value(settings.Lease).String()},
 		{"max-body-bytes", humanize.IBytes(uint64(settings.MaxBodyBytes))},

@@ -11,6 +11,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/input/duration"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // errZero refuses a zero, which would look like a flag that was not given.
@@ -26,6 +27,27 @@ func (p *period) UnmarshalText(text []byte) error {
 		return errZero
 	}
 	return err
+}
+
+// runPeriod is a period, or else "forever".
+type runPeriod time.Duration
+
+func (p *runPeriod) UnmarshalText(text []byte) error {
+	if strings.EqualFold(string(text), "forever") {
+		*p = runPeriod(protocol.KeepRuns)
+		return nil
+	}
+	if err := (*period)(p).UnmarshalText(text); err != nil {
+		return fmt.Errorf(`%w; to keep runs, write "forever"`, err)
+	}
+	return nil
+}
+
+func (p runPeriod) String() string {
+	if p <= 0 {
+		return "forever"
+	}
+	return duration.Value(p).String()
 }
 
 // byteSize is a flag's size that is more than zero if it is given.

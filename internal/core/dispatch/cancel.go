@@ -52,7 +52,7 @@ func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Resu
 	if err := d.store.Cancels.Add(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
 		return nil, err
 	}
-	return d.endAll(ctx, sel, 0, store.ErrCancelled, before.End.Events)
+	return d.endAll(ctx, sel, 0, store.ErrCancelled, before)
 }
 
 // NoRun is the error for a run that the pool lacks.

@@ -18,14 +18,14 @@ const endAtOnce = 1024
 
 // EndAll ends the selected calls from sequence seq on.
 func (d *Dispatcher) EndAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error) error {
-	_, err := d.endAll(ctx, sel, seq, cause, math.MaxUint64)
+	_, err := d.endAll(ctx, sel, seq, cause, store.Extent{End: store.Position{Events: math.MaxUint64}})
 	return err
 }
 
 // endAll ends the queued calls before those that hold a slot, or each freed slot would begin another.
-// It returns, in call order, the results that cause gave after the event with sequence since, whoever wrote them.
-func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error, since uint64) ([]protocol.Result, error) {
-	e := &ending{store: d.store, cause: cause, since: since}
+// It returns, in call order, the results that cause gave since the pool had the extent before, whoever wrote them.
+func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64, cause *protocol.Error, before store.Extent) ([]protocol.Result, error) {
+	e := &ending{store: d.store, cause: cause, since: before.End.Events}
 	queued, queuedCtx := errgroup.WithContext(ctx)
 	queued.SetLimit(endAtOnce)
 	for c, err := range d.store.Calls.ListMany(queuedCtx, sel, seq) {
@@ -47,7 +47,7 @@ func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64
 	if err := running.Wait(); err != nil {
 		return nil, err
 	}
-	return e.results(ctx)
+	return e.results(ctx, sel, before)
 }
 
 // ending is one endAll in progress.
@@ -58,12 +58,7 @@ type ending struct {
 
 	mu    sync.Mutex
 	begun []*store.Call
-	ended []endedCall
-}
-
-type endedCall struct {
-	seq    uint64
-	result *protocol.Result
+	ended []*protocol.Result
 }
 
 func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
@@ -75,7 +70,7 @@ func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
 	case err != nil:
 		return err
 	case last.Finished():
-		e.keep(c, last)
+		e.keep(last)
 	case last.Try == 0 && c.After(last).Understood():
 		return e.end(ctx, c)
 	default:
@@ -89,28 +84,40 @@ func (e *ending) endUnlessBegun(ctx context.Context, c *store.Call) error {
 func (e *ending) end(ctx context.Context, c *store.Call) error {
 	last, err := e.store.End(ctx, c, e.cause)
 	if err == nil {
-		e.keep(c, last)
+		e.keep(last)
 	}
 	return err
 }
 
 // keep passes over a call that came to its own end meanwhile.
-func (e *ending) keep(c *store.Call, finished *store.Event) {
+func (e *ending) keep(finished *store.Event) {
 	if failure := finished.Result.Error; finished.Seq > e.since && failure != nil && failure.Message == e.cause.Message {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		e.ended = append(e.ended, endedCall{c.Seq, finished.Result})
+		e.ended = append(e.ended, finished.Result)
 	}
 }
 
 // results leaves out the calls that were trimmed meanwhile, whose empty logs did not mean that they never ran.
-func (e *ending) results(ctx context.Context) (results []protocol.Result, _ error) {
-	extent, err := e.store.Retention.Extent(ctx)
-	for _, c := range e.ended {
-		if c.seq >= extent.FirstCall {
-			results = append(results, *c.result)
+func (e *ending) results(ctx context.Context, sel store.Selection, before store.Extent) (results []protocol.Result, _ error) {
+	now, err := e.store.Retention.Extent(ctx)
+	if err != nil || len(e.ended) == 0 {
+		return nil, err
+	}
+	trimmed, stored := now.FirstEvent > max(before.FirstEvent, 1), map[protocol.Key]bool{}
+	if trimmed {
+		for c, err := range e.store.Calls.ListMany(ctx, sel, 0) {
+			if err != nil {
+				return nil, err
+			}
+			stored[c.Key] = true
+		}
+	}
+	for _, result := range e.ended {
+		if !trimmed || stored[result.Key] {
+			results = append(results, *result)
 		}
 	}
 	slices.SortFunc(results, func(a, b protocol.Result) int { return a.Key.Compare(b.Key) })
-	return slices.CompactFunc(results, func(a, b protocol.Result) bool { return a.Key == b.Key }), err // a call may have copies
+	return slices.CompactFunc(results, func(a, b protocol.Result) bool { return a.Key == b.Key }), nil // a call may have copies
 }

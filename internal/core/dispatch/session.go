@@ -2,8 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +21,8 @@ type Turn struct {
 	Number int
 	// Fresh says that Run was just generated, so that no other process can submit under it.
 	Fresh bool
+	// Chosen says that the caller chose Run, and may have submitted these calls before.
+	Chosen bool
 	// Single says that the turn has one call, which is cheaper to listen for.
 	Single bool
 	// Resumed, if set, is when the turn was first made. A stored call then wins over a different
@@ -42,6 +42,7 @@ type Session struct {
 	// listening is the store's Reconnected, as of when no cancellation had been missed.
 	listening atomic.Value
 	attached  atomic.Bool
+	receipt   atomic.Pointer[receiptLook]
 	lookedAt  sync.Map // the tools whose queues have been checked for a pause
 
 	mu      sync.Mutex
@@ -93,20 +94,23 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if s.cancelled.Load() {
 		refuse(c, store.ErrCancelled)
 	}
+	covered, err := s.checkReceipt(ctx, c, view)
+	if err != nil {
+		return nil, err
+	}
 	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
 	s.track(t)
 	// A large body is stored before its call, and would stay behind if that turned out to be stored already.
-	if view.full || !s.turn.Resumed.IsZero() || !s.turn.Fresh && len(c.Args) > largeArgs {
-		if err := t.attach(ctx); err != nil {
+	if covered || view.full != nil || !s.turn.Resumed.IsZero() || !s.turn.Fresh && len(c.Args) > largeArgs {
+		if err := t.attach(ctx, covered); err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case t.stored:
 		return t, nil
-	case view.full:
-		return nil, fmt.Errorf("%w: its unfinished and newest calls take its budget of %d bytes; "+
-			"let workers catch up, or raise the budget", store.ErrFull, s.store.Settings().MaxBytes)
+	case view.full != nil:
+		return nil, view.full
 	}
 	queue := c.Name
 	if c.Lane == lifecycle.Refused {
@@ -123,25 +127,6 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 		t.unserved.Since = s.store.Now()
 	}
 	return t, nil
-}
-
-// attach marks the ticket as stored if its key has a call, or may have had one that was trimmed.
-func (t *Ticket) attach(ctx context.Context) error {
-	s := t.session
-	switch stored, err := s.store.Calls.Get(ctx, t.call.Key); {
-	case err == nil:
-		return t.takeCall(ctx, stored)
-	case !errors.Is(err, store.ErrNotFound):
-		return err
-	case s.turn.Resumed.IsZero():
-		return nil
-	}
-	// A trim is recorded before it is made, so a catalog read now knows of any that took the call.
-	catalog, err := s.store.Config.Read(ctx)
-	if err == nil && s.turn.Resumed.Before(catalog.Upkeep.Trimmed.Add(catalog.Settings.Lease)) {
-		t.stored, t.last = true, store.Forgotten(t.call)
-	}
-	return err
 }
 
 // readCancellation finds a cancellation that the session was not there to hear.

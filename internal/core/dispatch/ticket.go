@@ -43,8 +43,12 @@ type Ticket struct {
 func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
 	if !t.stored {
 		holder, err := t.submission.Wait(ctx)
-		if err == nil {
+		switch {
+		case err == nil:
 			err = t.takeCall(ctx, holder)
+		case isGone(err): // the call that held the key has been trimmed just now
+			t.giveUp(store.ErrGone)
+			err = nil
 		}
 		t.submission = store.Submission{}
 		if err != nil {

@@ -1,23 +1,34 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
 
-// viewAge is how stale a caller's idea of the pool may be.
-const viewAge = time.Second
+const (
+	// viewAge is how stale a caller's idea of the pool may be.
+	viewAge = time.Second
+	// trimWait is how many leases a caller waits for room. A trim takes one, and may first wait one for a janitor that died.
+	trimWait = 4
+)
 
 // view is what a caller knows of the pool, beside the store's catalog.
 type view struct {
 	taken  time.Time
 	roster *store.Roster
-	full   bool
+	// full is why the pool takes no new call, or nil.
+	full error
+	// noReceipts is a time, by the broker's clock, at which the pool had none. It is zero if it has some.
+	noReceipts time.Time
 }
 
 // look returns a recent view. Measuring again after each hundredth of the budget bounds how far
@@ -43,7 +54,7 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 	v := &view{}
 	var group errgroup.Group
 	group.Go(func() (err error) { v.roster, err = d.store.Presence.Roster(ctx, 0); return err })
-	group.Go(func() (err error) { v.full, err = d.measure(ctx); return err })
+	group.Go(func() error { return d.measure(ctx, v) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
@@ -55,20 +66,43 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 // Refresh drops the view, after a change that this process made.
 func (d *Dispatcher) Refresh() { d.view.Store(nil) }
 
-// measure reports whether the pool is full, even after making room.
-func (d *Dispatcher) measure(ctx context.Context) (bool, error) {
-	catalog, err := d.store.Config.Read(ctx)
+// CheckRoom returns ErrFull if the pool takes no new work.
+func (d *Dispatcher) CheckRoom(ctx context.Context) error {
+	v, err := d.look(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
-	settings := catalog.Settings
-	extent, err := d.store.Retention.Extent(ctx)
-	if err != nil || janitor.Pressure(extent, settings.MaxBytes) < janitor.Full {
-		return false, err
+	return v.full
+}
+
+// measure fills in all of a view but its roster. In a full pool it waits for as long as a trim is about to make room.
+func (d *Dispatcher) measure(ctx context.Context, v *view) error {
+	for began, passed := time.Now(), false; ; passed = true {
+		asked := d.store.Now()
+		catalog, err := d.store.Config.Read(ctx)
+		if err != nil {
+			return err
+		}
+		if v.noReceipts = asked; len(catalog.Upkeep.Receipts) > 0 {
+			v.noReceipts = time.Time{}
+		}
+		settings := catalog.Settings
+		extent, err := d.store.Retention.Extent(ctx)
+		if err != nil || janitor.Pressure(extent, settings.MaxBytes) < janitor.Full {
+			return err
+		}
+		if passed && catalog.Upkeep.Full != "" || time.Since(began) > trimWait*settings.Lease {
+			v.full = fmt.Errorf("%w: %s", store.ErrFull, cmp.Or(catalog.Upkeep.Full, "its newest results fill it faster than they can be trimmed: raise the budget"))
+			return nil
+		}
+		if passed {
+			err = sleep.For(ctx, settings.Lease/10)
+		}
+		if err == nil {
+			err = janitor.Pass(ctx, d.store, settings.Lease/10)
+		}
+		if err != nil && !errors.Is(err, store.ErrFull) {
+			return err
+		}
 	}
-	if err := janitor.Pass(ctx, d.store, settings.Lease/10); err != nil {
-		return false, err
-	}
-	extent, err = d.store.Retention.Extent(ctx)
-	return janitor.Pressure(extent, settings.MaxBytes) >= janitor.Full, err
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -52,21 +53,32 @@ type pass struct {
 	roster   *store.Roster
 	upkeep   store.Upkeep
 	extent   store.Extent
+	// outOfSpace says that the broker has less room than the budget allows.
+	outOfSpace bool
+	// unfinished counts each tool's queued and running calls, as the sweep found them.
+	unfinished map[string]int
+
+	saving sync.Mutex
+	saved  store.Upkeep
 }
 
-// Pass makes a pass, unless some janitor has made one within rest.
+// Pass makes a pass, unless some janitor is making one, or has made one within rest.
 func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
 	catalog, err := st.Config.Read(ctx)
-	if err != nil || st.Now().Sub(catalog.Upkeep.Time) < rest {
+	if err != nil {
 		return err
 	}
-	p := &pass{store: st, catalog: catalog, settings: catalog.Settings, upkeep: catalog.Upkeep}
-	p.upkeep.Writer = protocol.NewID()
+	if catalog.Upkeep.Busy {
+		rest = catalog.Settings.Lease
+	}
+	if st.Now().Sub(catalog.Upkeep.Time) < rest {
+		return nil
+	}
+	p := &pass{store: st, catalog: catalog, settings: catalog.Settings, upkeep: catalog.Upkeep, saved: catalog.Upkeep}
+	p.upkeep.Writer, p.upkeep.Busy = protocol.NewID(), true
 	if st.Now().Sub(p.upkeep.Time) > 4*p.settings.Lease { // a wait for workers counts only while it is watched
 		p.upkeep.Unserved = nil
 	}
-	p.upkeep.Floors = map[string]uint64{}
-	maps.Copy(p.upkeep.Floors, catalog.Upkeep.Floors)
 	if err := p.run(ctx); !errors.Is(err, store.ErrLost) {
 		return err
 	}
@@ -74,6 +86,7 @@ func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
 }
 
 func (p *pass) run(ctx context.Context) (err error) {
+	p.outOfSpace = p.store.OutOfSpace() != nil
 	if p.extent, err = p.store.Retention.Extent(ctx); err != nil {
 		return err
 	}
@@ -81,21 +94,51 @@ func (p *pass) run(ctx context.Context) (err error) {
 	if p.catalog, err = p.store.Config.Read(ctx); err != nil {
 		return err
 	}
-	// A call may finish while a slow janitor is moving it. A checkpoint between its events and its
-	// copy would let the copy run again, so none is taken until the original, and so the move, is over.
-	if p.upkeep.Moving < p.extent.FirstCall {
-		p.upkeep.Checkpoints = withCheckpoint(p.upkeep.Checkpoints, p.extent.End)
-	}
-	if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil || p.extent.Calls == 0 && p.extent.Bytes == 0 {
+	if err := p.save(ctx); err != nil {
 		return err
 	}
-	if err := p.sweep(ctx); err != nil {
-		return err
+	defer p.keepLease(ctx)()
+	if p.extent.Calls > 0 {
+		err = p.sweep(ctx)
 	}
-	if err := p.trim(ctx); err != nil {
-		return err
+	if err == nil || errors.Is(err, store.ErrFull) {
+		err = p.trim(ctx)
 	}
-	return p.store.Retention.SaveUpkeep(ctx, &p.upkeep)
+	p.upkeep.Busy = false
+	return errors.Join(err, p.save(ctx))
+}
+
+// save stores the upkeep record. On a broker that has no room for it, it makes some.
+func (p *pass) save(ctx context.Context) error {
+	return p.withRoom(ctx, func() error { return p.saveOnce(ctx) })
+}
+
+func (p *pass) saveOnce(ctx context.Context) error {
+	p.saving.Lock()
+	defer p.saving.Unlock()
+	next := p.upkeep
+	next.Seq = p.saved.Seq
+	err := p.store.Retention.SaveUpkeep(ctx, &next)
+	if err == nil {
+		p.saved = next
+	}
+	return err
+}
+
+// keepLease keeps other janitors from taking over a long pass. If one does anyway, the next save finds out.
+func (p *pass) keepLease(ctx context.Context) (stop func()) {
+	waiting, stopWaiting := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	renewing.Go(func() {
+		for sleep.For(waiting, p.settings.Lease/3) == nil {
+			p.saving.Lock()
+			if p.saved.Busy {
+				_ = p.store.Retention.SaveUpkeep(ctx, &p.saved)
+			}
+			p.saving.Unlock()
+		}
+	})
+	return func() { stopWaiting(); renewing.Wait() }
 }
 
 // tools names every tool that may have calls.

@@ -1,6 +1,7 @@
 package janitor_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -9,8 +10,11 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/proxytest"
+	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -31,37 +35,59 @@ func quiet(t *testing.T, settings protocol.Settings, submit func(*pooltest.Fleet
 
 func oneCall(f *pooltest.Fleet) { f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("pay", `{}`)) }
 
-func TestAStalledMoveNeverLeavesACallWithoutItsEvents(t *testing.T) {
+func TestAStalledMoveOfTheFirstReleaseNeverLeavesACallWithoutItsEvents(t *testing.T) {
 	t.Parallel()
 	f, st := quiet(t, protocol.Settings{}, oneCall)
-	f.Must(janitor.Pass(f.Ctx, st, 0))
 	c, err := st.Calls.Get(f.Ctx, "r.0.0")
 	f.Must(err)
 
-	// One janitor sets out to move the call. Before it does, the call ends and another makes a pass.
+	// Its janitor sets out to move the call, which ends long before it does.
 	catalog, err := st.Config.Read(f.Ctx)
 	f.Must(err)
 	upkeep := catalog.Upkeep
 	upkeep.Moving = c.Seq
 	f.Must(st.Retention.SaveUpkeep(f.Ctx, &upkeep))
-	finished, err := st.End(f.Ctx, c, protocol.Errorf(protocol.KindCancelled, "no"))
+	_, err = st.End(f.Ctx, c, protocol.Errorf(protocol.KindCancelled, "no"))
 	f.Must(err)
-	f.Must(janitor.Pass(f.Ctx, st, 0))
-	moved, err := st.Calls.Copy(f.Ctx, c, *c)
+	time.Sleep(pooltest.Lease)
+	_, err = st.Calls.Copy(f.Ctx, c, *c)
 	f.Must(err)
 
-	catalog, err = st.Config.Read(f.Ctx)
-	f.Must(err)
-	for _, cut := range catalog.Upkeep.Checkpoints {
-		if cut.Events >= finished.Seq && cut.Calls < moved.Seq {
-			t.Errorf("a cut at %+v would keep the call and drop its result", cut)
-		}
-	}
 	f.Must(st.Config.Change(f.Ctx, protocol.Settings{Retention: pooltest.Lease}.Over(st.Settings())))
-	pooltest.Eventually(t, "trimming goes on", func() bool {
-		f.Must(janitor.Pass(f.Ctx, st, 0))
-		extent, err := st.Retention.Extent(f.Ctx)
-		return err == nil && extent.Bytes == 0
+	f.Must(janitor.Pass(f.Ctx, st, 0))
+	if extent, err := st.Retention.Extent(f.Ctx); err != nil || extent.Bytes != 0 {
+		t.Errorf("got %+v and %v, want the copy gone with its result", extent, err)
+	}
+}
+
+func TestOneOfTwoFarJanitorsFinishesItsPass(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t, protocol.Settings{Lease: 2 * time.Second})
+	var many []*tools.Tool
+	for n := range 100 {
+		many = append(many, pooltest.NewProbe(fmt.Sprint("tool", n), nil, tools.OnDemand()).Tool)
+	}
+	f.Register(many...)
+	f.Queue(pool.Options{}, pooltest.Calls("tool0", 60)...) // read one by one, these alone take over a lease
+	f.Do("tool99", `{}`, pool.Options{Run: "overdue", Detach: true, Deadline: time.Second})
+	f.Do("unknown", `{}`)
+	f.Close()
+	st, err := store.Open(f.Ctx, f.Broker.Connect(t), "", 0)
+	f.Must(err)
+	t.Cleanup(st.Close)
+	for range 2 {
+		proxy := proxytest.Start(t, f.Server.URL)
+		proxy.Far(20 * time.Millisecond)
+		conn, err := broker.Connect(f.Ctx, proxy.URL)
+		f.Must(err)
+		t.Cleanup(conn.Close)
+		p, err := pool.Open(f.Ctx, conn, pool.Config{})
+		f.Must(err)
+		t.Cleanup(p.Close)
+	}
+	pooltest.Eventually(t, "a pass has got to its end", func() bool {
+		catalog, err := st.Config.Read(f.Ctx)
+		return err == nil && catalog.Upkeep.Floors["tool99"] > 60 && catalog.Upkeep.RefusedFloor > 60
 	})
 }
 

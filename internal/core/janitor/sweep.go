@@ -21,33 +21,53 @@ func (p *pass) sweep(ctx context.Context) (err error) {
 	if p.roster, err = p.store.Presence.Roster(ctx, 0); err != nil {
 		return err
 	}
-	before := p.upkeep.Unserved
-	p.upkeep.Unserved = map[string]time.Time{}
-	for _, tool := range p.tools() {
-		queue, err := p.store.Queues.Get(ctx, tool)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-		if unserved, _ := p.roster.Unserved(tool, p.catalog); unserved {
-			p.upkeep.Unserved[tool] = p.store.Now()
-			if since, known := before[tool]; known && !queue.Delivered.Time.After(since) {
-				p.upkeep.Unserved[tool] = since
-			}
-		}
-		floor := max(p.upkeep.Floors[tool], queue.Acked.Seq)
-		if p.upkeep.Floors[tool], err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Ready, Tool: tool}, floor); err != nil {
-			return err
+	tools := map[string]*toolSweep{}
+	for _, name := range p.tools() {
+		tools[name] = &toolSweep{floor: p.upkeep.Floors[name], unservedSince: p.upkeep.Unserved[name]}
+	}
+	err = each(ctx, tools, p.sweepTool)
+	p.upkeep.Floors, p.upkeep.Unserved, p.unfinished = map[string]uint64{}, map[string]time.Time{}, map[string]int{}
+	for name, tool := range tools {
+		p.upkeep.Floors[name], p.unfinished[name] = tool.floor, tool.unfinished
+		if !tool.unservedSince.IsZero() {
+			p.upkeep.Unserved[name] = tool.unservedSince
 		}
 	}
-	p.upkeep.HeldFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Held}, p.upkeep.HeldFloor)
+	if err != nil {
+		return err
+	}
+	p.upkeep.HeldFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Held}, p.upkeep.HeldFloor, time.Time{})
 	if err == nil { // a refused call is ended by its caller, unless that dies first
-		p.upkeep.RefusedFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Refused}, p.upkeep.RefusedFloor)
+		p.upkeep.RefusedFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Refused}, p.upkeep.RefusedFloor, time.Time{})
 	}
 	return err
 }
 
+// toolSweep is what a sweep finds of one tool.
+type toolSweep struct {
+	floor         uint64
+	unservedSince time.Time
+	unfinished    int
+}
+
+func (p *pass) sweepTool(ctx context.Context, name string, tool *toolSweep) error {
+	queue, err := p.store.Queues.Get(ctx, name)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return err
+	}
+	switch unserved, _ := p.roster.Unserved(name, p.catalog); {
+	case !unserved:
+		tool.unservedSince = time.Time{}
+	case tool.unservedSince.IsZero(), queue.Delivered.Time.After(tool.unservedSince):
+		tool.unservedSince = p.store.Now()
+	}
+	tool.unfinished = queue.Waiting + queue.Taken
+	tool.floor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Ready, Tool: name}, max(tool.floor, queue.Acked.Seq), tool.unservedSince)
+	return err
+}
+
 // sweepLane returns the sequence through which all the selected calls are finished.
-func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64) (uint64, error) {
+func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64, unservedSince time.Time) (uint64, error) {
 	read, beyond := 0, 0
 	for c, err := range p.store.Calls.List(ctx, lane, floor+1) {
 		read++
@@ -57,7 +77,7 @@ func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64
 		var last *store.Event
 		if err == nil {
 			_, why := p.roster.Unserved(c.Name, p.catalog)
-			unserved := lifecycle.Unserved{Since: p.upkeep.Unserved[c.Name], Limit: p.settings.WorkerWait, Why: why}
+			unserved := lifecycle.Unserved{Since: unservedSince, Limit: p.settings.WorkerWait, Why: why}
 			_, last, err = p.store.Reconcile(ctx, c, lifecycle.Situation{Unserved: unserved})
 		}
 		switch {

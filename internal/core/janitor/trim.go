@@ -1,174 +1,152 @@
 package janitor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
+	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
-// maxMoves bounds the waiting calls that one pass copies to the tail.
-const maxMoves = 1000
-
-// saveEvery is how many calls are read in a fraction of a second.
-const saveEvery = 20_000
-
-// trim cuts the streams at a checkpoint, if age or size calls for it. An unfinished call before
-// the cut moves to the tail, or else holds the cut back.
-func (p *pass) trim(ctx context.Context) error {
-	cuts := p.wantedCuts()
-	if len(cuts) == 0 {
-		return nil
-	}
-	waiting, limit, err := p.unfinished(ctx, cuts[len(cuts)-1].Calls)
-	if err != nil {
+// trim removes what is past its retention, and finished calls of any age if the pool is crowded.
+// Those go in two steps, a lease apart: their receipts are stored, and then they are cut.
+func (p *pass) trim(ctx context.Context) (err error) {
+	before := p.extent
+	if err := p.expireIfDue(ctx); err != nil {
 		return err
 	}
-	for _, cut := range slices.Backward(cuts) {
-		moves := waiting[:countThrough(waiting, cut.Calls)]
-		if cut.Calls <= limit && p.worthMoving(len(moves), cut) {
-			return p.cutAt(ctx, cut, moves)
-		}
+	if err := p.cutPlanned(ctx); err != nil {
+		return err
 	}
-	return nil
-}
-
-// wantedCuts returns the checkpoints up to the one where the streams should be cut.
-func (p *pass) wantedCuts() []store.Checkpoint {
-	now, all := p.store.Now(), p.upkeep.Checkpoints
-	aged := leading(all, func(c store.Checkpoint) bool { return now.Sub(c.Time) >= p.settings.Retention })
-	// A purge blocks its stream, so let a twentieth more than the retention build up first.
-	if now.Sub(p.upkeep.Trimmed) < p.settings.Retention+p.settings.Retention/20 {
-		aged = nil
+	if p.extent, err = p.store.Retention.Extent(ctx); err != nil {
+		return err
 	}
 	pressure := Pressure(p.extent, p.settings.MaxBytes)
-	if pressure < Crowded {
-		return aged
+	if p.outOfSpace && p.extent.Bytes > before.Bytes-before.Bytes/10 {
+		pressure = max(pressure, Full)
 	}
-	enough := p.extent.FirstCall + uint64(float64(p.extent.Calls)*(1-roomy/pressure))
-	reached := false
-	crowded := leading(all, func(c store.Checkpoint) bool {
-		wanted := !reached && now.Sub(c.Time) >= p.settings.Lease
-		reached = c.Calls >= enough
-		return wanted
-	})
-	return all[:max(len(aged), len(crowded))]
-}
-
-// unfinished returns, in order, the calls through sequence end that wait and may be moved, and the
-// sequence through which no other unfinished call stands in the way.
-func (p *pass) unfinished(ctx context.Context, end uint64) (waiting []*store.Call, limit uint64, err error) {
-	floors := map[store.Selection]uint64{{Lane: lifecycle.Held}: p.upkeep.HeldFloor}
-	for _, tool := range p.tools() {
-		floors[store.Selection{Lane: lifecycle.Ready, Tool: tool}] = p.upkeep.Floors[tool]
-	}
-	if limit, err = p.clearOfUnknownLanes(ctx, end); err != nil {
-		return nil, 0, err
-	}
-	for lane, floor := range floors {
-		for c, err := range p.store.Calls.List(ctx, lane, floor+1) {
-			if c != nil && c.Seq > limit {
-				break
-			}
-			var last *store.Event
-			if err == nil {
-				last, err = p.store.Events.Current(ctx, c)
-			}
-			switch {
-			case errors.Is(err, store.ErrNewer):
-				limit = c.Seq - 1
-			case err != nil:
-				return nil, 0, err
-			case last.Finished():
-			case last.Type == "" && len(waiting) < maxMoves:
-				waiting = append(waiting, c)
-			default: // a call with events cannot move, as they would stay behind the cut
-				limit = c.Seq - 1
-			}
-		}
-	}
-	slices.SortFunc(waiting, func(a, b *store.Call) int { return cmp.Compare(a.Seq, b.Seq) })
-	return waiting, limit, nil
-}
-
-// clearOfUnknownLanes returns the sequence, up to end, through which no lane of a newer release has an
-// unfinished call. It saves how far it has got, since a short-lived janitor may be stopped midway.
-func (p *pass) clearOfUnknownLanes(ctx context.Context, end uint64) (uint64, error) {
-	for c, err := range p.store.Calls.Lanes(ctx, p.upkeep.OtherFloor+1) {
-		if c != nil && c.Seq > end {
-			break
-		}
-		if err == nil && !c.Lane.Known() {
-			var last *store.Event
-			if last, err = p.store.Events.Current(ctx, c); err == nil && !last.Finished() {
-				err = store.ErrNewer
-			}
-		}
-		if errors.Is(err, store.ErrNewer) {
-			return c.Seq - 1, nil
-		}
-		if err == nil && c.Seq%saveEvery == 0 {
-			p.upkeep.OtherFloor = c.Seq
-			err = p.store.Retention.SaveUpkeep(ctx, &p.upkeep)
-		}
-		if err != nil {
-			return 0, err
-		}
-	}
-	p.upkeep.OtherFloor = max(p.upkeep.OtherFloor, end)
-	return end, nil
-}
-
-func countThrough(calls []*store.Call, seq uint64) int {
-	n, _ := slices.BinarySearchFunc(calls, seq+1, func(c *store.Call, seq uint64) int { return cmp.Compare(c.Seq, seq) })
-	return n
-}
-
-// worthMoving keeps a backlog from being shuffled for little gain.
-func (p *pass) worthMoving(moves int, cut store.Checkpoint) bool {
-	span := int(cut.Calls+1) - int(p.extent.FirstCall)
-	return moves == 0 || moves < span && moves <= max(8, span/4)
-}
-
-func (p *pass) cutAt(ctx context.Context, cut store.Checkpoint, moves []*store.Call) error {
-	if len(moves) > 0 {
-		p.upkeep.Moving = max(p.upkeep.Moving, moves[len(moves)-1].Seq)
-		if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil {
+	if pressure >= Crowded {
+		if err := p.plan(ctx, int(float64(p.extent.Calls)*(1-roomy/pressure))+1); err != nil {
 			return err
 		}
 	}
-	for _, c := range moves {
-		// A call that is not found has been deleted since.
-		if _, err := p.store.Calls.Copy(ctx, c, *c); err != nil && !errors.Is(err, store.ErrNotFound) {
-			return err
-		}
-	}
-	// A resumed run must learn that its calls may be gone before they are.
-	p.upkeep.Trimmed = cut.Time
-	if err := p.store.Retention.SaveUpkeep(ctx, &p.upkeep); err != nil {
-		return err
-	}
-	if err := p.store.Retention.Trim(ctx, cut); err != nil {
-		return err
-	}
-	p.upkeep.Checkpoints = p.upkeep.Checkpoints[slices.Index(p.upkeep.Checkpoints, cut)+1:]
+	p.upkeep.Full = p.whatFills()
 	return nil
 }
 
-// Levels of pressure.
-const (
-	// Full is where a pool refuses new calls.
-	Full = 1.0
-	// Crowded is where it trims finished calls whatever their age, aiming for roomy.
-	Crowded = 0.7
-	roomy   = 0.5
-)
+// planned counts the calls that the planned cuts will take.
+func (p *pass) planned() (calls int) {
+	for _, cut := range p.upkeep.Cuts {
+		calls += cut.Calls
+	}
+	return calls
+}
 
-// Pressure says how near a pool is to Full. Calls may take a quarter of the budget and all else
-// with them four fifths, which leaves room for the results of the calls that were accepted.
-func Pressure(e store.Extent, budget int64) float64 {
-	return max(float64(e.CallBytes)/0.25, float64(e.Bytes)/0.8) / float64(budget)
+// plan adds cuts until they take so many calls, or all that have finished.
+func (p *pass) plan(ctx context.Context, calls int) error {
+	for p.planned() < calls {
+		from := uint64(0)
+		if n := len(p.upkeep.Cuts); n > 0 {
+			from = p.upkeep.Cuts[n-1].Events + 1
+		}
+		s, err := p.read(ctx, from, min(calls-p.planned(), stretchCalls), through(p.extent.End.Events))
+		if err != nil || len(s.finished) == 0 {
+			return err
+		}
+		receipts, err := p.receiptsFor(ctx, s)
+		if err != nil {
+			return err
+		}
+		p.noteTrimmed(s.until)
+		if err := p.storeReceipts(ctx, receipts); err != nil {
+			return err
+		}
+		// A result stays for a lease, and a receipt is there for one before its calls go.
+		cut := store.Cut{Events: s.through, Calls: len(s.finished), Due: s.until.Add(p.settings.Lease)}
+		if len(receipts) > 0 {
+			cut.Due = p.store.Now().Add(p.settings.Lease)
+		}
+		p.upkeep.Cuts = append(slices.Clip(p.upkeep.Cuts), cut)
+		if err := p.save(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pass) cutPlanned(ctx context.Context) error {
+	for len(p.upkeep.Cuts) > 0 && p.store.Now().After(p.upkeep.Cuts[0].Due) {
+		s, err := p.read(ctx, 0, -1, through(p.upkeep.Cuts[0].Events))
+		if err == nil {
+			err = p.cut(ctx, s, s.until)
+		}
+		if err != nil {
+			return err
+		}
+		p.upkeep.Cuts = p.upkeep.Cuts[1:]
+	}
+	return nil
+}
+
+// noteTrimmed tells resumed runs, once it is saved, that their calls may be gone.
+func (p *pass) noteTrimmed(until time.Time) {
+	if until.After(p.upkeep.Trimmed) {
+		p.upkeep.Trimmed = until
+	}
+}
+
+// receiptsFor returns, by batch, the receipts for the calls of a stretch whose ids their callers chose.
+func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[string]*store.Receipt, error) {
+	receipts := map[string]*store.Receipt{}
+	if p.catalog.Format < 2 {
+		return receipts, nil
+	}
+	for c, err := range p.store.Retention.Calls(ctx) {
+		if err != nil || c.Time.After(s.until.Add(p.settings.Lease)) {
+			return receipts, err
+		}
+		if result, finished := s.finished[c.Key]; finished && c.Chosen() {
+			run := c.Key.Run()
+			if receipts[run] == nil {
+				receipts[run] = &store.Receipt{}
+			}
+			receipts[run].Add(c.Key, result.Time)
+		}
+	}
+	return receipts, nil
+}
+
+// storeReceipts also saves their tally, without which callers do not look for any.
+func (p *pass) storeReceipts(ctx context.Context, receipts map[string]*store.Receipt) error {
+	if len(receipts) == 0 {
+		return nil
+	}
+	var bytes atomic.Int64
+	stored := make(map[string]*atomic.Bool, len(receipts))
+	for run := range receipts {
+		stored[run] = new(atomic.Bool)
+	}
+	err := p.withRoom(ctx, func() error {
+		return each(ctx, receipts, func(ctx context.Context, run string, receipt *store.Receipt) error {
+			if stored[run].Load() {
+				return nil
+			}
+			size, err := p.store.Receipts.Save(ctx, run, receipt)
+			if err == nil {
+				stored[run].Store(true)
+				bytes.Add(size)
+			}
+			return err
+		})
+	})
+	now, tallies := p.store.Now(), slices.Clone(p.upkeep.Receipts)
+	if n := len(tallies); n == 0 || now.Sub(tallies[n-1].From) > p.settings.Retention/expiries {
+		tallies = append(tallies, store.Tally{From: now})
+	}
+	newest := &tallies[len(tallies)-1]
+	newest.Until, newest.Bytes = now, newest.Bytes+bytes.Load()
+	p.upkeep.Receipts = tallies
+	return errors.Join(err, p.save(ctx))
 }

@@ -29,6 +29,10 @@ type Call struct {
 	Approved bool `json:"approved,omitempty"`
 	// Trace carries the caller's trace context.
 	Trace map[string]string `json:"trace,omitempty"`
+	// Chosen says that the caller chose the batch's id, and so may repeat it: an early trim leaves a receipt.
+	Chosen bool `json:"chosen,omitempty"`
+	// Looked is when its caller last knew that no earlier submission of it had been trimmed. See Receipts.Bar.
+	Looked time.Time `json:"looked,omitzero"`
 
 	// Prev is the sequence of the message that this one is a copy of.
 	Prev uint64 `json:"prev,omitempty"`
@@ -97,7 +101,13 @@ func (s Calls) Submit(ctx context.Context, c *Call, fresh bool) (Submission, err
 		return Submission{}, err
 	}
 	c.Version = max(c.Version, s.Known().Format)
-	data, err := s.pack(ctx, "blob."+string(c.Key), c, c.outline)
+	stamp := func() {
+		if c.Version >= 2 && !c.Chosen && c.Prev == 0 {
+			c.Looked = s.Now().UTC().Truncate(time.Millisecond)
+		}
+	}
+	stamp()
+	data, err := s.pack(ctx, "blob."+string(c.Key), c, func() record { stamp(); return c.outline() }) // a blob takes time
 	if err != nil {
 		return Submission{}, err
 	}

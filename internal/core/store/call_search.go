@@ -62,12 +62,12 @@ func (s Calls) Range(ctx context.Context, sel Selection, span Span, backward boo
 
 // Between narrows a span of CALLS to what was stored from since and before until. A zero time sets no bound.
 func (s Calls) Between(ctx context.Context, span Span, since, until time.Time) (Span, error) {
-	from, fromErr := s.firstSince(ctx, since, span.From, span.To)
-	to, toErr := s.firstSince(ctx, until, span.To, span.To)
+	from, fromErr := s.firstSince(ctx, calls, since, span.From, span.To)
+	to, toErr := s.firstSince(ctx, calls, until, span.To, span.To)
 	return Span{max(span.From, from), min(span.To, to)}, cmp.Or(fromErr, toErr)
 }
 
-func (s *link) firstSince(ctx context.Context, t time.Time, ifZero, ifNone uint64) (uint64, error) {
+func (s *link) firstSince(ctx context.Context, in stream, t time.Time, ifZero, ifNone uint64) (uint64, error) {
 	switch { // the broker counts nanoseconds in 64 bits
 	case t.IsZero():
 		return ifZero, nil
@@ -76,7 +76,7 @@ func (s *link) firstSince(ctx context.Context, t time.Time, ifZero, ifNone uint6
 	case t.Year() > 2200:
 		return ifNone, nil
 	}
-	msg, err := s.get(ctx, calls, query{Since: t.UTC()})
+	msg, err := s.get(ctx, in, query{Since: t.UTC()})
 	if errors.Is(err, ErrNotFound) {
 		return ifNone, nil
 	}
@@ -88,15 +88,4 @@ func unless(err, expected error) error {
 		return nil
 	}
 	return err
-}
-
-// Lanes yields every call from sequence seq on, as no subject selects the lanes of newer releases.
-// Of a call in a lane that is known, it reads only the Lane and the Seq.
-func (s Calls) Lanes(ctx context.Context, seq uint64) iter.Seq2[*Call, error] {
-	return seqs.Map(s.bulk(ctx, calls, s.prefix+"call.>", seq), func(msg message) (*Call, error) {
-		if lane := s.laneOf(msg); lane.Known() {
-			return &Call{Lane: lane, Seq: msg.Seq}, nil
-		}
-		return s.decodeCall(msg)
-	}, ErrDamaged)
 }

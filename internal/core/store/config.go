@@ -80,7 +80,7 @@ func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 			err = decode(msg.Data, &c.settings)
 			c.Settings, c.Format = c.settings.WithDefaults(), c.settings.Version
 		case "upkeep":
-			c.Upkeep = Upkeep{seq: msg.Seq, Time: msg.Time}
+			c.Upkeep = Upkeep{Seq: msg.Seq, Time: msg.Time}
 			err = decode(msg.Data, &c.Upkeep)
 		case "tool":
 			if shared {

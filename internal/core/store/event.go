@@ -13,6 +13,10 @@ import (
 type Event struct {
 	header
 	protocol.Event
+	// Carried marks an event that only repeats the one before. Log then has all so far, that one too.
+	Carried bool     `json:"carried,omitempty"`
+	Log     []*Event `json:"log,omitempty"`
+
 	Seq uint64 `json:"-"`
 }
 
@@ -24,7 +28,7 @@ func (e *Event) State(c *Call) protocol.State { return c.After(e).State() }
 
 func (e *Event) outline() record {
 	short := *e
-	short.Args = nil
+	short.Args, short.Log = nil, nil
 	if e.Result != nil {
 		result := *e.Result
 		result.Content, result.Value, result.Parts, result.Artifact = opening(result.Content), nil, nil, nil
@@ -51,7 +55,7 @@ func (s Events) Append(ctx context.Context, c *Call, last *Event, next protocol.
 	if err != nil {
 		return nil, err
 	}
-	if e.Seq, err = s.swap(ctx, events, last.Seq, s.eventSubject(c.Key), data); err != nil {
+	if e.Seq, err = s.appendAfter(ctx, c, last, e, data); err != nil {
 		return nil, err
 	}
 	e.Time = s.Now()
@@ -74,7 +78,10 @@ func (s Events) Last(ctx context.Context, c *Call) (*Event, error) {
 		if trimmed, err := s.store.Calls.Trimmed(ctx, c); err != nil || trimmed {
 			return Forgotten(c), err
 		}
-		return unstored(c, protocol.Errorf(protocol.KindFailed,
+		if receipt, err := s.store.Receipts.Get(ctx, c.Key.Run()); err != nil || receipt.Covers(c.Key) {
+			return Forgotten(c), err
+		}
+		return Unstored(c, protocol.Errorf(protocol.KindFailed,
 			"its key %s is taken by an earlier call, so it was not run: use another run id", c.Key)), nil
 	}
 	return e, err
@@ -93,21 +100,30 @@ func (s Events) Current(ctx context.Context, c *Call) (*Event, error) {
 }
 
 // Forgotten is the finished event, not stored, of a call whose history has been trimmed or deleted.
-func Forgotten(c *Call) *Event {
-	return unstored(c, protocol.Errorf(protocol.KindOutcomeUnknown, "the pool no longer has its history"))
-}
+func Forgotten(c *Call) *Event { return Unstored(c, ErrGone) }
 
-func unstored(c *Call, cause error) *Event {
+// Unstored is a finished event, not stored, that ends a call with cause.
+func Unstored(c *Call, cause error) *Event {
 	return &Event{Event: protocol.Event{Type: protocol.EventFinished, Nonce: c.Nonce, Result: new(protocol.Failure(c.Call, cause, 0))}}
 }
 
 // Load reads the result or arguments of an event that is only an outline.
-func (s Events) Load(ctx context.Context, e *Event) error { return s.unpack(ctx, e) }
+func (s Events) Load(ctx context.Context, e *Event) error {
+	if err := s.unpack(ctx, e); err != nil || len(e.Log) == 0 {
+		return err
+	}
+	original := *e.Log[len(e.Log)-1]
+	err := s.unpack(ctx, &original)
+	e.Event = original.Event
+	return err
+}
 
 func decodeEvent(msg message) (*Event, error) {
 	e := &Event{Seq: msg.Seq}
 	err := decode(msg.Data, e)
-	e.Time = msg.Time
+	if !e.Carried {
+		e.Time = msg.Time
+	}
 	return e, err
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"strings"
 	"time"
@@ -16,15 +15,12 @@ import (
 func (s Events) Log(ctx context.Context, c *Call) ([]protocol.Event, error) {
 	var life []protocol.Event
 	for _, subject := range []string{s.eventSubject(c.Key), s.prefix + "note." + string(c.Key)} {
-		for msg, err := range s.scan(ctx, events, subject, 0) {
-			if err != nil {
-				return nil, err
-			}
-			e, err := decodeEvent(msg)
-			if err == nil && e.Nonce != c.Nonce {
-				continue
-			}
-			if err := errors.Join(err, s.Load(ctx, e)); err != nil {
+		log, err := s.stored(ctx, c, subject)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range log {
+			if err := s.Load(ctx, e); err != nil {
 				return nil, err
 			}
 			life = append(life, e.Event)
@@ -41,12 +37,13 @@ func (s Events) Began(ctx context.Context, c *Call, last *Event) (time.Time, err
 	case last.Try == 1 && last.Type == protocol.EventStarted:
 		return last.Time, nil
 	}
-	for msg, err := range s.scan(ctx, events, s.eventSubject(c.Key), 0) {
-		if e, _ := decodeEvent(msg); err != nil || e.Try > 0 {
-			return e.Time, err
+	log, err := s.stored(ctx, c, s.eventSubject(c.Key))
+	for _, e := range log {
+		if e.Try > 0 {
+			return e.Time, nil
 		}
 	}
-	return last.Time, nil
+	return last.Time, err
 }
 
 // KeyedEvent is an event with the key of its call.

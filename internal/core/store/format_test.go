@@ -116,7 +116,7 @@ func TestAnUnknownEventIsLeftAlone(t *testing.T) {
 	}
 }
 
-func TestAnUnknownLaneHoldsBackTrimmingUntilItsCallEnds(t *testing.T) {
+func TestACallInAnUnknownLaneIsKeptUntilItEnds(t *testing.T) {
 	t.Parallel()
 	f := pooltest.NewFleet(t, protocol.Settings{Retention: pooltest.Lease})
 	f.Serve(pooltest.NewProbe("pay", nil).Tool)
@@ -124,7 +124,7 @@ func TestAnUnknownLaneHoldsBackTrimmingUntilItsCallEnds(t *testing.T) {
 	gone := func(run string) func() bool {
 		return func() bool { return lastBody(f, "CALLS", "call.*.pay."+run+".0.0") == "" }
 	}
-	awaitCheckpoints := func() {
+	awaitPasses := func() {
 		from := st.Now()
 		pooltest.Eventually(t, "what is stored is long past the retention", func() bool {
 			catalog, err := st.Config.Read(f.Ctx)
@@ -133,7 +133,7 @@ func TestAnUnknownLaneHoldsBackTrimmingUntilItsCallEnds(t *testing.T) {
 	}
 	plant(f, "call.parked.pay.parked.0.0", plantedCall("parked", ""))
 	f.Do("pay", `{}`, pool.Options{Run: "later"})
-	awaitCheckpoints()
+	awaitPasses()
 	if gone("parked")() {
 		t.Fatal("the unfinished call was trimmed")
 	}

@@ -41,7 +41,7 @@ func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err e
 		if w.OnlyResults && bytes.Contains(msg.Data[:min(len(msg.Data), 32)], []byte(`"type":"started"`)) {
 			return
 		}
-		if news := new(News); decode(msg.Data, news) == nil {
+		if news := new(News); decode(msg.Data, news) == nil && !news.Carried {
 			hear(protocol.Key(msg.Subject[len(live):]), news)
 		}
 	})

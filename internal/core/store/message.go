@@ -106,12 +106,13 @@ func (s *link) purge(ctx context.Context, from stream, filter string, through ui
 
 // streamState is a stream's extent. Subjects is filled in only when it is asked for.
 type streamState struct {
-	Bytes    int64             `json:"bytes"`
-	Messages uint64            `json:"messages"`
-	First    uint64            `json:"first_seq"`
-	Last     uint64            `json:"last_seq"`
-	LastTime time.Time         `json:"last_ts"`
-	Subjects map[string]uint64 `json:"subjects"`
+	Bytes     int64             `json:"bytes"`
+	Messages  uint64            `json:"messages"`
+	First     uint64            `json:"first_seq"`
+	Last      uint64            `json:"last_seq"`
+	FirstTime time.Time         `json:"first_ts"`
+	LastTime  time.Time         `json:"last_ts"`
+	Subjects  map[string]uint64 `json:"subjects"`
 }
 
 func (s *link) state(ctx context.Context, of stream, subjects string) (streamState, error) {

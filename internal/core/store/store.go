@@ -44,6 +44,7 @@ type Store struct {
 	Presence  Presence
 	Live      Live
 	Retention Retention
+	Receipts  Receipts
 }
 
 // The parts of a Store.
@@ -57,6 +58,7 @@ type (
 	Presence  struct{ *link } // who is alive
 	Live      struct{ *link } // news, which is not stored
 	Retention struct{ *link } // measuring, trimming and deleting
+	Receipts  struct{ *link } // for calls that were trimmed early
 )
 
 // Open opens a pool, and creates it with defaults if it is new. An operation that gets no answer
@@ -78,7 +80,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
 		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
-	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}}
+	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}}
 	l.store = s
 	l.space.id, l.space.news = protocol.NewID(), make(chan struct{}, 1)
 	s.reconnected.Store(new(make(chan struct{})))

@@ -60,7 +60,9 @@ paths:
                   settings: {type: object}
                   format: {type: integer, description: The format of the stored data. `orchestrator pool --upgrade` raises it.}
                   calls: {type: integer}
-                  bytes: {type: integer}
+                  bytes: {type: integer, description: "What calls, results and runs take of the size budget."}
+                  run_bytes: {type: integer, description: The runs' part of that.}
+                  receipt_bytes: {type: integer, description: "What the receipts of trimmed calls take, outside the budget."}
         default: {$ref: "#/components/responses/Error"}
 
   /v1/calls:

@@ -1,0 +1,56 @@
+package janitor
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+)
+
+// Levels of pressure.
+const (
+	// Full is where a pool refuses new calls.
+	Full = 1.0
+	// Crowded is where it trims finished calls whatever their age, aiming for roomy.
+	Crowded = 0.7
+	roomy   = 0.5
+)
+
+// Pressure says how near a pool is to Full. Calls may take a quarter of the budget and all else
+// with them four fifths, which leaves room for the results of the calls that were accepted.
+func Pressure(e store.Extent, budget int64) float64 {
+	return max(float64(e.CallBytes)/0.25, float64(e.Bytes)/0.8) / float64(budget)
+}
+
+// whatFills explains a full pool. It returns "" if there is room, or a planned cut is about to make some.
+func (p *pass) whatFills() string {
+	e, budget := p.extent, p.settings.MaxBytes
+	if Pressure(e, budget) < Full {
+		return ""
+	}
+	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+	busiest, unfinished := "", 0
+	for _, tool := range p.tools() {
+		if unfinished += p.unfinished[tool]; p.unfinished[tool] > p.unfinished[busiest] {
+			busiest = tool
+		}
+	}
+	taken := fmt.Sprintf("it holds %s, %s of that in calls, under a budget of %s", size(e.Bytes), size(e.CallBytes), size(budget))
+	switch {
+	case Pressure(store.Extent{Bytes: e.RunBytes}, budget) >= Crowded && e.RunBytes > e.Bytes-e.Bytes/4:
+		return fmt.Sprintf("agents' runs take %s of its budget of %s: delete some, let them expire, or raise the budget", size(e.RunBytes), size(budget))
+	case p.upkeep.Pinned != "" && p.catalog.Format < 2:
+		return fmt.Sprintf("its unfinished call %s holds back trimming, and %s: cancel that call, or raise the budget; %v", p.upkeep.Pinned, taken, store.ErrFormat)
+	case p.upkeep.Pinned != "" && !p.outOfSpace:
+		return fmt.Sprintf("its unfinished call %s holds back trimming, and %s: raise the budget; %v", p.upkeep.Pinned, taken, store.ErrNewer)
+	case p.planned() > int(e.Calls)/10:
+		return ""
+	case unfinished < (int(e.Calls)-p.planned())/2 && p.upkeep.HeldFloor < e.End.Calls:
+		return fmt.Sprintf("its unfinished calls await approval, and %s: approve or reject them, or raise the budget", taken)
+	case busiest != "":
+		return fmt.Sprintf("its unfinished calls number %d, %d of them to %s, and %s: let workers catch up, or raise the budget",
+			unfinished, p.unfinished[busiest], busiest, taken)
+	}
+	return ""
+}
