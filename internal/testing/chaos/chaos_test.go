@@ -16,9 +16,10 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "picks the calls and the faults of TestChaos")
+	seed   = flag.Uint64("seed", 1, "picks the calls and the faults")
 	calls  = flag.Int("calls", 1500, "how many calls TestChaos makes")
 	faults = flag.Int("faults", len(deck()), "how many faults strike them")
+	long   = flag.Bool("long", false, "makes TestCrowdedChaos run for minutes, with every kind of fault")
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +29,7 @@ func TestMain(m *testing.M) {
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	plan, err := NewPlan(*seed, *calls, *faults)
+	plan, err := NewPlan(*seed, *calls, *faults, deck())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -36,6 +37,25 @@ func TestChaos(t *testing.T) {
 	t.Logf("seed %d\n%s", *seed, Figures(record))
 	if len(record.Calls) != *calls || len(record.Strikes) != *faults {
 		t.Errorf("%d calls went through %d faults, want %d and %d", len(record.Calls), len(record.Strikes), *calls, *faults)
+	}
+	verify(t, record)
+}
+
+func TestCrowdedChaos(t *testing.T) {
+	t.Parallel()
+	calls, kinds, rounds, budget := 2000, crowdedDeck(), 1, int64(1<<20)
+	if *long {
+		calls, kinds, rounds, budget = 25000, append(deck(), kinds...), 3, 8<<20
+	}
+	plan, err := NewPlan(*seed, calls, rounds*len(kinds), kinds)
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan.Settings.MaxBytes = budget
+	record := Run(t, plan)
+	t.Logf("seed %d\n%s", *seed, Figures(record))
+	if len(record.Calls) != calls || len(record.Trims) == 0 || len(record.Demands) == 0 {
+		t.Errorf("%d of %d calls met %d trims and %d demands for approval", len(record.Calls), calls, len(record.Trims), len(record.Demands))
 	}
 	verify(t, record)
 }
@@ -100,7 +120,7 @@ func BenchmarkTakeover(b *testing.B) {
 
 func TestSeedDecidesThePlan(t *testing.T) {
 	plan := func(seed uint64) Plan {
-		plan, err := NewPlan(seed, 1000, len(deck()))
+		plan, err := NewPlan(seed, 1000, len(deck()), deck())
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -114,7 +134,7 @@ func TestSeedDecidesThePlan(t *testing.T) {
 // verify shows the first few calls that broke each rule, and leaves all their histories among the artifacts.
 func verify(t testing.TB, record Record) {
 	t.Helper()
-	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes}
+	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes, Demands: record.Demands, Trims: record.Trims}
 	for _, v := range Check(record) {
 		evidence.Calls[v.Key] = record.Calls[v.Key]
 		if broken[v.Rule]++; broken[v.Rule] <= 2 {

@@ -25,8 +25,10 @@ const (
 	AfterCancel        Rule = "a call began in a slot that its batch's cancel had freed"
 	FalseSuccess       Rule = "a success is not in the ledger"
 	UnexplainedUnknown Rule = "an outcome_unknown matches no try that a fault or a cancel hit"
-	UnexplainedError   Rule = "a call failed, though it was not cancelled and faults had not used up its tries"
+	UnexplainedError   Rule = "a call failed, though it was not cancelled, no new demand for approval overtook it, and faults had not used up its tries"
 	UnexplainedRetry   Rule = "a try was given up, though no fault hit it"
+	Unapproved         Rule = "a call ran without an approval that a live worker demanded"
+	FalselyForgotten   Rule = "a result was said to be gone, though its call had not finished and been trimmed"
 )
 
 // Violation is a rule that a call broke.
@@ -43,10 +45,13 @@ func Check(record Record) []Violation {
 			answers[e.Stamp] = e
 		}
 	}
-	freed := slotsFreed(record)
+	freed, demands := slotsFreed(record), untilStruck(record.Demands, record.Strikes)
 	var violations []Violation
 	for _, key := range slices.SortedFunc(maps.Keys(record.Calls), protocol.Key.Compare) {
-		c := checked{History: record.Calls[key], key: key, strikes: record.Strikes, answers: answers, freed: freed}
+		c := checked{
+			History: record.Calls[key].withoutLateLog(record.lastTrim()), key: key,
+			strikes: record.Strikes, demands: demands, lastTrim: record.lastTrim(), answers: answers, freed: freed,
+		}
 		for _, rule := range c.broken() {
 			violations = append(violations, Violation{key, rule})
 		}
@@ -57,10 +62,12 @@ func Check(record Record) []Violation {
 // checked is one call, and what else bears on it.
 type checked struct {
 	*History
-	key     protocol.Key
-	strikes []Strike
-	answers map[string]Execution // by stamp
-	freed   map[seat]time.Time
+	key      protocol.Key
+	strikes  []Strike
+	demands  []Demand
+	lastTrim time.Time
+	answers  map[string]Execution // by stamp
+	freed    map[seat]time.Time
 }
 
 // seat is a batch on a worker.
@@ -70,6 +77,7 @@ type seat struct{ run, worker string }
 func slotsFreed(record Record) map[seat]time.Time {
 	freed := map[seat]time.Time{}
 	for key, h := range record.Calls {
+		h = h.withoutLateLog(record.lastTrim())
 		tries, stored := h.tries(), h.stored()
 		if !h.WithBatch || len(tries) == 0 || len(stored) == 0 || !strings.Contains(stored[0].Content, "its run was cancelled") {
 			continue
@@ -85,8 +93,7 @@ func slotsFreed(record Record) map[seat]time.Time {
 // beganAfterCancel excuses a worker that a fault kept from hearing of the cancel.
 func (c checked) beganAfterCancel(t try) bool {
 	freed, found := c.freed[seat{c.key.Run(), t.worker}]
-	ran := slices.ContainsFunc(c.Ledger, func(e Execution) bool { return e.Try == t.number })
-	return found && ran && t.from.After(freed) && !c.hit(try{worker: t.worker, from: c.Cancelled, until: t.from})
+	return found && c.ran(t) && t.from.After(freed) && !c.hit(try{worker: t.worker, from: c.Cancelled, until: t.from})
 }
 
 func (c checked) broken() (rules []Rule) {
@@ -96,10 +103,12 @@ func (c checked) broken() (rules []Rule) {
 		}
 	}
 	stored, tries := c.stored(), c.tries()
-	flag(NoResult, len(stored) == 0 || len(c.Seen) == 0)
+	flag(NoResult, len(stored) == 0 || len(c.Seen)+len(c.Forgotten) == 0)
 	flag(Unadmitted, !c.admitted(tries))
 	flag(RepeatedEffect, c.Call.Name == Pay && len(c.effects()) > 1)
 	flag(AfterCancel, slices.ContainsFunc(tries, c.beganAfterCancel))
+	flag(Unapproved, slices.ContainsFunc(tries, c.ranUnapproved))
+	flag(FalselyForgotten, c.forgottenTooSoon())
 	if len(stored) == 0 {
 		return rules
 	}
@@ -120,7 +129,8 @@ func (c checked) broken() (rules []Rule) {
 	default:
 		flag(HiddenEffect, c.Call.Name == Pay && len(c.effects()) > 0)
 		usedUp := kindOf(result) == protocol.KindUnavailable && len(tries) == maxTries && c.hit(tries[maxTries-1])
-		flag(UnexplainedError, !usedUp && (kindOf(result) != protocol.KindCancelled || !cancelled))
+		overtaken := kindOf(result) == protocol.KindDenied && c.overtaken(end.Time)
+		flag(UnexplainedError, !usedUp && !overtaken && (kindOf(result) != protocol.KindCancelled || !cancelled))
 	}
 	return rules
 }
@@ -145,12 +155,16 @@ func (c checked) admitted(tries []try) bool {
 	return true
 }
 
+func (c checked) ran(t try) bool {
+	return slices.ContainsFunc(c.Ledger, func(e Execution) bool { return e.Try == t.number })
+}
+
 // declined reports whether the tool itself failed the try.
 func (c checked) declined(t try) bool {
 	return slices.ContainsFunc(c.Ledger, func(e Execution) bool { return e.Try == t.number && e.Declined })
 }
 
-// hit reports whether the try's own worker was killed, frozen or cut off during it. No other fault is an excuse.
+// hit reports whether the try's own worker was killed, frozen, cut off or losing packets during it. No other fault is an excuse.
 func (c checked) hit(t try) bool {
 	return slices.ContainsFunc(c.strikes, func(s Strike) bool {
 		return s.Worker == t.worker && !s.From.After(t.until) && (s.Until.IsZero() || !s.Until.Before(t.from))
@@ -176,7 +190,7 @@ func (h *History) tries() (tries []try) {
 // stored returns the results in the call's log.
 func (h *History) stored() (results []protocol.Result) {
 	for _, e := range h.Events {
-		if e.Type == protocol.EventFinished && e.Result != nil {
+		if isFinished(e) {
 			results = append(results, *e.Result)
 		}
 	}

@@ -14,6 +14,8 @@ type story struct {
 	History
 	others  map[protocol.Key]*History
 	strikes []Strike
+	demands []Demand
+	trims   []time.Time
 	now     time.Time
 	try     int
 }
@@ -91,6 +93,47 @@ func (s *story) cancelBatch(worker string) *story {
 	return s
 }
 
+// demand starts a worker that demands approval, and drain tells it to stop.
+func (s *story) demand() *story {
+	s.demands = append(s.demands, Demand{Worker: "strict", Launched: s.step(), From: s.step()})
+	return s
+}
+
+func (s *story) drain() *story {
+	s.demands[0].Until = s.step()
+	return s
+}
+
+func (s *story) give() *story {
+	s.Given = s.step()
+	return s
+}
+
+func (s *story) approve() *story { return s.log(protocol.Event{Type: protocol.EventApproved}) }
+
+func (s *story) wait() *story {
+	s.now = s.now.Add(lease)
+	return s
+}
+
+func (s *story) trim() *story {
+	s.trims = append(s.trims, s.step())
+	return s
+}
+
+// forget tells the caller that the result is gone, and storeForgotten says so in the log.
+func (s *story) forget() *story {
+	s.Forgotten = append(s.Forgotten, s.step())
+	return s
+}
+
+func (s *story) storeForgotten() *story {
+	result := protocol.Failure(protocol.Call{}, protocol.Errorf(protocol.KindOutcomeUnknown, "the pool no longer has its result"), 0)
+	return s.log(protocol.Event{Type: protocol.EventFinished, Result: &result})
+}
+
+func (s *story) paid() *story { return s.start().run().succeed() }
+
 func newStory(tool string, item int) *story {
 	return &story{History: History{Call: input{Item: item}.call("call_0", tool)}, others: map[protocol.Key]*History{}}
 }
@@ -113,7 +156,25 @@ func TestCheck(t *testing.T) {
 		{"run before its worker heard", Pay, func(s *story) { s.cancelBatch("x").start().run().end(unknown) }, ""},
 		{"worker lost during a side effect", Pay, func(s *story) { s.lose().end(unknown) }, ""},
 		{"tries used up by faults", Read, func(s *story) { s.lose().lose().lose().end(unavailable) }, ""},
+		{"approved", Put, func(s *story) { s.demand().approve().start().run().succeed() }, ""},
+		{"begun before a demand", Put, func(s *story) { s.start().demand().run().succeed() }, ""},
+		{"begun after a demand ended", Put, func(s *story) { s.demand().drain().start().run().succeed() }, ""},
+		{"demand of a worker that was lost", Put, func(s *story) { s.demand().strike(KillWorker, "strict").start().run().succeed() }, ""},
+		{"queued before a demand", Put, func(s *story) { s.give().demand().start().fail().end(protocol.KindDenied) }, ""},
+		{"repeated after a trim", Pay, func(s *story) { s.paid().wait().trim().storeForgotten().forget() }, ""},
+		{"trimmed before its caller looked", Pay, func(s *story) { s.paid().wait().trim().forget().Seen = nil }, ""},
+		{"claimed after a trim, not run", Pay, func(s *story) { s.paid().wait().trim().start().storeForgotten() }, ""},
 
+		{"run against a demand", Put, func(s *story) { s.demand().start().run().succeed() }, Unapproved},
+		{"run again against a demand", Put, func(s *story) { s.lose().demand().start().run().succeed() }, Unapproved},
+		{"run against a demand, fault elsewhere", Put, func(s *story) { s.demand().strike(KillWorker, "x").start().run().succeed() }, Unapproved},
+		{"denied, not held", Put, func(s *story) { s.demand().give().end(protocol.KindDenied) }, UnexplainedError},
+		{"denied with no demand", Put, func(s *story) { s.give().end(protocol.KindDenied) }, UnexplainedError},
+		{"forgotten before it finished", Pay, func(s *story) { s.forget().paid().wait().trim() }, FalselyForgotten},
+		{"forgotten within a lease", Pay, func(s *story) { s.paid().forget().wait().trim() }, FalselyForgotten},
+		{"forgotten with no trim", Pay, func(s *story) { s.trim().paid().wait().forget() }, FalselyForgotten},
+		{"run again after a trim", Read, func(s *story) { s.start().run().succeed().wait().trim().start().run() }, Unadmitted},
+		{"another result after a trim", Pay, func(s *story) { s.paid().wait().trim().end(cancelled) }, TwoResults},
 		{"doubled execution", Pay, func(s *story) { s.lose().start().run().succeed() }, RepeatedEffect},
 		{"run in a slot that a cancel freed", Pay, func(s *story) { s.cancelBatch("w").start().run().end(unknown) }, AfterCancel},
 		{"one try run twice", Read, func(s *story) { s.start().run().run().succeed() }, Unadmitted},
@@ -148,7 +209,7 @@ func TestCheck(t *testing.T) {
 			test.tell(s)
 			s.others[storyKey] = &s.History
 			var got, want []Rule
-			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes}) {
+			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Trims: s.trims}) {
 				if v.Key == storyKey {
 					got = append(got, v.Rule)
 				}

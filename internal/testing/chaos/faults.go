@@ -29,6 +29,14 @@ func (f *fleet) arm(batch Batch, caller *member) {
 		target, inflict = &worker.busy, func(s *Strike) { s.Worker = worker.id; worker.freeze(fault.Lasts) }
 	case CutWorker:
 		target, inflict = &worker.busy, func(s *Strike) { s.Worker = worker.id; worker.cutOff(fault.Lasts) }
+	case DropWorker:
+		target, inflict = &worker.busy, func(s *Strike) { s.Worker = worker.id; worker.dropPackets(fault.Lasts) }
+	case DropCaller:
+		target, inflict = &caller.busy, func(*Strike) { caller.dropPackets(fault.Lasts) }
+	case Deploy:
+		inflict = func(*Strike) { f.deploying.Lock(); defer f.deploying.Unlock(); f.deploy() }
+	case RepeatBatch:
+		inflict = func(*Strike) { f.repeat(batch, caller) }
 	case KillCaller:
 		target, inflict = &caller.busy, func(*Strike) { caller.kill(fault.Lasts / 4) }
 	case CutCaller:
@@ -75,16 +83,11 @@ func (m *member) freeze(lasts time.Duration) {
 
 // cutOff first holds back the broker's answers, so that some writes land unknown to their writer.
 func (m *member) cutOff(lasts time.Duration) {
-	all := func(change func(*proxytest.Proxy)) {
-		for _, proxy := range m.proxies {
-			change(proxy)
-		}
-	}
-	all((*proxytest.Proxy).Deafen)
+	m.setLinks((*proxytest.Proxy).Deafen)
 	m.fleet.sleep(2 * usualCall)
-	all((*proxytest.Proxy).Cut)
+	m.setLinks((*proxytest.Proxy).Cut)
 	m.fleet.sleep(lasts)
-	all((*proxytest.Proxy).Heal)
+	m.setLinks((*proxytest.Proxy).Heal)
 }
 
 // killLeader returns once all replicas have caught up, since a pool outlives the loss of only one node at a time.

@@ -14,10 +14,12 @@ import (
 // Figures counts a run's faults, results and executions, one figure a line.
 func Figures(record Record) string {
 	counts := map[string]int{"calls": len(record.Calls), "faults": len(record.Strikes)}
+	counts["trims"], counts["batches repeated as the pool was full"] = len(record.Trims), record.Refusals
 	for _, strike := range record.Strikes {
 		counts["faults: "+string(strike.Kind)]++
 	}
 	for key, h := range record.Calls {
+		h = h.withoutLateLog(record.lastTrim())
 		count := func(name string, applies bool) {
 			if applies {
 				counts[name]++
@@ -26,6 +28,8 @@ func Figures(record Record) string {
 		counts["executions"] += len(h.Ledger)
 		counts["executions: declined with no effect"] += len(h.Ledger) - len(h.effects())
 		count("calls: answered again after attaching", len(h.Seen) > 1)
+		count("calls: approved", slices.ContainsFunc(h.Events, func(e protocol.Event) bool { return e.Type == protocol.EventApproved }))
+		count("calls: said to be trimmed", len(h.Forgotten) > 0)
 		count("calls: asked to cancel", !h.Cancelled.IsZero())
 		count("calls: repeatable, and run again", h.Call.Name != Pay && len(h.effects()) > 1)
 		count("calls: with side effects", h.Call.Name == Pay)

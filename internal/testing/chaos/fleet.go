@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/testing/natsproc"
 	"github.com/toolpool-dev/toolpool/internal/testing/redistest"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/broker"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
@@ -41,35 +43,43 @@ type fleet struct {
 	workers, callers []*member
 	// These are held by the fault that has the servers.
 	nodesBusy, redisBusy sync.Mutex
+	deploying            sync.Mutex
+	// crowded says that the pool has a budget which makes it trim.
+	crowded bool
+	// fed says that the last batch has been given.
+	fed atomic.Bool
 
-	// The test's own connection goes through no proxy.
+	// No fault hits the test's own connections.
 	js   jetstream.JetStream
 	pool *pool.Pool
 
 	journal           *journal
+	events            eventReader
 	striking, reading sync.WaitGroup
 }
 
 // Run carries out a plan, and fails the test if it cannot. The processes' logs are among the test's artifacts.
-func Run(t testing.TB, plan Plan) Record {
+func Run(t testing.TB, plan Plan) (record Record) {
 	f := startFleet(t, plan)
 	began := time.Now()
 	f.feed(plan)
 	f.striking.Wait()
-	f.journal.record.Took = time.Since(began)
+	f.journal.change(func(r *Record) { r.Took = time.Since(began) })
 	f.awaitEmptyQueues()
 	if err := context.Cause(f.ctx); err != nil {
 		t.Errorf("the run was given up: %v", err)
 	}
 	f.stop()
-	if err := f.readEvents(); err != nil {
+	if err := retry(t.Context(), f.readEvents); err != nil {
 		t.Fatalf("cannot read the events: %v", err)
 	}
-	return f.journal.record
+	f.journal.change(func(r *Record) { record = *r })
+	return record
 }
 
 func startFleet(t testing.TB, plan Plan) *fleet {
 	f := &fleet{t: t, logs: t.ArtifactDir(), redis: redistest.Start(t), journal: newJournal(plan.Batches)}
+	f.crowded = plan.Settings.MaxBytes > 0
 	f.ctx, f.abort = context.WithCancelCause(t.Context())
 	if plan.Settings.Replicas > 1 {
 		f.nodes = natsproc.Cluster(t).Servers
@@ -83,6 +93,9 @@ func startFleet(t testing.TB, plan Plan) *fleet {
 		t.Fatal(err)
 	}
 	f.awaitReplicas()
+	if f.crowded {
+		f.reading.Go(f.followEvents)
+	}
 	for n := range workerCount {
 		f.workers = append(f.workers, f.newMember(workerRole, n))
 	}
@@ -102,17 +115,24 @@ func (f *fleet) openPool() error {
 		return err
 	}
 	f.t.Cleanup(conn.Close)
-	if f.pool, err = pool.Open(f.ctx, conn, pool.Config{}); err != nil {
+	if f.js, err = jetstream.New(conn); err != nil {
 		return err
 	}
-	f.t.Cleanup(f.pool.Close)
-	f.js, err = jetstream.New(conn)
+	_, proxied := f.newLinks() // its janitor trims too
+	if conn, err = broker.Connect(f.ctx, proxied); err != nil {
+		return err
+	}
+	f.t.Cleanup(conn.Close)
+	if f.pool, err = pool.Open(f.ctx, conn, pool.Config{}); err == nil {
+		f.t.Cleanup(f.pool.Close)
+	}
 	return err
 }
 
 // feed gives the batches to the callers in turn, each with its fault, and waits for their results.
 func (f *fleet) feed(plan Plan) {
 	for n := range len(plan.Batches) + openBatches {
+		f.fed.Store(n >= len(plan.Batches))
 		if n >= openBatches && !f.awaitBatch() {
 			return
 		}
@@ -124,7 +144,7 @@ func (f *fleet) feed(plan Plan) {
 		if batch.Fault != nil {
 			f.arm(batch, caller)
 		}
-		caller.give(batch)
+		caller.give(batch.opening())
 		f.sleep(plan.Pace)
 	}
 }
@@ -144,6 +164,8 @@ func (f *fleet) stop() {
 	for _, m := range slices.Concat(f.workers, f.callers) {
 		m.process.Kill()
 	}
+	f.pool.Close()
+	f.abort(nil)
 	f.reading.Wait()
 	for _, node := range f.nodes {
 		logged, err := os.ReadFile(node.LogFile)
@@ -160,18 +182,21 @@ func (f *fleet) sleep(d time.Duration) {
 	}
 }
 
-// until repeats try until it succeeds, and ends the run if that takes too long. Each try may take
-// longer than the last, or a broker that is merely far behind would never be heard.
+// until repeats try until it succeeds, and ends the run if that takes too long.
 func (f *fleet) until(what string, try func(context.Context) error) {
-	for began := time.Now(); f.ctx.Err() == nil; f.sleep(100 * time.Millisecond) {
-		ctx, cancel := context.WithTimeout(f.ctx, 2*time.Second+time.Since(began)/2)
-		err := try(ctx)
+	if err := retry(f.ctx, try); err != nil {
+		f.abort(fmt.Errorf("waited %s until %s: %w", patience, what, err))
+	}
+}
+
+// retry lets each try take longer than the last, or a broker that is merely far behind would never be heard.
+func retry(ctx context.Context, try func(context.Context) error) error {
+	for began := time.Now(); ; {
+		limited, cancel := context.WithTimeout(ctx, 2*time.Second+time.Since(began)/2)
+		err := try(limited)
 		cancel()
-		if err == nil {
-			return
-		}
-		if time.Since(began) > patience {
-			f.abort(fmt.Errorf("waited %s until %s: %w", patience, what, err))
+		if err == nil || time.Since(began) > patience || sleep.For(ctx, 100*time.Millisecond) != nil {
+			return err
 		}
 	}
 }

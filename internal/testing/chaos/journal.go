@@ -12,8 +12,9 @@ type journal struct {
 	batches map[string]*progress
 	done    chan struct{} // gets one value for each batch
 
-	mu     sync.Mutex
-	record Record
+	mu      sync.Mutex
+	record  Record
+	drained map[string]bool // by worker
 }
 
 // progress is how far a batch has got.
@@ -25,7 +26,7 @@ type progress struct {
 }
 
 func newJournal(batches []Batch) *journal {
-	j := &journal{batches: map[string]*progress{}, done: make(chan struct{}, len(batches))}
+	j := &journal{drained: map[string]bool{}, batches: map[string]*progress{}, done: make(chan struct{}, len(batches))}
 	j.record.Calls = map[protocol.Key]*History{}
 	for _, batch := range batches {
 		underWay := make(chan struct{})
@@ -46,7 +47,7 @@ func (j *journal) update(key protocol.Key, change func(*History)) {
 
 func (j *journal) expect(batch Batch) {
 	for i, call := range batch.Calls {
-		j.update(protocol.NewKey(batch.Run, 0, i), func(h *History) { h.Call = call })
+		j.update(protocol.NewKey(batch.Run, 0, i), func(h *History) { h.Call, h.Given = call, time.Now() })
 	}
 }
 
@@ -55,8 +56,12 @@ func (j *journal) add(r report) {
 	case r.Ran != nil:
 		j.update(r.Ran.Key, func(h *History) { h.Ledger = append(h.Ledger, *r.Ran) })
 		j.batches[r.Ran.Key.Run()].begin()
+	case r.Saw != nil && isForgotten(*r.Saw):
+		j.forgotten(r.Key)
 	case r.Saw != nil:
 		j.update(r.Key, func(h *History) { h.Seen = append(h.Seen, *r.Saw) })
+	case r.Full:
+		j.change(func(record *Record) { record.Refusals++ })
 	case r.Done != "":
 		j.mu.Lock()
 		defer j.mu.Unlock()
@@ -79,11 +84,55 @@ func (j *journal) cancelling(key protocol.Key, withBatch bool) {
 }
 
 func (j *journal) cancelReturned(key protocol.Key, result protocol.Result) {
+	if isForgotten(result) {
+		j.forgotten(key)
+		return
+	}
 	j.update(key, func(h *History) { h.CancelSaw = append(h.CancelSaw, result) })
 }
 
-func (j *journal) struck(strike Strike) {
+func (j *journal) forgotten(key protocol.Key) {
+	j.update(key, func(h *History) { h.Forgotten = append(h.Forgotten, time.Now()) })
+}
+
+func (j *journal) isAnswered(key protocol.Key) (answered bool) {
+	j.update(key, func(h *History) { answered = len(h.Seen)+len(h.Forgotten) > 0 })
+	return answered
+}
+
+func (j *journal) change(apply func(*Record)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.record.Strikes = append(j.record.Strikes, strike)
+	apply(&j.record)
+}
+
+func (j *journal) struck(strike Strike) {
+	j.change(func(r *Record) { r.Strikes = append(r.Strikes, strike) })
+}
+
+func (j *journal) trimming() {
+	j.change(func(r *Record) { r.Trims = append(r.Trims, time.Now()) })
+}
+
+func (j *journal) demanding(worker string, launched time.Time) {
+	j.change(func(r *Record) {
+		r.Demands = append(r.Demands, Demand{Worker: worker, Launched: launched, From: time.Now()})
+	})
+}
+
+func (j *journal) draining(worker string) {
+	j.change(func(r *Record) {
+		j.drained[worker] = true
+		for i := range r.Demands {
+			if r.Demands[i].Worker == worker {
+				r.Demands[i].Until = time.Now()
+			}
+		}
+	})
+}
+
+func (j *journal) isDraining(worker string) bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.drained[worker]
 }

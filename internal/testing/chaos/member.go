@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/testing/proxytest"
 	"github.com/toolpool-dev/toolpool/internal/testing/testproc"
@@ -22,10 +23,11 @@ type member struct {
 	proxies []*proxytest.Proxy
 	natsURL string
 
-	// busy is held by the fault that has the member, and guards process and id.
+	// busy is held by the fault that has the member, and guards process, id and release.
 	busy    sync.Mutex
 	process *testproc.Process
 	id      string
+	release release
 
 	mu    sync.Mutex
 	input *json.Encoder
@@ -34,14 +36,28 @@ type member struct {
 
 func (f *fleet) newMember(role string, n int) *member {
 	m := &member{fleet: f, role: role, logFile: filepath.Join(f.logs, fmt.Sprint(role, n, ".log"))}
+	m.proxies, m.natsURL = f.newLinks()
+	m.start()
+	return m
+}
+
+// newLinks returns a proxy for each node, and their URLs.
+func (f *fleet) newLinks() (proxies []*proxytest.Proxy, natsURL string) {
 	var urls []string
 	for _, node := range f.nodes {
 		proxy := proxytest.Start(f.t, node.URL)
-		m.proxies, urls = append(m.proxies, proxy), append(urls, proxy.URL)
+		if f.crowded {
+			proxy.Before(removal, f.beforeRemoval)
+		}
+		proxies, urls = append(proxies, proxy), append(urls, proxy.URL)
 	}
-	m.natsURL = strings.Join(urls, ",")
-	m.start()
-	return m
+	return proxies, strings.Join(urls, ",")
+}
+
+func (m *member) setLinks(change func(*proxytest.Proxy)) {
+	for _, proxy := range m.proxies {
+		change(proxy)
+	}
 }
 
 // start fills the place, and waits until the process is ready. One that ends by itself ends the run.
@@ -52,44 +68,54 @@ func (m *member) start() {
 		f.t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := testproc.Command(m.role, m.natsURL, f.redis.URL)
+	cmd := testproc.Command(m.role, m.natsURL, f.redis.URL, fmt.Sprint(m.release))
 	reports, output := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.Env = output, log, append(cmd.Env, "GORACE=halt_on_error=1")
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		f.t.Fatal(err)
 	}
+	launched := time.Now()
 	process, ready := testproc.Start(f.t, cmd), make(chan string, 1)
 	m.process = process
-	f.reading.Go(func() { m.read(reports, ready) })
 	f.reading.Go(func() {
 		<-process.Exited()
 		output.Close()
-		if !process.Killed() {
+	})
+	f.reading.Go(func() {
+		id := m.read(reports, ready)
+		<-process.Exited()
+		if drained := f.journal.isDraining(id) && cmd.ProcessState.Success(); !drained && !process.Killed() {
 			logged, _ := os.ReadFile(m.logFile)
 			f.abort(fmt.Errorf("a %s ended by itself (%v):\n%s", m.role, cmd.ProcessState, logged[max(len(logged)-4000, 0):]))
 		}
 	})
 	select {
 	case m.id = <-ready:
+		if m.release.demandsApproval() {
+			f.journal.demanding(m.id, launched)
+		}
 	case <-f.ctx.Done():
 	}
 	m.attach(input)
 }
 
-func (m *member) read(reports *io.PipeReader, ready chan<- string) {
+// read passes on the reports of a process until it ends, and returns its name.
+func (m *member) read(reports *io.PipeReader, ready chan<- string) (id string) {
 	defer reports.Close()
 	for lines := json.NewDecoder(reports); lines.More(); {
 		var r report
 		if err := lines.Decode(&r); err != nil {
 			m.fleet.abort(fmt.Errorf("a %s's report: %w", m.role, err))
-			return
+			return id
 		}
 		if r.Ready != "" {
-			ready <- r.Ready
+			id = r.Ready
+			ready <- id
 		}
 		m.fleet.journal.add(r)
 	}
+	return id
 }
 
 // attach gives a new caller the open batches of the one before it, and also the last few that were

@@ -24,6 +24,10 @@ const (
 	DeleteConsumer Kind = "consumer deleted"
 	CancelCalls    Kind = "calls cancelled"
 	CancelBatch    Kind = "batch cancelled"
+	DropWorker     Kind = "worker's packets dropped"
+	DropCaller     Kind = "caller's packets dropped"
+	Deploy         Kind = "rolling deploy"
+	RepeatBatch    Kind = "batch repeated after a trim"
 )
 
 // deck is shuffled and dealt out whole, again and again, so that twelve faults hold every kind.
@@ -34,9 +38,14 @@ func deck() []Kind {
 	}
 }
 
+// crowdedDeck holds what a pool that trims meets besides. The first deploy demands approval, and the second ends that.
+func crowdedDeck() []Kind {
+	return []Kind{Deploy, Deploy, DropWorker, DropCaller, RepeatBatch, RepeatBatch}
+}
+
 // Plan is the calls of a run, and its faults.
 type Plan struct {
-	// Settings are the pool's. More than one replica takes a cluster.
+	// Settings are the pool's. More than one replica takes a cluster, and MaxBytes is for a pool that is to trim.
 	Settings protocol.Settings
 	// Pace is the least time between two batches.
 	Pace    time.Duration
@@ -47,8 +56,18 @@ type Plan struct {
 type Batch struct {
 	Run   string
 	Calls []protocol.ToolCall
+	// Partial says that these are only the batch's first calls.
+	Partial bool
 	// Fault, if set, strikes while the batch is under way.
 	Fault *Fault `json:"-"`
+}
+
+// opening is what its caller is given first: of a batch that is to be repeated, only half.
+func (b Batch) opening() Batch {
+	if b.Fault != nil && b.Fault.Kind == RepeatBatch {
+		b.Calls, b.Partial = b.Calls[:len(b.Calls)/2], true
+	}
+	return b
 }
 
 // Fault is a fault to come.
@@ -66,8 +85,8 @@ const (
 	usualCall = 100 * time.Millisecond // most calls take up to this long
 )
 
-// NewPlan spreads faults evenly over calls, with one to a batch at most. The same seed gives the same plan.
-func NewPlan(seed uint64, calls, faults int) (Plan, error) {
+// NewPlan spreads faults of the given kinds evenly over calls, with one to a batch at most. The same seed gives the same plan.
+func NewPlan(seed uint64, calls, faults int, kinds []Kind) (Plan, error) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	plan := Plan{Settings: protocol.Settings{Replicas: 3, Lease: lease}, Pace: 75 * time.Millisecond}
 	for n := 0; n < calls; n += batchSize {
@@ -80,7 +99,7 @@ func NewPlan(seed uint64, calls, faults int) (Plan, error) {
 	if faults >= len(plan.Batches) {
 		return Plan{}, fmt.Errorf("%d faults need more than %d calls", faults, faults*batchSize)
 	}
-	kinds, dealt := deck(), map[Kind]int{}
+	kinds, dealt := slices.Clone(kinds), map[Kind]int{}
 	for n := range faults {
 		if n%len(kinds) == 0 {
 			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
@@ -91,6 +110,9 @@ func NewPlan(seed uint64, calls, faults int) (Plan, error) {
 		if slices.Contains([]Kind{KillWorker, FreezeWorker, CutWorker}, kind) {
 			// Workers take turns. About half stay away for so long that their calls are taken over.
 			fault.Target, fault.Lasts = dealt[KillWorker]+dealt[FreezeWorker]+dealt[CutWorker], upTo(random, 4*lease)
+		}
+		if kind == DropWorker || kind == DropCaller { // the longest outlast the client's pings, so that it reconnects
+			fault.Lasts = upTo(random, 6*lease)
 		}
 		plan.Batches[(n+1)*len(plan.Batches)/(faults+1)].Fault = fault
 	}

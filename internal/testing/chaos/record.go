@@ -14,14 +14,23 @@ import (
 type Record struct {
 	Calls   map[protocol.Key]*History
 	Strikes []Strike
-	Took    time.Duration
+	Demands []Demand
+	// Trims holds when the pool asked to remove events.
+	Trims []time.Time
+	// Refusals counts the times that a caller found the pool full, and repeated its batch.
+	Refusals int
+	Took     time.Duration
 }
 
 // History is what each witness says of one call.
 type History struct {
 	Call protocol.ToolCall
+	// Given is when a caller was first given its batch.
+	Given time.Time
 	// Seen holds each result that a caller got: one that attaches again gets it again.
 	Seen []protocol.Result
+	// Forgotten holds each time that a caller or a cancel was told instead that the result is gone.
+	Forgotten []time.Time
 	// Events is the call's log in the stream.
 	Events []protocol.Event
 	// Ledger holds each time that the tool ran for the call.
@@ -53,4 +62,18 @@ type Strike struct {
 	Worker string
 	// Until is zero for a worker that never came back.
 	From, Until time.Time
+}
+
+// Demand is a worker whose release demands approval of Put.
+type Demand struct {
+	Worker string
+	// Launched is when its process began, and From when it was ready. Until, if set, is when it was told to drain.
+	Launched, From, Until time.Time
+}
+
+func (r Record) lastTrim() time.Time {
+	if len(r.Trims) == 0 {
+		return time.Time{}
+	}
+	return r.Trims[len(r.Trims)-1]
 }

@@ -3,8 +3,13 @@ package chaos
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -25,7 +30,15 @@ const (
 // Main belongs at the top of TestMain. In a process that Run started it plays that part, and never returns.
 func Main() {
 	natsproc.Main()
-	testproc.Role(workerRole, func(args []string) error { return work(context.Background(), args[0], args[1]) })
+	testproc.Role(workerRole, func(args []string) error {
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+		defer stop()
+		deploys, err := strconv.Atoi(args[2])
+		if err != nil {
+			return err
+		}
+		return work(ctx, args[0], args[1], release(deploys))
+	})
 	testproc.Role(callerRole, func(args []string) error { return call(context.Background(), args[0]) })
 }
 
@@ -37,6 +50,8 @@ type report struct {
 	// Saw is the result at the place of Key in its batch.
 	Key protocol.Key     `json:",omitempty"`
 	Saw *protocol.Result `json:",omitempty"`
+	// Full says that the pool refused a call, whose batch is to be repeated.
+	Full bool `json:",omitempty"`
 	// Done is a batch that has all its results.
 	Done string `json:",omitempty"`
 }
@@ -52,7 +67,7 @@ func newLog() zerolog.Logger {
 	return zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Logger()
 }
 
-func work(ctx context.Context, natsURL, redisURL string) error {
+func work(ctx context.Context, natsURL, redisURL string, r release) error {
 	conn, err := broker.Connect(ctx, natsURL)
 	if err != nil {
 		return err
@@ -62,7 +77,7 @@ func work(ctx context.Context, natsURL, redisURL string) error {
 		return err
 	}
 	var id string
-	w, err := worker.New(conn, worker.Config{Cache: redis, Log: newLog(), Tools: newTools(func(e Execution) {
+	w, err := worker.New(conn, worker.Config{Cache: redis, Log: newLog(), Tools: newTools(r, func(e Execution) {
 		e.Worker = id
 		report{Ran: &e}.send()
 	})})
@@ -97,7 +112,12 @@ func call(ctx context.Context, natsURL string) error {
 				return
 			}
 			go func() {
-				if err := callBatch(ctx, p, batch); err != nil {
+				err := callBatch(ctx, p, batch)
+				for ; errors.Is(err, pool.ErrFull); err = callBatch(ctx, p, batch) {
+					report{Full: true}.send()
+					time.Sleep(lease / 2)
+				}
+				if err != nil {
 					failed <- fmt.Errorf("batch %s: %w", batch.Run, err)
 				}
 			}()
@@ -115,13 +135,30 @@ func callBatch(ctx context.Context, p *pool.Pool, batch Batch) error {
 		}
 	}
 	index := 0
-	for result, err := range p.Stream(ctx, requests, pool.Options{Run: batch.Run}) {
+	for result, err := range p.Stream(ctx, requests, pool.Options{Run: batch.Run, WaitForApproval: true, OnUpdate: approveHeld(ctx, p)}) {
 		if err != nil {
 			return err
 		}
 		report{Key: protocol.NewKey(batch.Run, 0, index), Saw: &result}.send()
 		index++
 	}
-	report{Done: batch.Run}.send()
+	if !batch.Partial {
+		report{Done: batch.Run}.send()
+	}
 	return nil
+}
+
+// approveHeld approves each call that is held. A cancel or a repeat of its batch may come first.
+func approveHeld(ctx context.Context, p *pool.Pool) func(protocol.Update) {
+	return func(u protocol.Update) {
+		if u.State != protocol.StateHeld {
+			return
+		}
+		go func() {
+			err := p.Approve(ctx, u.Key, pool.Approval{By: callerRole})
+			if err != nil && !errors.Is(err, pool.ErrConflict) && !errors.Is(err, pool.ErrNotFound) {
+				panic(err)
+			}
+		}()
+	}
 }

@@ -2,14 +2,10 @@ package chaos
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // The streams are read with a plain NATS client, so that a fault in the store cannot hide itself.
@@ -20,16 +16,25 @@ const (
 	eventPrefix   = "toolpool.default.event."
 )
 
+// ledStream fails if the stream has no leader, as its state may then be an old one.
+func (f *fleet) ledStream(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := f.js.Stream(ctx, name)
+	if err != nil || len(f.nodes) == 1 {
+		return stream, err
+	}
+	if cluster := stream.CachedInfo().Cluster; cluster == nil || cluster.Leader == "" {
+		return nil, errors.New("no leader")
+	}
+	return stream, nil
+}
+
 // cluster says where a stream is kept, or fails if it has no leader.
 func (f *fleet) cluster(ctx context.Context, name string) (jetstream.ClusterInfo, error) {
-	stream, err := f.js.Stream(ctx, name)
+	stream, err := f.ledStream(ctx, name)
 	if err != nil || len(f.nodes) == 1 {
 		return jetstream.ClusterInfo{}, err
 	}
-	if cluster := stream.CachedInfo().Cluster; cluster != nil && cluster.Leader != "" {
-		return *cluster, nil
-	}
-	return jetstream.ClusterInfo{}, errors.New("no leader")
+	return *stream.CachedInfo().Cluster, nil
 }
 
 func (f *fleet) awaitReplicas() {
@@ -64,42 +69,4 @@ func (f *fleet) awaitEmptyQueues() {
 			return nil
 		})
 	}
-}
-
-// readEvents adds each call's log to its history.
-func (f *fleet) readEvents() error {
-	ctx, cancel := context.WithTimeout(f.t.Context(), patience)
-	defer cancel()
-	stream, err := f.js.Stream(ctx, eventsStream)
-	if err != nil {
-		return err
-	}
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{})
-	if err != nil {
-		return err
-	}
-	messages, err := consumer.Messages()
-	if err != nil {
-		return err
-	}
-	defer messages.Stop()
-	for read := uint64(0); read < stream.CachedInfo().State.LastSeq; {
-		msg, err := messages.Next(jetstream.NextContext(ctx))
-		if err != nil {
-			return err
-		}
-		stored, err := msg.Metadata()
-		if err != nil {
-			return err
-		}
-		read = stored.Sequence.Stream
-		if key, isEvent := strings.CutPrefix(msg.Subject(), eventPrefix); isEvent {
-			event := protocol.Event{Time: stored.Timestamp}
-			if err := json.Unmarshal(msg.Data(), &event); err != nil {
-				return err
-			}
-			f.journal.update(protocol.Key(key), func(h *History) { h.Events = append(h.Events, event) })
-		}
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -30,6 +31,11 @@ func specs() []protocol.ToolSpec {
 	}
 }
 
+// release counts the deploys. Each changes the version of every tool, and every other one demands approval of Put.
+type release int
+
+func (r release) demandsApproval() bool { return r%2 == 1 }
+
 // input tells a tool how to behave.
 type input struct {
 	Item  int           `json:"item"`
@@ -44,7 +50,7 @@ func (in input) call(id, tool string) protocol.ToolCall {
 }
 
 // newTools returns tools that give each execution to write before they do anything else.
-func newTools(write func(Execution)) []*tools.Tool {
+func newTools(r release, write func(Execution)) []*tools.Tool {
 	run := func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 		var in input
 		if err := json.Unmarshal(args, &in); err != nil {
@@ -69,6 +75,7 @@ func newTools(write func(Execution)) []*tools.Tool {
 	var all []*tools.Tool
 	for _, spec := range specs() {
 		spec.Description, spec.Retry.Delay = "Write a line in the ledger.", 20*time.Millisecond
+		spec.Version, spec.Approval = strconv.Itoa(int(r)), spec.Name == Put && r.demandsApproval()
 		all = append(all, tools.Raw(spec, run))
 	}
 	return all

@@ -21,6 +21,7 @@ type Proxy struct {
 	delay   time.Duration
 	latency time.Duration
 	traffic *Traffic
+	watch   watch
 	conns   []net.Conn
 }
 
@@ -125,6 +126,9 @@ func (p *Proxy) link(client net.Conn, address string) {
 
 func (p *Proxy) pipe(to, from net.Conn, fromServer bool) {
 	defer to.Close()
+	p.mu.Lock()
+	watch := p.watch
+	p.mu.Unlock()
 	for buffer := make([]byte, 32<<10); ; {
 		n, readErr := from.Read(buffer)
 		p.mu.Lock()
@@ -135,6 +139,8 @@ func (p *Proxy) pipe(to, from net.Conn, fromServer bool) {
 		p.mu.Unlock()
 		if fromServer {
 			time.Sleep(delay)
+		} else {
+			watch.see(buffer[:n])
 		}
 		if _, err := to.Write(buffer[:n]); err != nil || readErr != nil {
 			return

@@ -1,0 +1,89 @@
+package chaos
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// removal matches a request to remove events.
+var removal = regexp.MustCompile(`\.STREAM\.(PURGE|MSG\.DELETE)\.` + eventsStream)
+
+// eventReader copies EVENTS to the journal. It asks the stream's leader for each sequence in turn, so it
+// cannot skip one, and needs no consumer that could be lost with a node.
+type eventReader struct {
+	mu   sync.Mutex
+	read uint64
+}
+
+// beforeRemoval is called by the proxies, which hold back each trim until all that it may remove has been read.
+func (f *fleet) beforeRemoval() {
+	f.journal.trimming()
+	f.until("the events are read", f.readEvents)
+}
+
+// followEvents keeps the reader close behind, so that it holds up no trim for long.
+func (f *fleet) followEvents() {
+	for ; f.ctx.Err() == nil; f.sleep(250 * time.Millisecond) {
+		f.until("the events are read", f.readEvents)
+	}
+}
+
+// readEvents adds the events that are new to their calls' histories. After an error, it goes on where it was.
+func (f *fleet) readEvents(ctx context.Context) error {
+	const atOnce = 64
+	r := &f.events
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	stream, err := f.ledStream(ctx, eventsStream)
+	if err != nil {
+		return err
+	}
+	for last := stream.CachedInfo().State.LastSeq; r.read < last; {
+		messages := make([]*jetstream.RawStreamMsg, min(last-r.read, atOnce))
+		var reading errgroup.Group
+		for i := range messages {
+			reading.Go(func() (err error) {
+				messages[i], err = stream.GetMsg(ctx, r.read+1+uint64(i))
+				return err
+			})
+		}
+		if err := reading.Wait(); err != nil {
+			return fmt.Errorf("after event %d: %w", r.read, err)
+		}
+		for _, msg := range messages {
+			if err := f.journal.addEvent(msg); err != nil {
+				return err
+			}
+			r.read++
+		}
+	}
+	return nil
+}
+
+// addEvent skips notes, and the copies by which the log of an unfinished call outlasts a trim.
+func (j *journal) addEvent(msg *jetstream.RawStreamMsg) error {
+	key, isEvent := strings.CutPrefix(msg.Subject, eventPrefix)
+	if !isEvent {
+		return nil
+	}
+	var stored struct {
+		protocol.Event
+		Carried bool `json:"carried"`
+	}
+	if err := json.Unmarshal(msg.Data, &stored); err != nil || stored.Carried {
+		return err
+	}
+	stored.Time = msg.Time
+	j.update(protocol.Key(key), func(h *History) { h.Events = append(h.Events, stored.Event) })
+	return nil
+}
