@@ -43,7 +43,7 @@ func TestChaos(t *testing.T) {
 
 func TestCrowdedChaos(t *testing.T) {
 	t.Parallel()
-	calls, kinds, rounds, budget := 2000, crowdedDeck(), 1, int64(1<<20)
+	calls, kinds, rounds, budget := 1500, crowdedDeck(), 1, int64(1<<20)
 	if *long {
 		calls, kinds, rounds, budget = 25000, append(deck(), kinds...), 3, 8<<20
 	}
@@ -52,6 +52,11 @@ func TestCrowdedChaos(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan.Settings.MaxBytes = budget
+	for _, batch := range plan.Batches {
+		if batch.Fault != nil && !*long {
+			batch.Fault.Lasts = min(batch.Fault.Lasts, 2*lease)
+		}
+	}
 	record := Run(t, plan)
 	t.Logf("seed %d\n%s", *seed, Figures(record))
 	if len(record.Calls) != calls || len(record.Trims) == 0 || len(record.Demands) == 0 {

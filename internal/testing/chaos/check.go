@@ -49,7 +49,7 @@ func Check(record Record) []Violation {
 	var violations []Violation
 	for _, key := range slices.SortedFunc(maps.Keys(record.Calls), protocol.Key.Compare) {
 		c := checked{
-			History: record.Calls[key].withoutLateLog(record.lastTrim()), key: key,
+			History: record.Calls[key].withoutLateLog(record), key: key,
 			strikes: record.Strikes, demands: demands, lastTrim: record.lastTrim(), answers: answers, freed: freed,
 		}
 		for _, rule := range c.broken() {
@@ -77,7 +77,7 @@ type seat struct{ run, worker string }
 func slotsFreed(record Record) map[seat]time.Time {
 	freed := map[seat]time.Time{}
 	for key, h := range record.Calls {
-		h = h.withoutLateLog(record.lastTrim())
+		h = h.withoutLateLog(record)
 		tries, stored := h.tries(), h.stored()
 		if !h.WithBatch || len(tries) == 0 || len(stored) == 0 || !strings.Contains(stored[0].Content, "its run was cancelled") {
 			continue

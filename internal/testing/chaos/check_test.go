@@ -163,6 +163,7 @@ func TestCheck(t *testing.T) {
 		{"queued before a demand", Put, func(s *story) { s.give().demand().start().fail().end(protocol.KindDenied) }, ""},
 		{"repeated after a trim", Pay, func(s *story) { s.paid().wait().trim().storeForgotten().forget() }, ""},
 		{"trimmed before its caller looked", Pay, func(s *story) { s.paid().wait().trim().forget().Seen = nil }, ""},
+		{"result sent again after a trim", Pay, func(s *story) { s.paid().Events[1].Token = "t"; s.wait().trim().log(s.Events[1]) }, ""},
 		{"claimed after a trim, not run", Pay, func(s *story) { s.paid().wait().trim().start().storeForgotten() }, ""},
 
 		{"run against a demand", Put, func(s *story) { s.demand().start().run().succeed() }, Unapproved},

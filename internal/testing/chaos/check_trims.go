@@ -23,14 +23,20 @@ func (h *History) mayBeTrimmed(at, lastTrim time.Time) bool {
 	return !at.Before(earliest) && !lastTrim.Before(earliest)
 }
 
-// withoutLateLog leaves out what was written to a call's subject after a trim had emptied it, by a repeat
-// or by a worker that woke. That is no try: a tool that ran for it is in the ledger without one.
-// Nor is it a result, unless it says something other than that the result is gone.
-func (h *History) withoutLateLog(lastTrim time.Time) *History {
+// withoutLateLog leaves out what may be written to a call's subject after a trim has emptied it: a write
+// that is sent again, one of a worker that a fault held up, and the end of a repeat. That is no try, so a
+// tool that ran for it is in the ledger without one, and no result, so a caller that got it got a second.
+func (h *History) withoutLateLog(record Record) *History {
 	kept := *h
-	kept.Events = slices.DeleteFunc(slices.Clone(h.Events), func(e protocol.Event) bool {
-		return h.mayBeTrimmed(e.Time, lastTrim) && (e.Type == protocol.EventStarted || isFinished(e) && isForgotten(*e.Result))
-	})
+	kept.Events = nil
+	for _, e := range h.Events {
+		resent := e.Token != "" && slices.ContainsFunc(kept.Events, func(first protocol.Event) bool { return first.Token == e.Token })
+		heldUp := checked{strikes: record.Strikes}.hit(try{worker: e.Worker, from: h.Given, until: e.Time}) && e.Worker != ""
+		excused := resent || heldUp || e.Type == protocol.EventStarted || isFinished(e) && isForgotten(*e.Result)
+		if !excused || !h.mayBeTrimmed(e.Time, record.lastTrim()) {
+			kept.Events = append(kept.Events, e)
+		}
+	}
 	return &kept
 }
 

@@ -19,7 +19,7 @@ func Figures(record Record) string {
 		counts["faults: "+string(strike.Kind)]++
 	}
 	for key, h := range record.Calls {
-		h = h.withoutLateLog(record.lastTrim())
+		h = h.withoutLateLog(record)
 		count := func(name string, applies bool) {
 			if applies {
 				counts[name]++
