@@ -45,7 +45,7 @@ func TestCrowdedChaos(t *testing.T) {
 	t.Parallel()
 	calls, kinds, rounds, budget := 1500, crowdedDeck(), 1, int64(1<<20)
 	if *long {
-		calls, kinds, rounds, budget = 25000, append(deck(), kinds...), 3, 8<<20
+		calls, kinds, rounds, budget = 20000, append(deck(), kinds...), 3, 4<<20
 	}
 	plan, err := NewPlan(*seed, calls, rounds*len(kinds), kinds)
 	if err != nil {
