@@ -43,7 +43,7 @@ func (f *fleet) deploy() {
 }
 
 // repeat gives the whole of a batch whose first half was given before, once its first call has been trimmed.
-// It does not wait for that beyond the last batch, since a pool that gets no calls trims none.
+// After the last batch it waits only a while, since a pool that gets no calls stops trimming.
 func (f *fleet) repeat(batch Batch, caller *member) {
 	key := protocol.NewKey(batch.Run, 0, 0)
 	trimmed := func() bool {
@@ -55,8 +55,11 @@ func (f *fleet) repeat(batch Batch, caller *member) {
 		}
 		return errors.Is(err, jetstream.ErrMsgNotFound)
 	}
-	for f.ctx.Err() == nil && !f.fed.Load() && (!f.journal.isAnswered(key) || !trimmed()) {
-		f.sleep(250 * time.Millisecond)
+	const pause = 250 * time.Millisecond
+	for left := 3 * lease; left > 0 && f.ctx.Err() == nil && (!f.journal.isAnswered(key) || !trimmed()); f.sleep(pause) {
+		if f.fed.Load() {
+			left -= pause
+		}
 	}
 	caller.give(batch)
 }

@@ -14,7 +14,7 @@ import (
 // Figures counts a run's faults, results and executions, one figure a line.
 func Figures(record Record) string {
 	counts := map[string]int{"calls": len(record.Calls), "faults": len(record.Strikes)}
-	counts["trims"], counts["batches repeated as the pool was full"] = len(record.Trims), record.Refusals
+	counts["requests to remove events"], counts["batches repeated as the pool was full"] = len(record.Trims), record.Refusals
 	for _, strike := range record.Strikes {
 		counts["faults: "+string(strike.Kind)]++
 	}
