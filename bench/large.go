@@ -20,7 +20,10 @@ import (
 
 const largeCalls, largeBytes = 64, 16 << 20
 
-func largeText() string { return strings.Repeat("x", largeBytes) }
+// largeText has lines, which JSON must escape.
+func largeText() string { return strings.Repeat("\n"+strings.Repeat("x", 63), largeBytes/64) }
+
+func escaped(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
 
 // largeResults is a worker's peak memory while 64 results of 16 MiB come at once, for each kind of tool.
 // Each is taken once.
@@ -33,12 +36,12 @@ func (b *bench) largeResults() {
 
 	const own, mounted = `tools: {large: {description: Large., concurrency: 64, timeout: 10m, %s}}`, `mcpServers: {m: {concurrency: 64, timeout: 10m, %s}}`
 	for _, kind := range []struct{ name, config string }{
+		{"a Go function", ""},
 		{"a command", fmt.Sprintf(own, "command: [/bin/cat, "+file+"]")},
 		{"an HTTP endpoint", fmt.Sprintf(own, `http: {url: "`+site.URL+`/text"}`)},
 		{"an MCP server that answers with JSON", fmt.Sprintf(mounted, `url: "`+site.URL+`/json"`)},
 		{"an MCP server that answers with events", fmt.Sprintf(mounted, `url: "`+site.URL+`/events"`)},
 		{"an MCP server on stdio", fmt.Sprintf(mounted, "command: "+must(os.Executable())+", env: {"+roleVariable+": mcp}")},
-		{"a Go function", ""},
 	} {
 		b.report(&measure{name: kind.name, unit: "MiB", samples: []float64{b.largePeak(kind.config)}}, target{atMost: 768})
 	}
@@ -80,7 +83,7 @@ func (b *bench) largePeak(config string) float64 {
 		}
 	}
 	for result, err := range p.Stream(ctx, requests, pool.Options{}) {
-		if content := must(result, err).Content; strings.Count(content, "x") != largeBytes {
+		if content := must(result, err).Content; len(content) != largeBytes {
 			panic(fmt.Sprintf("a large call gave %.300s", content))
 		}
 	}
@@ -89,10 +92,10 @@ func (b *bench) largePeak(config string) float64 {
 
 // largeSite serves text as it is, and as an MCP tool's result in both of the forms that HTTP has.
 func largeSite(text string) http.Handler {
-	mux := http.NewServeMux()
+	mux, inJSON := http.NewServeMux(), escaped(text)
 	mux.HandleFunc("GET /text", func(w http.ResponseWriter, _ *http.Request) { writeAll(w, text) })
 	mux.HandleFunc("POST /{form}", func(w http.ResponseWriter, r *http.Request) {
-		switch reply := mcpReply(must(io.ReadAll(r.Body)), text); {
+		switch reply := mcpReply(must(io.ReadAll(r.Body)), inJSON); {
 		case reply == nil:
 			w.WriteHeader(http.StatusAccepted)
 		case r.PathValue("form") == "events":
@@ -107,13 +110,13 @@ func largeSite(text string) http.Handler {
 }
 
 func runMCPServer(context.Context, []string, func(string)) {
-	text := largeText()
+	text := escaped(largeText())
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		writeAll(os.Stdout, mcpReply(lines.Bytes(), text)...)
 	}
 }
 
-// mcpReply returns the pieces of one line, or nil for a notification.
+// mcpReply returns the pieces of one line, or nil for a notification. text is escaped already.
 func mcpReply(message []byte, text string) []string {
 	var request struct {
 		ID     json.RawMessage

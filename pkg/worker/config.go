@@ -13,7 +13,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-const defaultMaxHeld = 64 << 20
+const defaultMaxHeld = 32 << 20
 
 // Config says what a worker serves, and how. Only Tools is required.
 type Config struct {
@@ -32,7 +32,7 @@ type Config struct {
 	// It defaults to the longest tool timeout.
 	DrainTimeout time.Duration
 	// MaxHeldBytes bounds the results of over 256 KiB that are in memory at once, from the end of their try
-	// until they are stored. Others wait in temporary files, and a larger one goes alone. It defaults to 64 MiB.
+	// until they are stored. Others wait in temporary files, and a larger one goes alone. It defaults to 32 MiB.
 	// So a middleware that has a large result in hand must not wait for another from this worker.
 	MaxHeldBytes int
 	// OnResult hears of each result that this worker has stored, from many goroutines at once.

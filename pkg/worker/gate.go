@@ -93,7 +93,7 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	o := g.tryUnlessDemanded(ctx, call)
 	span.EndTry(o.result, o.err)
 	if o.err == nil {
-		if err := g.claim.Keep(&o.result); err != nil {
+		if err := g.claim.Keep(&o.result, &g.filing); err != nil {
 			o = &outcome{err: protocol.Classify(err)}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -33,6 +34,7 @@ type toolRunner struct {
 	// denied says that the worker's rules refuse every call of the tool.
 	denied      bool
 	eligibility eligibility
+	filing      room.Filing
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool

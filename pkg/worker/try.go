@@ -25,6 +25,7 @@ const (
 // try runs the tool once, and returns on time whether or not the tool does. The time that its
 // output waits for room does not count.
 func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
+	g.filing.Wait()
 	if cause := g.interrupted(ctx); cause != nil { // while the claim was being stored
 		cause.NoEffect = true
 		return &outcome{err: cause}

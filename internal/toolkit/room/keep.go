@@ -11,7 +11,7 @@ import (
 
 // Keep returns once c has room for a result that is in memory already. While it waits the result is in a file,
 // so the caller must have no other reference to its contents. After an error the result is incomplete.
-func (c *Claim) Keep(result *protocol.Result) error {
+func (c *Claim) Keep(result *protocol.Result, filing *Filing) error {
 	size := len(result.Content) + len(result.Value) + len(result.Artifact)
 	for _, part := range result.Parts {
 		size += len(part.Data)
@@ -21,7 +21,9 @@ func (c *Claim) Keep(result *protocol.Result) error {
 	}
 	b := NewBuffer(With(context.Background(), c))
 	defer b.Close()
+	filing.begin()
 	fields, sizes := putAside(result, b)
+	filing.end()
 	r, err := b.open()
 	if err == nil {
 		result.Content, err = readText(r, sizes[0])
