@@ -88,7 +88,7 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	if err := dispatch.CheckLabels(head.Scope, head.Meta); err != nil {
 		return err
 	}
-	if err := a.dispatcher.CheckRoom(ctx); err != nil {
+	if err := a.dispatcher.AwaitRoom(ctx); err != nil {
 		return err
 	}
 	if head.ID == "" {
@@ -100,7 +100,7 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	}
 	_, noRun := st.Runs.Get(ctx, head.ID)
 	newest, err := st.Calls.Newest(ctx, store.Selection{Run: head.ID}) // a batch may have the id
-	receipt, receiptErr := st.Receipts.Get(ctx, head.ID)
+	receipt, receiptErr := st.Receipts.Get(ctx, store.Page{Run: head.ID})
 	switch {
 	case noRun == nil || newest > 0:
 		return idTaken(head.ID)

@@ -173,6 +173,22 @@ func TestACarriedCallIsTakenOverWhenItsWorkerDies(t *testing.T) {
 	pay.WantRuns(t, 1)
 }
 
+func TestACancelOutlivesItsCancellerAndATrim(t *testing.T) {
+	t.Parallel()
+	later := pooltest.NewProbe("later", nil, tools.OnDemand())
+	f, crowd := crowdedFleet(t)
+	f.Register(later.Tool)
+	f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("later", `{}`), pooltest.ToolCall("echo", `{}`))
+	pooltest.Eventually(t, "the last call is done", func() bool { return len(f.Events("r.0.1")) == 2 })
+	f.Must(f.Store().Cancels.Add(f.Ctx, store.Cancellation{Run: "r", Through: 2}))
+	for range 2 {
+		crowdOut(t, f, crowd, f.Do("echo", `{}`).Key)
+	}
+	f.Serve(later.Tool)
+	f.AwaitIdle()
+	later.WantRuns(t, 0)
+}
+
 func TestAPoolFullOfHeldCallsSaysSo(t *testing.T) {
 	t.Parallel()
 	f, _ := crowdedFleet(t, pooltest.NewProbe("refund", nil, tools.Approval()).Tool)

@@ -9,8 +9,9 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// receiptLook is a batch's receipt, or nil, as of a time by the broker's clock.
+// receiptLook is a page's receipt, or nil, as of a time by the broker's clock.
 type receiptLook struct {
+	page    store.Page
 	receipt *store.Receipt
 	at      time.Time
 }
@@ -21,13 +22,14 @@ func (s *Session) checkReceipt(ctx context.Context, c *store.Call, view *view) (
 	if !s.turn.Chosen || s.store.Known().Format < 2 {
 		return false, nil
 	}
-	look := &receiptLook{at: view.noReceipts}
+	page := store.PageOf(c.Key)
+	look := &receiptLook{page: page, at: view.noReceipts}
 	if look.at.IsZero() {
 		look = s.receipt.Load()
 	}
-	if now := s.store.Now(); look == nil || now.Sub(look.at) > s.store.Settings().Lease/3 {
-		look = &receiptLook{at: now}
-		if look.receipt, err = s.store.Receipts.Get(ctx, s.turn.Run); err != nil {
+	if now := s.store.Now(); look == nil || look.page != page || now.Sub(look.at) > s.store.Receipts.LookLasts()/3 {
+		look = &receiptLook{page: page, at: now}
+		if look.receipt, err = s.store.Receipts.Get(ctx, page); err != nil {
 			return false, err
 		}
 		s.receipt.Store(look)

@@ -110,7 +110,10 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	case t.stored:
 		return t, nil
 	case view.full != nil:
-		return nil, view.full
+		if err := s.AwaitRoom(ctx); err != nil {
+			return nil, err
+		}
+		return s.Submit(ctx, call) // what it has looked up may no longer hold
 	}
 	queue := c.Name
 	if c.Lane == lifecycle.Refused {

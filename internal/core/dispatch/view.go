@@ -25,8 +25,9 @@ const (
 type view struct {
 	taken  time.Time
 	roster *store.Roster
-	// full is why the pool takes no new call, or nil.
-	full error
+	// full is why the pool takes no new call, or nil. trimming says that it is about to have room.
+	full     error
+	trimming bool
 	// noReceipts is a time, by the broker's clock, at which the pool had none. It is zero if it has some.
 	noReceipts time.Time
 }
@@ -66,18 +67,26 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 // Refresh drops the view, after a change that this process made.
 func (d *Dispatcher) Refresh() { d.view.Store(nil) }
 
-// CheckRoom returns ErrFull if the pool takes no new work.
-func (d *Dispatcher) CheckRoom(ctx context.Context) error {
-	v, err := d.look(ctx)
-	if err != nil {
-		return err
+// AwaitRoom returns nil once the pool takes new work. It returns ErrFull unless a trim is about to make room.
+func (d *Dispatcher) AwaitRoom(ctx context.Context) error {
+	for began := time.Now(); ; {
+		v, err := d.look(ctx)
+		if err != nil {
+			return err
+		}
+		lease := d.store.Settings().Lease
+		if v.full == nil || !v.trimming || time.Since(began) > min(trimWait*lease, patience) {
+			return v.full
+		}
+		if err := sleep.For(ctx, min(viewAge, lease/4)/2); err != nil {
+			return err
+		}
 	}
-	return v.full
 }
 
-// measure fills in all of a view but its roster. In a full pool it waits for as long as a trim is about to make room.
+// measure fills in all of a view but its roster. In a full pool it first has the janitor make a pass.
 func (d *Dispatcher) measure(ctx context.Context, v *view) error {
-	for began, passed := time.Now(), false; ; passed = true {
+	for passed := false; ; passed = true {
 		asked := d.store.Now()
 		catalog, err := d.store.Config.Read(ctx)
 		if err != nil {
@@ -86,22 +95,16 @@ func (d *Dispatcher) measure(ctx context.Context, v *view) error {
 		if v.noReceipts = asked; len(catalog.Upkeep.Receipts) > 0 {
 			v.noReceipts = time.Time{}
 		}
-		settings := catalog.Settings
 		extent, err := d.store.Retention.Extent(ctx)
-		if err != nil || janitor.Pressure(extent, settings.MaxBytes) < janitor.Full {
+		if err != nil || janitor.Pressure(extent, catalog.Settings.MaxBytes) < janitor.Full {
 			return err
 		}
-		if passed && catalog.Upkeep.Full != "" || time.Since(began) > trimWait*settings.Lease {
+		if passed {
+			v.trimming = catalog.Upkeep.Full == ""
 			v.full = fmt.Errorf("%w: %s", store.ErrFull, cmp.Or(catalog.Upkeep.Full, "its newest results fill it faster than they can be trimmed: raise the budget"))
 			return nil
 		}
-		if passed {
-			err = sleep.For(ctx, settings.Lease/10)
-		}
-		if err == nil {
-			err = janitor.Pass(ctx, d.store, settings.Lease/10)
-		}
-		if err != nil && !errors.Is(err, store.ErrFull) {
+		if err := janitor.Pass(ctx, d.store, catalog.Settings.Lease/10); err != nil && !errors.Is(err, store.ErrFull) {
 			return err
 		}
 	}

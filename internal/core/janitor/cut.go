@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,20 +31,61 @@ func each[K comparable, V any](ctx context.Context, entries map[K]V, work func(c
 // cut removes a stretch that begins at the oldest event, with the calls that finished in it and the
 // blobs, up to a time, that those leave behind. The calls go first: one without its events would run again.
 func (p *pass) cut(ctx context.Context, s *stretch, blobsThrough time.Time) error {
-	if err := p.carry(ctx, s); err != nil {
+	for _, run := range s.cancelled {
+		if err := p.finishCancel(ctx, run); err != nil {
+			return err
+		}
+	}
+	pinned, err := p.carry(ctx, s)
+	if err == nil {
+		err = p.removeCalls(ctx, s)
+	}
+	if err == nil {
+		err = p.store.Retention.RemoveEvents(ctx, pinned-1, blobsThrough)
+	}
+	if err != nil {
 		return err
 	}
-	if err := p.removeCalls(ctx, s); err != nil {
-		return err
+	// Past a log that must stay, events go one by one. The results are last, so that a log never seems unfinished.
+	results := make([]uint64, 0, len(s.finished))
+	for _, result := range s.finished {
+		results = append(results, result.Seq)
 	}
-	return p.store.Retention.RemoveEvents(ctx, s.through, blobsThrough)
+	for _, events := range [][]uint64{s.superseded, results} {
+		if err := p.store.Retention.DeleteEvents(ctx, slices.DeleteFunc(events, func(seq uint64) bool { return seq < pinned })); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// carry takes the logs of unfinished calls out of a stretch. It ends the stretch before one that must stay.
-func (p *pass) carry(ctx context.Context, s *stretch) error {
+// finishCancel ends the calls that a canceller left when it died, before the record that bars them goes.
+func (p *pass) finishCancel(ctx context.Context, run string) error {
+	if cancellation, err := p.store.Cancels.Get(ctx, run); cancellation == nil {
+		return err
+	}
+	ending, ctx := errgroup.WithContext(ctx)
+	ending.SetLimit(atOnce)
+	for c, err := range p.store.Calls.ListMany(ctx, store.Selection{Run: run}, 0) {
+		ending.Go(func() error {
+			if err == nil {
+				_, err = p.store.End(ctx, c, store.ErrCancelled)
+			}
+			if errors.Is(err, store.ErrNewer) || errors.Is(err, store.ErrFull) {
+				return nil
+			}
+			return err
+		})
+	}
+	return ending.Wait()
+}
+
+// carry takes the logs of unfinished calls out of a stretch. It returns the sequence of the first event
+// that must stay: the one after the stretch, unless a log cannot be carried.
+func (p *pass) carry(ctx context.Context, s *stretch) (pinned uint64, err error) {
 	var mu sync.Mutex
-	p.upkeep.Pinned = ""
-	return each(ctx, s.open, func(ctx context.Context, key protocol.Key, first uint64) error {
+	pinned = s.through + 1
+	err = each(ctx, s.open, func(ctx context.Context, key protocol.Key, events []uint64) error {
 		c, err := p.store.Calls.Outline(ctx, key)
 		if err == nil {
 			err = p.store.Events.Carry(ctx, c)
@@ -53,15 +95,13 @@ func (p *pass) carry(ctx context.Context, s *stretch) error {
 		case errors.Is(err, store.ErrFormat), errors.Is(err, store.ErrNewer), errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrFull):
 			mu.Lock()
 			defer mu.Unlock()
-			if first <= s.through {
-				s.endBefore(first)
-				p.upkeep.Pinned = key
-			}
+			pinned = min(pinned, events[0])
 		default:
 			return err
 		}
 		return nil
 	})
+	return pinned, err
 }
 
 // removeCalls removes every copy of the calls that finished in a stretch.

@@ -40,10 +40,6 @@ func (p *pass) whatFills() string {
 	switch {
 	case Pressure(store.Extent{Bytes: e.RunBytes}, budget) >= Crowded && e.RunBytes > e.Bytes-e.Bytes/4:
 		return fmt.Sprintf("agents' runs take %s of its budget of %s: delete some, let them expire, or raise the budget", size(e.RunBytes), size(budget))
-	case p.upkeep.Pinned != "" && p.catalog.Format < 2:
-		return fmt.Sprintf("its unfinished call %s holds back trimming, and %s: cancel that call, or raise the budget; %v", p.upkeep.Pinned, taken, store.ErrFormat)
-	case p.upkeep.Pinned != "" && !p.outOfSpace:
-		return fmt.Sprintf("its unfinished call %s holds back trimming, and %s: raise the budget; %v", p.upkeep.Pinned, taken, store.ErrNewer)
 	case p.planned() > int(e.Calls)/10:
 		return ""
 	case unfinished < (int(e.Calls)-p.planned())/2 && p.upkeep.HeldFloor < e.End.Calls:

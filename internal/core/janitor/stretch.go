@@ -2,7 +2,6 @@ package janitor
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
@@ -18,41 +17,37 @@ type stretch struct {
 	// through and until are the sequence and time of its last message. They are zero if it has none.
 	through uint64
 	until   time.Time
-	// finished has the result of each call that got one, and open the first event of each other call.
+	// finished has the result of each call that got one, and open the events of each other call.
 	finished map[protocol.Key]store.EventMark
-	open     map[protocol.Key]uint64
-	// superseded has the first event of each finished call that has several.
+	open     map[protocol.Key][]uint64
+	// superseded has the finished calls' other events.
 	superseded []uint64
+	// cancelled has the runs whose cancellations lie in it.
+	cancelled []string
 }
 
 // read reads from sequence seq on, for as long as the events are within bounds, and at most to the given number of results.
 func (p *pass) read(ctx context.Context, seq uint64, results int, within func(store.EventMark) bool) (*stretch, error) {
-	s := &stretch{finished: map[protocol.Key]store.EventMark{}, open: map[protocol.Key]uint64{}}
+	s := &stretch{finished: map[protocol.Key]store.EventMark{}, open: map[protocol.Key][]uint64{}}
 	for e, err := range p.store.Retention.Events(ctx, seq) {
 		if err != nil || !within(e) {
 			return s, err
 		}
 		s.through, s.until = e.Seq, e.Time
-		switch first, opened := s.open[e.Key]; {
+		switch {
 		case e.Finished:
-			s.finished[e.Key] = e
-			if delete(s.open, e.Key); opened {
-				s.superseded = append(s.superseded, first)
-			}
-		case e.Key != "" && !opened:
-			s.open[e.Key] = e.Seq
+			s.finished[e.Key], s.superseded = e, append(s.superseded, s.open[e.Key]...)
+			delete(s.open, e.Key)
+		case e.Key != "":
+			s.open[e.Key] = append(s.open[e.Key], e.Seq)
+		case e.Cancels != "":
+			s.cancelled = append(s.cancelled, e.Cancels)
 		}
 		if len(s.finished) == results {
 			break
 		}
 	}
 	return s, nil
-}
-
-// endBefore leaves out the events from sequence seq on.
-func (s *stretch) endBefore(seq uint64) {
-	s.through = min(s.through, seq-1)
-	maps.DeleteFunc(s.finished, func(_ protocol.Key, e store.EventMark) bool { return e.Seq >= seq })
 }
 
 func (s *stretch) has(key protocol.Key) bool {

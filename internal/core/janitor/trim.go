@@ -3,20 +3,21 @@ package janitor
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // trim removes what is past its retention, and finished calls of any age if the pool is crowded.
 // Those go in two steps, a lease apart: their receipts are stored, and then they are cut.
 func (p *pass) trim(ctx context.Context) (err error) {
 	before := p.extent
-	if err := p.expireIfDue(ctx); err != nil {
-		return err
-	}
+	expiry := p.expireIfDue(ctx) // its failure must not leave a crowded pool untrimmed
+	defer func() { err = errors.Join(expiry, err) }()
 	if err := p.cutPlanned(ctx); err != nil {
 		return err
 	}
@@ -59,7 +60,7 @@ func (p *pass) plan(ctx context.Context, calls int) error {
 		if err != nil {
 			return err
 		}
-		p.noteTrimmed(s.until)
+		p.noteTrimmed(s.until) // which is saved with the receipts, and so before the cut can be made
 		if err := p.storeReceipts(ctx, receipts); err != nil {
 			return err
 		}
@@ -97,45 +98,52 @@ func (p *pass) noteTrimmed(until time.Time) {
 	}
 }
 
-// receiptsFor returns, by batch, the receipts for the calls of a stretch whose ids their callers chose.
-func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[string]*store.Receipt, error) {
-	receipts := map[string]*store.Receipt{}
+// receiptsFor returns the receipts for the calls of a stretch, save those whose ids are known to be random.
+func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*store.Receipt, error) {
+	receipts := map[store.Page]*store.Receipt{}
 	if p.catalog.Format < 2 {
 		return receipts, nil
 	}
+	chosen := maps.Clone(s.finished)
 	for c, err := range p.store.Retention.Calls(ctx) {
-		if err != nil || c.Time.After(s.until.Add(p.settings.Lease)) {
-			return receipts, err
+		if err != nil {
+			return nil, err
 		}
-		if result, finished := s.finished[c.Key]; finished && c.Chosen() {
-			run := c.Key.Run()
-			if receipts[run] == nil {
-				receipts[run] = &store.Receipt{}
-			}
-			receipts[run].Add(c.Key, result.Time)
+		if c.Time.After(s.until.Add(p.settings.Lease)) {
+			break
 		}
+		if s.has(c.Key) && !c.Chosen() {
+			delete(chosen, c.Key)
+		}
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(chosen), protocol.Key.Compare) {
+		page := store.PageOf(key)
+		if receipts[page] == nil {
+			receipts[page] = &store.Receipt{}
+		}
+		receipts[page].Add(key, chosen[key].Time)
 	}
 	return receipts, nil
 }
 
-// storeReceipts also saves their tally, without which callers do not look for any.
-func (p *pass) storeReceipts(ctx context.Context, receipts map[string]*store.Receipt) error {
+// storeReceipts also saves the upkeep record with their tally, without which callers do not look for any.
+func (p *pass) storeReceipts(ctx context.Context, receipts map[store.Page]*store.Receipt) error {
 	if len(receipts) == 0 {
-		return nil
+		return p.save(ctx)
 	}
 	var bytes atomic.Int64
-	stored := make(map[string]*atomic.Bool, len(receipts))
-	for run := range receipts {
-		stored[run] = new(atomic.Bool)
+	stored := make(map[store.Page]*atomic.Bool, len(receipts))
+	for page := range receipts {
+		stored[page] = new(atomic.Bool)
 	}
 	err := p.withRoom(ctx, func() error {
-		return each(ctx, receipts, func(ctx context.Context, run string, receipt *store.Receipt) error {
-			if stored[run].Load() {
+		return each(ctx, receipts, func(ctx context.Context, page store.Page, receipt *store.Receipt) error {
+			if stored[page].Load() {
 				return nil
 			}
-			size, err := p.store.Receipts.Save(ctx, run, receipt)
+			size, err := p.store.Receipts.Save(ctx, page, receipt)
 			if err == nil {
-				stored[run].Store(true)
+				stored[page].Store(true)
 				bytes.Add(size)
 			}
 			return err

@@ -78,10 +78,10 @@ func (s *link) chunkSubject(b *blob, n int) string {
 // purgeBlobs removes the blobs, stored no later than through, of the calls that unwanted picks.
 func (s *link) purgeBlobs(ctx context.Context, through time.Time, unwanted func(protocol.Key) (bool, error)) error {
 	extent, err := s.state(ctx, blobs, "")
-	if err != nil {
+	if err != nil || extent.Messages == 0 {
 		return err
 	}
-	for first, err := range s.scan(ctx, blobs, s.prefix+"blob.*.*.*.*.0", 0) {
+	for first, err := range s.bulkSubjects(ctx, blobs, s.prefix+"blob.*.*.*.*.0") {
 		if err != nil || first.Time.After(through) {
 			return err
 		}

@@ -18,11 +18,20 @@ const (
 // bulk is scan through temporary consumers. Whatever they fail to deliver, as on a broker that
 // allows no more of them, scan reads.
 func (s *link) bulk(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, error] {
+	return s.bulkOf(ctx, from, jetstream.ConsumerConfig{FilterSubject: filter}, seq)
+}
+
+// bulkSubjects is bulk for a reader that needs no message's body.
+func (s *link) bulkSubjects(ctx context.Context, from stream, filter string) iter.Seq2[message, error] {
+	return s.bulkOf(ctx, from, jetstream.ConsumerConfig{FilterSubject: filter, HeadersOnly: true}, 0)
+}
+
+func (s *link) bulkOf(ctx context.Context, from stream, want jetstream.ConsumerConfig, seq uint64) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
 		next := max(seq, 1)
 		for began := uint64(0); began != next; {
 			began = next
-			for msg, isLast := range s.consume(ctx, from, filter, next) {
+			for msg, isLast := range s.consume(ctx, from, want, next) {
 				if !yield(msg, nil) {
 					return
 				}
@@ -32,12 +41,12 @@ func (s *link) bulk(ctx context.Context, from stream, filter string, seq uint64)
 				}
 			}
 		}
-		s.scan(ctx, from, filter, next)(yield)
+		s.scan(ctx, from, want.FilterSubject, next)(yield)
 	}
 }
 
 // consume yields messages in order and with no gap, and whether each is the last. On any failure it just stops.
-func (s *link) consume(ctx context.Context, from stream, filter string, seq uint64) iter.Seq2[message, bool] {
+func (s *link) consume(ctx context.Context, from stream, want jetstream.ConsumerConfig, seq uint64) iter.Seq2[message, bool] {
 	return func(yield func(message, bool) bool) {
 		js, err := jetstream.NewWithAPIPrefix(s.conn, s.apiPrefix)
 		if err != nil {
@@ -46,7 +55,8 @@ func (s *link) consume(ctx context.Context, from stream, filter string, seq uint
 		creating, cancel := context.WithTimeout(ctx, bulkSilence)
 		defer cancel()
 		consumer, err := js.CreateConsumer(creating, s.name(from), jetstream.ConsumerConfig{
-			FilterSubject: filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seq,
+			FilterSubject: want.FilterSubject, HeadersOnly: want.HeadersOnly,
+			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seq,
 			AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 5 * bulkSilence,
 		})
 		if err != nil {

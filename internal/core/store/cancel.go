@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nats-io/nats.go"
 
@@ -19,7 +20,7 @@ type Cancellation struct {
 	header
 	Run string `json:"run"`
 	// Through is the sequence of the run's newest call at the time, or zero if it had none. Later
-	// calls are cancelled too for as long as that one is stored: after that, the id is free again.
+	// calls are cancelled too for as long as one of those is stored: after that, the id is free again.
 	Through uint64 `json:"through,omitempty"`
 }
 
@@ -50,7 +51,12 @@ func (s Cancels) Get(ctx context.Context, run string) (*Cancellation, error) {
 		err = decode(msg.Data, c)
 	}
 	if err == nil && c.Through > 0 {
-		_, err = s.get(ctx, calls, query{Seq: c.Through})
+		if _, err = s.get(ctx, calls, query{Seq: c.Through}); errors.Is(err, ErrNotFound) {
+			msg, err = s.get(ctx, calls, query{Next: s.filter(Selection{Run: run}), Seq: 1})
+			if err == nil && msg.Seq > c.Through {
+				return nil, nil
+			}
+		}
 	}
 	if err != nil {
 		return nil, unless(err, ErrNotFound)

@@ -7,7 +7,7 @@ import (
 
 // Remains reports whether a run has a receipt, or events, which an interrupted Delete leaves behind.
 func (s Retention) Remains(ctx context.Context, run string) (bool, error) {
-	if receipt, err := s.store.Receipts.Get(ctx, run); receipt != nil || err != nil {
+	if receipt, err := s.store.Receipts.Get(ctx, Page{Run: run}); receipt != nil || err != nil {
 		return receipt != nil, err
 	}
 	_, err := s.get(ctx, events, query{Next: s.prefix + "event." + run + ".>", Seq: 1})

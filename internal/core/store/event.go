@@ -78,7 +78,7 @@ func (s Events) Last(ctx context.Context, c *Call) (*Event, error) {
 		if trimmed, err := s.store.Calls.Trimmed(ctx, c); err != nil || trimmed {
 			return Forgotten(c), err
 		}
-		if receipt, err := s.store.Receipts.Get(ctx, c.Key.Run()); err != nil || receipt.Covers(c.Key) {
+		if receipt, err := s.store.Receipts.Get(ctx, PageOf(c.Key)); err != nil || receipt.Covers(c.Key) {
 			return Forgotten(c), err
 		}
 		return Unstored(c, protocol.Errorf(protocol.KindFailed,

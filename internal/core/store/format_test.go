@@ -142,6 +142,22 @@ func TestACallInAnUnknownLaneIsKeptUntilItEnds(t *testing.T) {
 	pooltest.Eventually(t, "the later call is trimmed", gone("later"))
 }
 
+func TestARunningCallHoldsBackNoTrimAtFormatOne(t *testing.T) {
+	t.Parallel()
+	f, slow := formatOneFleet(t), pooltest.Blocker("slow")
+	f.Serve(slow.Tool)
+	results := f.Background(pool.Options{}, pooltest.ToolCall("slow", `{}`))
+	slow.AwaitRuns(t, 1)
+	f.Do("pay", `{}`, pool.Options{Run: "later"})
+	f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: pooltest.Lease}))
+	pooltest.Eventually(t, "the later call's events are trimmed", func() bool { return lastBody(f, "EVENTS", "event.later.0.0") == "" })
+	if last := lastBody(f, "EVENTS", "event.>"); !strings.Contains(last, "started") || strings.Contains(last, "carried") {
+		t.Errorf("the running call's log ends with %q, want it as it was", last)
+	}
+	slow.Release()
+	pooltest.WantAll(t, results(), "ok")
+}
+
 func TestACopyKeepsUnknownFields(t *testing.T) {
 	t.Parallel()
 	f := pooltest.NewFleet(t)

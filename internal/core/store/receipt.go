@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -18,11 +19,27 @@ var (
 )
 
 const (
-	// maxRanges bounds a receipt. Past it, ranges are joined: what lay between them is still stored, or was never submitted.
-	maxRanges = 256
+	// pageCalls is how many of a batch's indexes share a receipt, which bounds its size.
+	pageCalls = 4096
 	// storedOverhead is what the broker adds to the subject and body of a conditional write.
 	storedOverhead = 30 + 4 + len("NATS/1.0\r\nNats-Expected-Last-Subject-Sequence: 0\r\n\r\n")
 )
+
+// Page names one receipt of a batch or run. Most have only the first.
+type Page struct {
+	Run    string
+	Number int
+}
+
+// PageOf returns the page that would cover a key.
+func PageOf(key protocol.Key) Page {
+	_, index := key.Position()
+	return Page{key.Run(), index / pageCalls}
+}
+
+// LookLasts is how long a look for a receipt holds. It does not grow past the default lease, so that
+// raising the lease cannot make a look outlast a trim that was planned before.
+func (s Receipts) LookLasts() time.Duration { return min(s.Settings().Lease, 10*time.Second) }
 
 // Receipt stands for the calls of a batch that are trimmed before their retention is over, or for a
 // run that has expired before it. It is stored a lease before they go, so it also covers some that are still there.
@@ -34,7 +51,7 @@ type Receipt struct {
 	Finished time.Time `json:"finished"`
 }
 
-// Covers reports whether a key of the receipt's batch is among its calls. A nil Receipt covers none.
+// Covers reports whether a key of the receipt's page is among its calls. A nil Receipt covers none.
 func (r *Receipt) Covers(key protocol.Key) bool {
 	turn, index := key.Position()
 	return r != nil && turn == 0 && slices.ContainsFunc(r.Indexes, func(span [2]int) bool { return span[0] <= index && index <= span[1] })
@@ -42,8 +59,9 @@ func (r *Receipt) Covers(key protocol.Key) bool {
 
 // Add takes in a call that finished at the given time.
 func (r *Receipt) Add(key protocol.Key, finished time.Time) {
-	_, index := key.Position()
-	r.join(&Receipt{Indexes: [][2]int{{index, index}}, Finished: finished})
+	if turn, index := key.Position(); turn == 0 {
+		r.join(&Receipt{Indexes: [][2]int{{index, index}}, Finished: finished})
+	}
 }
 
 func (r *Receipt) join(other *Receipt) {
@@ -54,7 +72,7 @@ func (r *Receipt) join(other *Receipt) {
 	slices.SortFunc(all, func(a, b [2]int) int { return a[0] - b[0] })
 	r.Indexes = all[:0]
 	for _, span := range all {
-		if n := len(r.Indexes); n == 0 || n < maxRanges && span[0] > r.Indexes[n-1][1]+1 {
+		if n := len(r.Indexes); n == 0 || span[0] > r.Indexes[n-1][1]+1 {
 			r.Indexes = append(r.Indexes, span)
 		} else {
 			r.Indexes[n-1][1] = max(r.Indexes[n-1][1], span[1])
@@ -63,16 +81,18 @@ func (r *Receipt) join(other *Receipt) {
 }
 
 // The subject lies among the run's blobs, so that it is deleted with them, and a worker's login may read it.
-func (s *link) receiptSubject(run string) string { return s.prefix + "blob." + run + ".receipt" }
+func (s *link) receiptSubject(page Page) string {
+	return s.prefix + "blob." + page.Run + ".receipt." + strconv.Itoa(page.Number)
+}
 
-// Get returns the receipt of a batch or run, or nil if it has none within the retention.
-func (s Receipts) Get(ctx context.Context, run string) (*Receipt, error) {
-	r, _, err := s.latest(ctx, run)
+// Get returns a receipt, or nil if there is none within the retention.
+func (s Receipts) Get(ctx context.Context, page Page) (*Receipt, error) {
+	r, _, err := s.latest(ctx, page)
 	return r, err
 }
 
-func (s Receipts) latest(ctx context.Context, run string) (*Receipt, uint64, error) {
-	msg, err := s.get(ctx, blobs, query{Last: s.receiptSubject(run)})
+func (s Receipts) latest(ctx context.Context, page Page) (*Receipt, uint64, error) {
+	msg, err := s.get(ctx, blobs, query{Last: s.receiptSubject(page)})
 	r := &Receipt{}
 	if err == nil {
 		err = decode(msg.Data, r)
@@ -84,8 +104,8 @@ func (s Receipts) latest(ctx context.Context, run string) (*Receipt, uint64, err
 }
 
 // Save joins r to the stored receipt, and returns the bytes that this took.
-func (s Receipts) Save(ctx context.Context, run string, r *Receipt) (int64, error) {
-	subject := s.receiptSubject(run)
+func (s Receipts) Save(ctx context.Context, page Page, r *Receipt) (int64, error) {
+	subject := s.receiptSubject(page)
 	for last := uint64(0); ; { // most batches go in one trim
 		data, err := encode(r)
 		if err == nil {
@@ -95,7 +115,7 @@ func (s Receipts) Save(ctx context.Context, run string, r *Receipt) (int64, erro
 			return int64(storedOverhead + len(subject) + len(data)), err
 		}
 		var earlier *Receipt
-		if earlier, last, err = s.latest(ctx, run); err != nil {
+		if earlier, last, err = s.latest(ctx, page); err != nil {
 			return 0, err
 		}
 		if earlier != nil {
@@ -114,16 +134,16 @@ func (s Receipts) Expire(ctx context.Context, before time.Time) error {
 	if err != nil {
 		return err
 	}
-	return s.purge(ctx, blobs, s.receiptSubject("*"), kept-1)
+	return s.purge(ctx, blobs, s.prefix+"blob.*.receipt.*", kept-1)
 }
 
 // Bar returns the result that c must get in place of a first try, or nil if it may run. That takes a
 // read only if c was stored long after its caller looked, when an earlier submission may have been trimmed between the two.
 func (s Receipts) Bar(ctx context.Context, c *Call) (*protocol.Error, error) {
-	switch late, lease := c.Submitted.Sub(c.Looked), s.Settings().Lease; {
+	switch late, lease := c.Submitted.Sub(c.Looked), s.LookLasts(); {
 	case c.Looked.IsZero():
 	case c.Chosen && late >= lease/2: // half, to allow for clocks that differ
-		if receipt, err := s.Get(ctx, c.Key.Run()); err != nil || receipt.Covers(c.Key) {
+		if receipt, err := s.Get(ctx, PageOf(c.Key)); err != nil || receipt.Covers(c.Key) {
 			return ErrGone, err
 		}
 	case late >= lease: // it has no receipt, and can repeat only its own first sending

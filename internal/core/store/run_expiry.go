@@ -5,11 +5,12 @@ import (
 	"iter"
 
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Oldest yields every run's start, the oldest first.
+// Oldest yields every run's start, the oldest first. It passes over one that cannot be read.
 func (s Runs) Oldest(ctx context.Context) iter.Seq2[*Run, error] {
-	return seqs.Map(s.scan(ctx, runs, s.runSubject("*", "head"), 0), func(msg message) (*Run, error) { return s.decodeRun(ctx, msg) })
+	return seqs.Map(s.scan(ctx, runs, s.runSubject("*", "head"), 0), func(msg message) (*Run, error) { return s.decodeRun(ctx, msg) }, ErrDamaged, ErrNewer)
 }
 
 // Expire removes a run that has ended with the step last. Its calls keep their own retention.
@@ -17,7 +18,15 @@ func (s Runs) Expire(ctx context.Context, run string, last *Step) error {
 	return s.purge(ctx, runs, s.runSubject(run, ">"), last.Seq)
 }
 
-// ExpireThread removes a thread's links through the given one.
-func (s Runs) ExpireThread(ctx context.Context, name string, through Link) error {
-	return s.purge(ctx, runs, s.prefix+"thread."+name, through.Seq)
+// ExpireThread parts a thread from its runs if links are still all of it, and else returns ErrLost.
+func (s Runs) ExpireThread(ctx context.Context, name string, links []Link) error {
+	data, err := encode(&Link{Run: expiredRun, Nonce: protocol.NewID()})
+	if err != nil {
+		return err
+	}
+	end, err := s.swap(ctx, runs, links[len(links)-1].Seq, s.prefix+"thread."+name, data)
+	if err != nil {
+		return err
+	}
+	return s.purge(ctx, runs, s.prefix+"thread."+name, end)
 }

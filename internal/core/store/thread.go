@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 )
@@ -15,13 +16,22 @@ type Link struct {
 	Seq uint64 `json:"-"`
 }
 
-// Thread returns a thread's links, the oldest first.
+// expiredRun stands in a link that ends a conversation. No run has such an id.
+const expiredRun = "~expired"
+
+// Thread returns the links of a thread's present conversation, the oldest first.
 func (s Runs) Thread(ctx context.Context, name string) ([]Link, error) {
-	return seqs.Collect(nil, seqs.Map(s.scan(ctx, runs, s.prefix+"thread."+name, 0), func(msg message) (Link, error) {
+	links, err := seqs.Collect(nil, seqs.Map(s.scan(ctx, runs, s.prefix+"thread."+name, 0), func(msg message) (Link, error) {
 		link := Link{Seq: msg.Seq}
 		err := decode(msg.Data, &link)
 		return link, err
 	}))
+	for i, link := range slices.Backward(links) {
+		if link.Run == expiredRun {
+			return links[i:], err
+		}
+	}
+	return links, err
 }
 
 // JoinThread adds r to its thread if links are still all of it, and else returns ErrLost.

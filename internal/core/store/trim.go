@@ -24,6 +24,8 @@ type EventMark struct {
 	// Key is empty for a note.
 	Key      protocol.Key
 	Finished bool
+	// Cancels is the run that a note cancels, if it does.
+	Cancels string
 }
 
 // CallMark is the same for a call.
@@ -49,6 +51,8 @@ func (s Retention) Events(ctx context.Context, seq uint64) iter.Seq2[EventMark, 
 		if key, isEvent := strings.CutPrefix(msg.Subject, prefix); isEvent {
 			mark.Key = protocol.Key(key)
 			mark.Finished = gjson.GetBytes(msg.Data, "type").Str == string(protocol.EventFinished) && gjson.GetBytes(msg.Data, "v").Int() <= NewestFormat
+		} else if note, cancels := strings.CutSuffix(msg.Subject, ".cancelled"); cancels {
+			mark.Cancels = strings.TrimPrefix(note, s.prefix+"note.")
 		}
 		return mark, nil
 	})
@@ -123,6 +127,11 @@ func (s Retention) RemoveEvents(ctx context.Context, through uint64, blobsThroug
 		_, err := s.get(ctx, calls, query{Last: s.anyCall(key)})
 		return err != nil, unless(err, ErrNotFound)
 	})
+}
+
+// DeleteEvents removes single events.
+func (s Retention) DeleteEvents(ctx context.Context, sequences []uint64) error {
+	return s.removeEach(ctx, events, sequences)
 }
 
 // Shed removes what finished calls can lose with no receipt: events that are not their last, and their

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // Upkeep is what one pass of the janitor leaves for the next. Writing it is the janitor's lease.
@@ -31,8 +29,6 @@ type Upkeep struct {
 	Cuts []Cut `json:"cuts,omitempty"`
 	// Receipts counts the stored receipts, the oldest first.
 	Receipts []Tally `json:"receipts,omitempty"`
-	// Pinned is the unfinished call at which the latest trim had to stop, if any.
-	Pinned protocol.Key `json:"pinned,omitempty"`
 	// Full says what fills the pool, if it is full and no cut is about to help.
 	Full string `json:"full,omitempty"`
 
