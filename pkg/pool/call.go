@@ -31,6 +31,8 @@ type Options struct {
 	Window int
 	// OnUpdate hears of each call's progress, one update at a time. It must not block.
 	OnUpdate func(protocol.Update)
+	// Priority puts the calls before, or after, those of normal priority that wait for the same tool.
+	Priority protocol.Priority
 }
 
 // Request is one call of a stream. Its Scope and Meta give way to those of the Options.
@@ -84,6 +86,6 @@ func (o Options) call(key protocol.Key, r Request) protocol.Call {
 	}
 	return protocol.Call{
 		Key: key, ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf,
+		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: o.Priority,
 	}
 }

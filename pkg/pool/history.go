@@ -24,6 +24,8 @@ type Record struct {
 	// Submitted and Finished are by the broker's clock.
 	Submitted time.Time `json:"submitted,omitzero"`
 	Finished  time.Time `json:"finished,omitzero"`
+	// Priority is empty for normal.
+	Priority protocol.Priority `json:"priority,omitempty"`
 }
 
 // Life is all that a pool knows of one call.
@@ -35,6 +37,10 @@ type Life struct {
 	Due time.Time `json:"due,omitzero"`
 	// Events is the call's log, and then any answers that came too late.
 	Events []protocol.Event `json:"events"`
+	// WaitsFor is why a queued or retrying call is not running.
+	WaitsFor protocol.Reason `json:"waits_for,omitempty"`
+	// Serial is the call's key under its tool's serial setting.
+	Serial string `json:"serial,omitempty"`
 }
 
 // History yields the calls that match f and were stored when it began, each once, in bounded memory.
@@ -58,7 +64,7 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 	if err != nil {
 		return Life{}, err
 	}
-	life := Life{Record: record, Asked: e.Call.Asked}
+	life := Life{Record: record, Asked: e.Call.Asked, Serial: e.Call.Serial}
 	if !e.Last.Finished() {
 		life.Due = e.Call.Due().UTC()
 	}
@@ -75,7 +81,7 @@ func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 		return Record{}, err
 	}
 	result, err := p.dispatcher().Result(ctx, c, e.Last)
-	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC()}
+	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority}
 	if e.Last.Finished() {
 		record.Finished = e.Last.Time.UTC()
 	}

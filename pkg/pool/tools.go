@@ -27,12 +27,14 @@ type ToolInfo struct {
 	// Dropped says that no live worker declares the tool, though one has at least half of the tools that it
 	// was served with. That is how a deploy leaves a tool that it removes. Its workers are not simply all gone.
 	Dropped bool `json:"dropped,omitempty"`
-	// Backlog counts the calls that no worker has taken, and Running those taken and not done.
+	// Backlog counts the calls that wait, in the tool's queue or with the scheduler, and Running those taken and not done.
 	// A call that was cancelled while queued counts until a worker passes over it.
 	Backlog int `json:"backlog"`
 	Running int `json:"running"`
 	// OldestWaitMS is how long the first call of the backlog has waited.
 	OldestWaitMS float64 `json:"oldest_wait_ms"`
+	// WaitsFor counts the backlog by reason.
+	WaitsFor map[protocol.Reason]int `json:"waits_for,omitempty"`
 }
 
 // Specs returns, by name, the tools to offer a model: those with a live worker, and those on demand.

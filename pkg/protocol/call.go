@@ -32,6 +32,8 @@ type Call struct {
 	NoCache bool `json:"no_cache,omitempty"`
 	// ReplayOf is the key of the recorded call that this one repeats.
 	ReplayOf Key `json:"replay_of,omitempty"`
+	// Priority is empty for normal.
+	Priority Priority `json:"priority,omitempty"`
 }
 
 // IdempotencyKey is the same on every try of this call, and on no other call.

@@ -54,6 +54,12 @@ type ToolSpec struct {
 	OnDemand bool `json:"on_demand,omitempty"`
 	// Approval holds each call until someone approves it.
 	Approval bool `json:"approval,omitempty"`
+	// Serial is a text with placeholders, such as "order {{order}}". The calls of one scope for which it comes
+	// out equal run one at a time, in order of submission, whatever their tools.
+	Serial string `json:"serial,omitempty"`
+	// ScopeConcurrency and ScopeRate hold for each scope, across all workers. Zero means no limit.
+	ScopeConcurrency int  `json:"scope_concurrency,omitempty"`
+	ScopeRate        Rate `json:"scope_rate,omitzero"`
 }
 
 // Rate allows Count tries in each period Per.
@@ -61,6 +67,8 @@ type Rate struct {
 	Count int           `json:"count"`
 	Per   time.Duration `json:"per_ns"`
 }
+
+func (r Rate) valid() bool { return r == Rate{} || r.Count > 0 && r.Per > 0 }
 
 // WithDefaults returns s with its zero fields filled in.
 func (s ToolSpec) WithDefaults() ToolSpec {
@@ -96,9 +104,9 @@ func (s ToolSpec) validateSettings() error {
 		return fmt.Errorf("effect %q is not one of read_only, idempotent and side_effects", s.Effect)
 	case s.Cache > 0 && s.Effect != ReadOnly:
 		return errors.New("only a read-only tool can be cached: set its effect to read_only, or drop the cache")
-	case min(s.Timeout, s.Deadline, s.Cache) < 0, min(s.Concurrency, s.FleetConcurrency) < 0:
+	case min(s.Timeout, s.Deadline, s.Cache) < 0, min(s.Concurrency, s.FleetConcurrency, s.ScopeConcurrency) < 0:
 		return errors.New("timeout, deadline, cache and concurrency cannot be negative")
-	case s.Rate != Rate{} && (s.Rate.Count <= 0 || s.Rate.Per <= 0):
+	case !s.Rate.valid(), !s.ScopeRate.valid():
 		return errors.New("a rate needs a positive count and period, such as 10/s")
 	}
 	return s.Retry.validate()

@@ -17,6 +17,8 @@ type WorkerInfo struct {
 	Unavailable map[string]string `json:"unavailable,omitempty"`
 	// Denied names the tools that the worker's rules deny. One is in Tools only while no other worker allows it.
 	Denied []string `json:"denied,omitempty"`
+	// Slots bounds the calls that it runs at once, over all its tools. Zero means no bound.
+	Slots int `json:"slots,omitempty"`
 }
 
 // Slots counts one tool's places for calls on one worker.
@@ -25,4 +27,6 @@ type Slots struct {
 	Busy  int `json:"busy"`
 	// Stuck counts the busy slots whose tool was told to stop, and has not returned.
 	Stuck int `json:"stuck,omitempty"`
+	// Quick says that the tool's latest calls took so little time that its queue is best left unscheduled.
+	Quick bool `json:"quick,omitempty"`
 }

@@ -89,7 +89,7 @@ func (x *execution) execute() error {
 	}
 	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
 	// read first, so that it does not use up the rate if it has ended.
-	if x.earlier > 0 || log.call.Approved || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
+	if x.earlier > 0 || log.call.Approved || log.call.Logged || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
 		if err := log.read(); err != nil {
 			return err
 		}

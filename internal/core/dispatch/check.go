@@ -23,7 +23,7 @@ func (t *Ticket) check(ctx context.Context) error {
 		in.Stop = store.ErrCancelled
 	}
 	c, last, err := s.store.Reconcile(ctx, t.call, in)
-	if err == nil && !last.Finished() && c.Lane == lifecycle.Ready {
+	if err == nil && !last.Finished() && c.Lane.Queued() {
 		c, last, err = t.checkWorkers(ctx, c, last)
 	}
 	if err != nil {

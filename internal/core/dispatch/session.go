@@ -126,7 +126,7 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 		return nil, err
 	}
 	s.submitted.Add(int64(t.submission.Bytes))
-	if c.Lane == lifecycle.Ready && view.roster.Serving(c.Name) == 0 {
+	if c.Lane.Queued() && view.roster.Serving(c.Name) == 0 {
 		t.unserved.Since = s.store.Now()
 	}
 	return t, nil

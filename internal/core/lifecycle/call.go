@@ -13,12 +13,21 @@ type Lane string
 // The lanes.
 const (
 	Ready   Lane = "ready"   // workers pull it
+	Waiting Lane = "waiting" // the scheduler decides when it becomes ready
 	Held    Lane = "held"    // it awaits approval
 	Refused Lane = "refused" // it failed its checks when it was submitted
 )
 
 // Known reports false for a lane of a newer release.
-func (l Lane) Known() bool { return l == Ready || l == Held || l == Refused }
+func (l Lane) Known() bool { return l.Queued() || l == Held || l == Refused }
+
+// Queued reports whether a call in the lane is on its way to a worker.
+func (l Lane) Queued() bool { return l == Ready || l == Waiting }
+
+// Scheduled reports whether a tool's calls may run only once the scheduler has released them.
+func Scheduled(spec protocol.ToolSpec) bool {
+	return spec.Serial != "" || spec.ScopeConcurrency > 0 || spec.ScopeRate.Count > 0
+}
 
 // Call is what the rules need of a stored call.
 type Call struct {

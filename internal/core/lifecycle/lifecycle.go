@@ -87,7 +87,7 @@ func Next(c Call, in Situation) Step {
 		return finish(last, c.Refusal)
 	case in.Now.After(c.Due()):
 		return finish(last, c.Overdue())
-	case c.Lane != Ready:
+	case !c.Lane.Queued():
 		return Step{Action: Wait, Until: c.Due()}
 	case w != nil:
 		return nextTry(c, w, in.Now)
@@ -144,7 +144,7 @@ func nextTry(c Call, w *Worker, now time.Time) Step {
 	return Step{Action: Run, Event: protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
 }
 
-// awaitWorker is for whoever cannot run a ready call. Each call gets the whole of the limit.
+// awaitWorker is for whoever cannot run a queued call. Each call gets the whole of the limit.
 func awaitWorker(c Call, in Situation) Step {
 	u := in.Unserved
 	if u.Since.IsZero() {

@@ -34,6 +34,16 @@ type Call struct {
 	// Looked is when its caller last knew that no earlier submission of it had been trimmed. See Receipts.Bar.
 	Looked time.Time `json:"looked,omitzero"`
 
+	// Serial is the call's key under its tool's serial setting.
+	Serial string `json:"serial,omitempty"`
+	// Hold is why a worker handed the call back, in the copy that was then set aside.
+	Hold *Hold `json:"hold,omitempty"`
+	// Released marks the ready copy of a waiting call, and Logged one that was known to have events.
+	Released bool `json:"released,omitempty"`
+	Logged   bool `json:"logged,omitempty"`
+	// First, in the scheduler's copies, is the sequence of the first message that queued the call.
+	First uint64 `json:"first,omitempty"`
+
 	// Prev is the sequence of the message that this one is a copy of.
 	Prev uint64 `json:"prev,omitempty"`
 	// Submitted is when the call was first stored, and Queued when it entered its lane.
@@ -131,6 +141,9 @@ func (sub Submission) Wait(ctx context.Context) (*Call, error) {
 		return nil, err
 	}
 	c.place(ack.Seq, s.Now())
+	if c.Lane == lifecycle.Waiting {
+		s.store.Scheduling.Tell(Notice{Waiting: true})
+	}
 	return c, nil
 }
 
@@ -141,12 +154,17 @@ func (c *Call) place(seq uint64, stored time.Time) {
 // Copy stores next at the tail in place of c, unless another copy came first. It returns the newest.
 // The copy of an outline shares its blob.
 func (s Calls) Copy(ctx context.Context, c *Call, next Call) (*Call, error) {
-	next.Prev = c.Seq
-	submission, err := s.Submit(ctx, &next, false)
+	submission, err := s.SubmitCopy(ctx, c, next)
 	if err != nil {
 		return nil, err
 	}
 	return submission.Wait(ctx)
+}
+
+// SubmitCopy is Copy without waiting for the broker.
+func (s Calls) SubmitCopy(ctx context.Context, c *Call, next Call) (Submission, error) {
+	next.Prev = c.Seq
+	return s.Submit(ctx, &next, false)
 }
 
 // Get returns the newest copy of the call with this key, or ErrNotFound.
@@ -184,7 +202,15 @@ func (s Calls) Trimmed(ctx context.Context, c *Call) (bool, error) {
 	if s.Now().Sub(c.Submitted) < s.Settings().Lease/2 { // half, to allow for clocks that differ
 		return false, nil
 	}
-	current, err := s.Outline(ctx, c.Key)
+	var (
+		current *Call
+		err     error
+	)
+	if c.First != 0 { // a trim can miss a copy that was made late, but never the first message
+		current, err = s.At(ctx, c.First)
+	} else {
+		current, err = s.Outline(ctx, c.Key)
+	}
 	if errors.Is(err, ErrNotFound) {
 		return true, nil
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"strconv"
+	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -26,6 +27,8 @@ type Watch struct {
 	Turn int
 	// OnlyResults spares the decoding of started events.
 	OnlyResults bool
+	// Want, if set, spares the decoding of other calls' news. It must not block.
+	Want func(protocol.Key) bool
 }
 
 // Watch calls hear, which must not block, for each piece of news until stop is called.
@@ -38,11 +41,15 @@ func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err e
 		keys = w.Run + "." + strconv.Itoa(w.Turn) + ".*"
 	}
 	return s.listen(live+keys, func(msg *nats.Msg) {
+		key := protocol.Key(msg.Subject[len(live):])
+		if !strings.Contains(string(key), ".") || w.Want != nil && !w.Want(key) { // the first is about no call
+			return
+		}
 		if w.OnlyResults && bytes.Contains(msg.Data[:min(len(msg.Data), 32)], []byte(`"type":"started"`)) {
 			return
 		}
 		if news := new(News); decode(msg.Data, news) == nil && !news.Carried {
-			hear(protocol.Key(msg.Subject[len(live):]), news)
+			hear(key, news)
 		}
 	})
 }

@@ -43,14 +43,18 @@ type Queue struct {
 	// Waiting counts the calls not yet delivered, and Taken those delivered and not yet acknowledged.
 	Waiting int `json:"num_pending"`
 	Taken   int `json:"num_ack_pending"`
-	// Every call through Acked has its result.
+	// Pulls counts the workers' open requests for calls.
+	Pulls int `json:"num_waiting"`
+	// Every call through Acked has its result, or has been set aside.
 	Acked     position `json:"ack_floor"`
 	Delivered position `json:"delivered"`
 }
 
 type position struct {
-	Seq  uint64    `json:"stream_seq"`
-	Time time.Time `json:"last_active"`
+	Seq uint64 `json:"stream_seq"`
+	// Count is the number of deliveries up to here.
+	Count uint64    `json:"consumer_seq"`
+	Time  time.Time `json:"last_active"`
 }
 
 func (s *link) queueName(tool string) string { return s.name(calls) + "." + tool }

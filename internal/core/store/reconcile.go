@@ -73,7 +73,7 @@ func (s Events) finish(ctx context.Context, c *Call, last *Event, failure *proto
 	if last.Try > 0 {
 		result.Worker, result.RanMS = last.Worker, protocol.Milliseconds(s.Now().Sub(began))
 	}
-	if c.Lane == lifecycle.Ready {
+	if c.Lane.Queued() {
 		result.QueuedMS = protocol.Milliseconds(began.Sub(c.Queued))
 	}
 	finished, err := s.Append(ctx, c, last, protocol.Event{Type: protocol.EventFinished, Try: last.Try, Result: &result})
@@ -84,7 +84,7 @@ func (s Events) finish(ctx context.Context, c *Call, last *Event, failure *proto
 	return finished, err
 }
 
-// queueApproved is the second step of an approval: the call is stored again, as ready.
+// queueApproved is the second step of an approval: the call is stored again, in its queue.
 func (s *Store) queueApproved(ctx context.Context, c *Call, approval *Event) (*Call, error) {
 	held, err := s.Calls.Get(ctx, c.Key)
 	switch {
@@ -103,5 +103,13 @@ func (s *Store) queueApproved(ctx context.Context, c *Call, approval *Event) (*C
 	if !bytes.Equal(approval.Args, held.Args) {
 		ready.Args, ready.Asked = approval.Args, held.AskedArgs()
 	}
+	catalog, err := s.Config.Read(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if spec := catalog.Tools[ready.Name]; lifecycle.Scheduled(spec) {
+		ready.SendToScheduler(spec, ready.Args)
+	}
+	defer s.Scheduling.Tell(Notice{Queued: ready.Name})
 	return s.Calls.Copy(ctx, held, ready)
 }

@@ -35,6 +35,18 @@ func (r *Roster) Serving(tool string) (n int) {
 	return n
 }
 
+// Capacity counts the slots of the workers that take a tool's calls, and reports whether those that have run it find it quick.
+func (r *Roster) Capacity(tool string) (slots int, quick bool) {
+	slow := false
+	for _, worker := range r.Workers {
+		if has, serves := worker.Tools[tool]; serves && !worker.Draining {
+			slots += min(has.Total, cmp.Or(worker.Slots, has.Total))
+			quick, slow = quick || has.Quick, slow || !has.Quick && has.Busy > 0
+		}
+	}
+	return slots, quick && !slow
+}
+
 // Allows reports whether some worker has a tool and does not deny it, though it may be unable to run it now.
 func (r *Roster) Allows(tool string) bool {
 	for _, worker := range r.Workers {

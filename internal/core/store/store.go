@@ -35,30 +35,32 @@ const openTimeout = 30 * time.Second
 // Store is one process's handle on a pool, with a part for each thing that is stored. It is safe for concurrent use.
 type Store struct {
 	*link
-	Calls     Calls
-	Events    Events
-	Cancels   Cancels
-	Queues    Queues
-	Runs      Runs
-	Config    Config
-	Presence  Presence
-	Live      Live
-	Retention Retention
-	Receipts  Receipts
+	Calls      Calls
+	Events     Events
+	Cancels    Cancels
+	Queues     Queues
+	Runs       Runs
+	Config     Config
+	Presence   Presence
+	Live       Live
+	Retention  Retention
+	Receipts   Receipts
+	Scheduling Scheduling
 }
 
 // The parts of a Store.
 type (
-	Calls     struct{ *link } // queue and history in one
-	Events    struct{ *link } // each call's log
-	Cancels   struct{ *link } // of runs and batches
-	Queues    struct{ *link } // a consumer for each tool
-	Runs      struct{ *link } // agents' runs and threads
-	Config    struct{ *link } // the settings, the format and the tools
-	Presence  struct{ *link } // who is alive
-	Live      struct{ *link } // news, which is not stored
-	Retention struct{ *link } // measuring, trimming and deleting
-	Receipts  struct{ *link } // for calls that were trimmed early
+	Calls      struct{ *link } // queue and history in one
+	Events     struct{ *link } // each call's log
+	Cancels    struct{ *link } // of runs and batches
+	Queues     struct{ *link } // a consumer for each tool
+	Runs       struct{ *link } // agents' runs and threads
+	Config     struct{ *link } // the settings, the format and the tools
+	Presence   struct{ *link } // who is alive
+	Live       struct{ *link } // news, which is not stored
+	Retention  struct{ *link } // measuring, trimming and deleting
+	Receipts   struct{ *link } // for calls that were trimmed early
+	Scheduling struct{ *link } // the scheduler's lease, and messages to and from it
 )
 
 // Open opens a pool, and creates it with defaults if it is new. An operation that gets no answer
@@ -80,7 +82,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
 		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
-	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}}
+	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}, Scheduling{l}}
 	l.store = s
 	l.space.id, l.space.news = protocol.NewID(), make(chan struct{}, 1)
 	s.reconnected.Store(new(make(chan struct{})))

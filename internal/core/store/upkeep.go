@@ -12,11 +12,14 @@ type Upkeep struct {
 	// Writer tells one janitor's write from another's, and Busy says that its pass is not over.
 	Writer string `json:"writer"`
 	Busy   bool   `json:"busy,omitempty"`
-	// Floors has, for each tool, a sequence through which all of its ready calls are finished.
+	// Floors has, for each tool, a sequence through which all of its ready calls are finished or set aside.
 	Floors map[string]uint64 `json:"floors,omitempty"`
-	// The same for the refused lane, and for the held lane.
+	// The same for the refused, the held and the waiting lane.
 	RefusedFloor uint64 `json:"refused_floor,omitempty"`
 	HeldFloor    uint64 `json:"held_floor,omitempty"`
+	WaitingFloor uint64 `json:"waiting_floor,omitempty"`
+	// FirstWaiting is the least Place of an unfinished call that was set aside from below its tool's floor, or zero.
+	FirstWaiting uint64 `json:"first_waiting,omitempty"`
 	// Unserved has, for each tool with no live worker, when that was first seen.
 	Unserved map[string]time.Time `json:"unserved,omitempty"`
 	// Moving is the sequence of the newest call that a janitor of the first release has set out to copy.

@@ -1,0 +1,146 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// Nothing on these subjects is stored. A worker's login may publish the first, and hear the second.
+const (
+	noticeSubject   = "live._scheduler"
+	holdSubject     = "stop._holds"
+	questionSubject = "scheduler"
+)
+
+// Hold says what must wait until a time, by the broker's clock.
+//
+//	WaitsForRetry     one call
+//	WaitsForCoolOff   the scope's calls to the tool
+//	WaitsForRate      all calls to the tool
+//	WaitsForShare     all calls to the tool that the scheduler has not released. It wants to set them aside
+type Hold struct {
+	Why   protocol.Reason `json:"why"`
+	Tool  string          `json:"tool"`
+	Scope string          `json:"scope,omitempty"`
+	Until time.Time       `json:"until"`
+}
+
+// Notice is a message to the scheduler. Any may be missed.
+type Notice struct {
+	header
+	// Queued names a tool whose ready lane has gained calls, and Waiting says that the waiting lane has.
+	Queued  string `json:"queued,omitempty"`
+	Waiting bool   `json:"waiting,omitempty"`
+	Hold    *Hold  `json:"hold,omitempty"`
+	// Seq is a call that a worker has handed back because of Hold, and Reply is where to acknowledge it.
+	Seq   uint64 `json:"seq,omitempty"`
+	Reply string `json:"reply,omitempty"`
+}
+
+// Tell sends the scheduler a notice, if the pool's format has one.
+func (s Scheduling) Tell(n Notice) { s.notify(noticeSubject, &n) }
+
+// TellWorkers passes a hold on to every worker.
+func (s Scheduling) TellWorkers(h Hold) { s.notify(holdSubject, &Notice{Hold: &h}) }
+
+func (s *link) notify(subject string, n *Notice) {
+	if data, err := encode(n); err == nil && s.Known().Format >= 2 {
+		_ = s.conn.Publish(s.prefix+subject, data)
+	}
+}
+
+// WatchNotices calls hear, which must not block, for each notice until stop is called.
+func (s Scheduling) WatchNotices(hear func(*Notice)) (stop func(), err error) {
+	return s.listenForNotices(noticeSubject, hear)
+}
+
+// WatchHolds calls hear, which must not block, for each hold that the scheduler passes on.
+func (s Scheduling) WatchHolds(hear func(Hold)) (stop func(), err error) {
+	return s.listenForNotices(holdSubject, func(n *Notice) {
+		if n.Hold != nil {
+			hear(*n.Hold)
+		}
+	})
+}
+
+func (s *link) listenForNotices(subject string, hear func(*Notice)) (stop func(), err error) {
+	return s.listen(s.prefix+subject, func(msg *nats.Msg) {
+		if n := new(Notice); decode(msg.Data, n) == nil {
+			hear(n)
+		}
+	})
+}
+
+// Defer hands a call back until a hold is over, and asks the scheduler to set it aside meanwhile, as a call
+// that is only handed back still counts against its tool's limit. grace is how much longer the broker
+// keeps it back, so that the scheduler is sure to come first.
+func (d Delivery) Defer(h Hold, grace time.Duration) {
+	d.HandBack(max(h.Until.Sub(d.link.Now()), 0) + grace)
+	if meta, err := d.msg.Metadata(); err == nil {
+		d.link.notify(noticeSubject, &Notice{Hold: &h, Seq: meta.Sequence.Stream, Reply: d.msg.Reply})
+	}
+}
+
+// Ack acknowledges the call that a notice is about, once it has a copy in the waiting lane.
+func (s Scheduling) Ack(n *Notice) {
+	msg := &nats.Msg{Reply: n.Reply, Sub: &nats.Subscription{}}
+	if meta, err := msg.Metadata(); err == nil && meta.Stream == s.name(calls) && meta.Sequence.Stream == n.Seq {
+		Delivery{link: s.link, msg: msg}.Ack()
+	}
+}
+
+// Withdraw deletes the released copy of a call, which makes its copy in the waiting lane the newest again.
+func (s Scheduling) Withdraw(ctx context.Context, released *Call) error {
+	return s.remove(ctx, calls, released.Seq)
+}
+
+// End returns the sequence of the newest call in any lane.
+func (s Calls) End(ctx context.Context) (uint64, error) {
+	state, err := s.state(ctx, calls, "")
+	return state.Last, err
+}
+
+// Waits is the scheduler's account of the calls that it holds back.
+type Waits struct {
+	header
+	Tools map[string]ToolWaits `json:"tools,omitempty"`
+	// Why is the reason of the call that was asked about, if it is among them.
+	Why protocol.Reason `json:"why,omitempty"`
+	// Every call in the waiting lane through Floor is finished. First is the least Place of the others, or zero.
+	Floor uint64 `json:"floor"`
+	First uint64 `json:"first,omitempty"`
+}
+
+// ToolWaits counts one tool's calls by reason. Oldest is when the first of them was queued.
+type ToolWaits struct {
+	Counts map[protocol.Reason]int `json:"counts"`
+	Oldest time.Time               `json:"oldest"`
+}
+
+// Ask returns the scheduler's account, or ErrNotFound if none answers in time. key may be empty.
+func (s Scheduling) Ask(ctx context.Context, key protocol.Key) (*Waits, error) {
+	asking, cancel := context.WithTimeout(ctx, firstTimeout)
+	defer cancel()
+	msg, err := s.conn.RequestWithContext(asking, s.prefix+questionSubject, []byte(key))
+	if err != nil {
+		return nil, errors.Join(ErrNotFound, context.Cause(ctx))
+	}
+	waits := &Waits{}
+	return waits, decode(msg.Data, waits)
+}
+
+// Answer gives what answer returns, unless that is nil, to each Ask until stop is called.
+func (s Scheduling) Answer(answer func(protocol.Key) *Waits) (stop func(), err error) {
+	return s.listen(s.prefix+questionSubject, func(msg *nats.Msg) {
+		if waits := answer(protocol.Key(msg.Data)); waits != nil {
+			if data, err := encode(waits); err == nil {
+				_ = msg.Respond(data)
+			}
+		}
+	})
+}
