@@ -54,22 +54,23 @@ linters:
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/dispatch, desc: *up}
         below-worker:
-          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history}/**"]
+          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/worker, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/janitor, desc: *up}
+            - {pkg: github.com/toolpool-dev/toolpool/internal/core/scheduler, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/history, desc: *up}
         below-store:
-          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
+          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/store, desc: *up}
         below-middleware:
-          files: ["**/pkg/{cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
+          files: ["**/pkg/{cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/middleware, desc: *up}
         below-tools:
-          files: ["**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,janitor,history,store}/**"]
+          files: ["**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/cache, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/pkg/tools, desc: *up}

@@ -68,6 +68,11 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 	if !e.Last.Finished() {
 		life.Due = e.Call.Due().UTC()
 	}
+	if record.State == protocol.StateQueued || record.State == protocol.StateRetrying {
+		if life.WaitsFor, err = p.waitsFor(ctx, e.Call, record.State); err != nil {
+			return Life{}, err
+		}
+	}
 	events, err := p.stored().Events.Log(ctx, e.Call)
 	life.Events = append([]protocol.Event{}, events...)
 	return life, err

@@ -64,6 +64,9 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.P
 			return q, end, err
 		}
 		floor := catalog.Upkeep.HeldFloor
+		if first := catalog.Upkeep.FirstWaiting; first > 0 {
+			floor = min(floor, first-1)
+		}
 		for tool := range catalog.Tools {
 			floor = min(floor, catalog.Upkeep.Floors[tool])
 		}

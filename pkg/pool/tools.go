@@ -1,14 +1,18 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/scheduler"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -52,6 +56,11 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A call that moves between a queue and the scheduler while they are read is in one of the two accounts.
+	before, err := scheduler.Ask(ctx, p.stored(), "")
+	if err != nil {
+		return nil, err
+	}
 	infos := make([]ToolInfo, len(specs))
 	for i, spec := range specs {
 		infos[i] = ToolInfo{ToolSpec: spec, Workers: roster.Serving(spec.Name), Disagree: len(roster.Declarations(spec.Name).Specs) > 1}
@@ -60,13 +69,67 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 			infos[i].Dropped = roster.Dropped(spec.Name, p.stored().Known())
 		}
 		for _, worker := range roster.Workers {
-			infos[i].Slots += worker.Tools[spec.Name].Total
+			infos[i].Slots += min(worker.Tools[spec.Name].Total, cmp.Or(worker.Slots, math.MaxInt))
 		}
 		if err := p.readQueue(ctx, &infos[i]); err != nil {
 			return nil, err
 		}
 	}
+	after, err := scheduler.Ask(ctx, p.stored(), "")
+	if err != nil {
+		return nil, err
+	}
+	for i := range infos {
+		waits, held := after.Tools[infos[i].Name]
+		if !held && infos[i].Backlog+infos[i].Running == 0 {
+			waits = before.Tools[infos[i].Name]
+		}
+		infos[i].addWaits(waits, p.stored().Now())
+	}
 	return infos, nil
+}
+
+// addWaits adds the scheduler's calls to the backlog of the queue.
+func (t *ToolInfo) addWaits(waits store.ToolWaits, now time.Time) {
+	counts := map[protocol.Reason]int{}
+	add := func(why protocol.Reason, count int) {
+		counts[scheduler.Refine(why, t.ToolSpec, t.Paused, t.Slots)] += count
+	}
+	if t.Backlog > 0 {
+		add(protocol.WaitsForSlot, t.Backlog)
+	}
+	for why, count := range waits.Counts {
+		add(why, count)
+		t.Backlog, t.OldestWaitMS = t.Backlog+count, max(t.OldestWaitMS, protocol.Milliseconds(now.Sub(waits.Oldest)))
+	}
+	if t.Backlog > 0 {
+		t.WaitsFor = counts
+	}
+}
+
+// waitsFor returns why a call that is queued, or between tries, is not running.
+func (p *Pool) waitsFor(ctx context.Context, c *store.Call, state protocol.State) (protocol.Reason, error) {
+	waits, err := scheduler.Ask(ctx, p.stored(), c.Key)
+	if err != nil {
+		return "", err
+	}
+	if waits.Why == "" && state == protocol.StateRetrying {
+		return protocol.WaitsForRetry, nil
+	}
+	roster, err := p.stored().Presence.Roster(ctx, 0)
+	if err != nil {
+		return "", err
+	}
+	queue, err := p.stored().Queues.Get(ctx, c.Name)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return "", err
+	}
+	spec, why := p.stored().Known().Tools[c.Name], cmp.Or(waits.Why, protocol.WaitsForSlot)
+	if waits.Why == "" && spec.Rate.Count > 0 && queue.Waiting == 0 && queue.Taken > 0 { // a worker has it, and waits for its turn
+		why = protocol.WaitsForRate
+	}
+	slots, _ := roster.Capacity(c.Name)
+	return scheduler.Refine(why, spec, queue.Paused, slots), nil
 }
 
 func (p *Pool) catalog(ctx context.Context) ([]protocol.ToolSpec, *store.Roster, error) {
@@ -137,7 +200,7 @@ func (p *Pool) RemoveTool(ctx context.Context, name string) error {
 	}
 	upkeep := p.stored().Known().Upkeep
 	removed := protocol.Errorf(protocol.KindUnavailable, "it was removed from the pool")
-	return p.dispatcher().EndAll(ctx, store.Selection{Tool: name}, min(upkeep.Floors[name], upkeep.HeldFloor)+1, removed)
+	return p.dispatcher().EndAll(ctx, store.Selection{Tool: name}, min(upkeep.Floors[name], upkeep.HeldFloor, upkeep.WaitingFloor)+1, removed)
 }
 
 func (p *Pool) spec(ctx context.Context, name string) (protocol.ToolSpec, error) {

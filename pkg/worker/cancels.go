@@ -53,7 +53,7 @@ func (c *cancels) covers(ctx context.Context, st *store.Store, call *store.Call)
 	since := c.since
 	c.mu.Unlock()
 	switch {
-	case cancellation != nil && call.Seq <= cancellation.Through:
+	case cancellation != nil && call.Place() <= cancellation.Through:
 		return true, nil
 	case cancellation == nil && (known || call.Submitted.After(since)):
 		return false, nil

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/toolpool-dev/toolpool/internal/core/reuse"
+	"github.com/toolpool-dev/toolpool/internal/core/scheduler"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
@@ -119,6 +120,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	beating.Go(func() { fail(w.heartbeat()) })
 	beating.Go(w.keepCalls)
 	beating.Go(w.keepSpecs)
+	beating.Go(func() { scheduler.Run(life, w.store, w.log, func() scheduler.Role { return scheduler.Regular }) })
 	beating.Go(func() { w.watchTools(serving) })
 
 	if err := w.serve(serving); err != nil {

@@ -44,6 +44,15 @@ func CheckLabels(scope string, meta map[string]string) error {
 	return nil
 }
 
+// CheckPriority returns a priority as it is stored, unless it is unknown, or a pool of the given format has none.
+func CheckPriority(priority protocol.Priority, format int) (protocol.Priority, error) {
+	priority, err := protocol.ParsePriority(string(priority))
+	if priority != "" && format < 2 {
+		return "", Errorf(ErrConflict, "a call cannot have a priority, as %w", store.ErrFormat)
+	}
+	return priority, Invalid(err)
+}
+
 // admit gives a call its lane. A call that no worker could run is stored too, as refused.
 func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call, error) {
 	if err := CheckLabels(call.Scope, call.Meta); err != nil {
@@ -62,6 +71,9 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	if call.Deadline < 0 || call.Deadline >= settings.Retention {
 		return nil, Errorf(ErrInvalid, "a deadline must be positive, and shorter than the pool's retention of %s", settings.Retention)
 	}
+	if call.Priority, err = CheckPriority(call.Priority, catalog.Format); err != nil {
+		return nil, err
+	}
 	c := &store.Call{Call: call, Lane: lifecycle.Ready}
 	c.Nonce = protocol.NewID()
 	spec, known := catalog.Tools[call.Name]
@@ -69,6 +81,10 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 
 	checked, err := d.checkArgs(call.Args, spec, settings)
 	c.Args = checked
+	serial := ""
+	if err == nil {
+		serial, err = d.serialKey(spec, call, checked)
+	}
 	switch {
 	case len(call.ID) > maxLabelBytes:
 		c.ID = fmt.Sprintf("%.64s", c.ID)
@@ -82,6 +98,8 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 		if asked, _ := args.Object(call.Args); !bytes.Equal(asked, checked) {
 			c.Asked = asked
 		}
+	case lifecycle.Scheduled(spec):
+		c.Lane, c.Serial = lifecycle.Waiting, serial
 	}
 	return c, nil
 }
@@ -108,6 +126,11 @@ func (d *Dispatcher) checkArgs(raw json.RawMessage, spec protocol.ToolSpec, sett
 	if !spec.Approval {
 		return object, nil
 	}
+	return d.coerce(spec, object)
+}
+
+// coerce returns object as it is beside an error.
+func (d *Dispatcher) coerce(spec protocol.ToolSpec, object json.RawMessage) (_ json.RawMessage, err error) {
 	key := fmt.Sprint(spec.NoDefaults, string(spec.Parameters))
 	schema, compiled := d.schemas.Load(key)
 	if !compiled {

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
+	"github.com/toolpool-dev/toolpool/internal/core/scheduler"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -36,12 +37,14 @@ type Dispatcher struct {
 	submitted atomic.Int64  // bytes, since the view was taken
 	waiting   atomic.Int64  // tickets
 	checking  chan struct{} // bounds the tickets that read the store at once
-	schemas   sync.Map      // of tools that need approval, by their JSON
+	schemas   sync.Map      // of tools whose arguments are coerced here, by their JSON
+	told      sync.Map      // when the scheduler was last told of each tool's calls
+	lasting   atomic.Bool   // see BeScheduler
 
-	stopJanitor func()
+	stopUpkeep func()
 }
 
-// Open opens a pool, and starts its janitor.
+// Open opens a pool, starts its janitor, and stands in as its scheduler when needed.
 func Open(ctx context.Context, conn *nats.Conn, pool string, log zerolog.Logger) (*Dispatcher, error) {
 	st, err := store.Open(ctx, conn, pool, patience)
 	if err != nil {
@@ -51,15 +54,17 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, log zerolog.Logger)
 	var done sync.WaitGroup
 	done.Go(func() { janitor.Run(tending, st, log) })
 	done.Go(func() { st.WatchSpace(tending, log) })
-	return &Dispatcher{
+	d := &Dispatcher{
 		store: st, log: log, looking: make(chan struct{}, 1), checking: make(chan struct{}, 64),
-		stopJanitor: func() { stop(); done.Wait() },
-	}, nil
+		stopUpkeep: func() { stop(); done.Wait() },
+	}
+	done.Go(func() { scheduler.Run(tending, st, log, d.role) })
+	return d, nil
 }
 
-// Close stops the janitor, and fails whatever is in flight.
+// Close stops the janitor and the scheduler, and fails whatever is in flight.
 func (d *Dispatcher) Close() {
-	d.stopJanitor()
+	d.stopUpkeep()
 	d.store.Close()
 }
 

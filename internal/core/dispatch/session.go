@@ -43,6 +43,7 @@ type Session struct {
 	listening atomic.Value
 	attached  atomic.Bool
 	receipt   atomic.Pointer[receiptLook]
+	landing   sync.Map // for each scope and serial key, a channel that is closed once its last call is stored
 	lookedAt  sync.Map // the tools whose queues have been checked for a pause
 
 	mu      sync.Mutex
@@ -98,7 +99,7 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if err != nil {
 		return nil, err
 	}
-	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1)}
+	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1), landed: func() {}}
 	s.track(t)
 	// A large body is stored before its call, and would stay behind if that turned out to be stored already.
 	if covered || view.full != nil || !s.turn.Resumed.IsZero() || !s.turn.Fresh && len(c.Args) > largeArgs {
@@ -115,6 +116,10 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 		}
 		return s.Submit(ctx, call) // what it has looked up may no longer hold
 	}
+	s.route(c, view)
+	if err := s.awaitEarlier(ctx, t); err != nil {
+		return nil, err
+	}
 	queue := c.Name
 	if c.Lane == lifecycle.Refused {
 		queue = string(lifecycle.Refused)
@@ -123,6 +128,7 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	c.Trace = tracing.Context(ctx)
 	if t.submission, err = s.store.Calls.Submit(ctx, c, s.turn.Fresh); err != nil {
 		t.span.EndWith(err)
+		t.landed()
 		return nil, err
 	}
 	s.submitted.Add(int64(t.submission.Bytes))

@@ -29,6 +29,7 @@ type Ticket struct {
 	call       *store.Call
 	submission store.Submission
 	span       tracing.Span
+	landed     func() // is called once the submission has its answer
 
 	stored, attached bool
 	last             *store.Event
@@ -50,7 +51,8 @@ func (t *Ticket) Stored(ctx context.Context) (attached bool, err error) {
 			t.giveUp(store.ErrGone)
 			err = nil
 		}
-		t.submission = store.Submission{}
+		t.landed()
+		t.submission, t.landed = store.Submission{}, func() {}
 		if err != nil {
 			return false, err
 		}

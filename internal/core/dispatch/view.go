@@ -23,8 +23,9 @@ const (
 
 // view is what a caller knows of the pool, beside the store's catalog.
 type view struct {
-	taken  time.Time
-	roster *store.Roster
+	taken     time.Time
+	roster    *store.Roster
+	scheduler store.SchedulerLease
 	// full is why the pool takes no new call, or nil. trimming says that it is about to have room.
 	full     error
 	trimming bool
@@ -55,6 +56,9 @@ func (d *Dispatcher) look(ctx context.Context) (*view, error) {
 	v := &view{}
 	var group errgroup.Group
 	group.Go(func() (err error) { v.roster, err = d.store.Presence.Roster(ctx, 0); return err })
+	if d.store.Known().Format >= 2 {
+		group.Go(func() (err error) { v.scheduler, err = d.store.Scheduling.Lease(ctx); return err })
+	}
 	group.Go(func() error { return d.measure(ctx, v) })
 	if err := group.Wait(); err != nil {
 		return nil, err

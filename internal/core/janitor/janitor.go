@@ -55,8 +55,8 @@ type pass struct {
 	extent   store.Extent
 	// outOfSpace says that the broker has less room than the budget allows.
 	outOfSpace bool
-	// unfinished counts each tool's queued and running calls, as the sweep found them.
-	unfinished map[string]int
+	// swept has what the sweep found of each tool.
+	swept map[string]*toolSweep
 
 	saving sync.Mutex
 	saved  store.Upkeep

@@ -30,10 +30,10 @@ func (p *pass) whatFills() string {
 		return ""
 	}
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-	busiest, unfinished := "", 0
-	for _, tool := range p.tools() {
-		if unfinished += p.unfinished[tool]; p.unfinished[tool] > p.unfinished[busiest] {
-			busiest = tool
+	busiest, most, unfinished := "", 0, 0
+	for name, tool := range p.swept {
+		if unfinished += tool.unfinished; tool.unfinished > most {
+			busiest, most = name, tool.unfinished
 		}
 	}
 	taken := fmt.Sprintf("it holds %s, %s of that in calls, under a budget of %s", size(e.Bytes), size(e.CallBytes), size(budget))
@@ -42,11 +42,11 @@ func (p *pass) whatFills() string {
 		return fmt.Sprintf("agents' runs take %s of its budget of %s: delete some, let them expire, or raise the budget", size(e.RunBytes), size(budget))
 	case p.planned() > int(e.Calls)/10:
 		return ""
-	case unfinished < (int(e.Calls)-p.planned())/2 && p.upkeep.HeldFloor < e.End.Calls:
+	case unfinished < (int(e.Calls)-p.planned())/4 && p.upkeep.HeldFloor < e.End.Calls:
 		return fmt.Sprintf("its unfinished calls await approval, and %s: approve or reject them, or raise the budget", taken)
 	case busiest != "":
 		return fmt.Sprintf("its unfinished calls number %d, %d of them to %s, and %s: let workers catch up, or raise the budget",
-			unfinished, p.unfinished[busiest], busiest, taken)
+			unfinished, most, busiest, taken)
 	}
 	return ""
 }

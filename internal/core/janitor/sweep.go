@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/scheduler"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
@@ -22,13 +23,23 @@ func (p *pass) sweep(ctx context.Context) (err error) {
 		return err
 	}
 	tools := map[string]*toolSweep{}
+	p.swept = tools
 	for _, name := range p.tools() {
 		tools[name] = &toolSweep{floor: p.upkeep.Floors[name], unservedSince: p.upkeep.Unserved[name]}
 	}
 	err = each(ctx, tools, p.sweepTool)
-	p.upkeep.Floors, p.upkeep.Unserved, p.unfinished = map[string]uint64{}, map[string]time.Time{}, map[string]int{}
+	// The scheduler is asked after the queues, so that it knows of each call that they have passed as set aside.
+	waits, askErr := scheduler.Ask(ctx, p.store, "")
+	if askErr != nil {
+		return askErr
+	}
+	p.upkeep.FirstWaiting = waits.First
+	p.upkeep.Floors, p.upkeep.Unserved = map[string]uint64{}, map[string]time.Time{}
 	for name, tool := range tools {
-		p.upkeep.Floors[name], p.unfinished[name] = tool.floor, tool.unfinished
+		p.upkeep.Floors[name] = tool.floor
+		for _, count := range waits.Tools[name].Counts {
+			tool.unfinished += count
+		}
 		if !tool.unservedSince.IsZero() {
 			p.upkeep.Unserved[name] = tool.unservedSince
 		}
@@ -36,9 +47,12 @@ func (p *pass) sweep(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	p.upkeep.HeldFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Held}, p.upkeep.HeldFloor, time.Time{})
+	p.upkeep.HeldFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Held}, p.upkeep.HeldFloor)
+	if err == nil {
+		p.upkeep.WaitingFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Waiting}, max(p.upkeep.WaitingFloor, waits.Floor))
+	}
 	if err == nil { // a refused call is ended by its caller, unless that dies first
-		p.upkeep.RefusedFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Refused}, p.upkeep.RefusedFloor, time.Time{})
+		p.upkeep.RefusedFloor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Refused}, p.upkeep.RefusedFloor)
 	}
 	return err
 }
@@ -61,13 +75,22 @@ func (p *pass) sweepTool(ctx context.Context, name string, tool *toolSweep) erro
 	case tool.unservedSince.IsZero(), queue.Delivered.Time.After(tool.unservedSince):
 		tool.unservedSince = p.store.Now()
 	}
-	tool.unfinished = queue.Waiting + queue.Taken
-	tool.floor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Ready, Tool: name}, max(tool.floor, queue.Acked.Seq), tool.unservedSince)
+	if tool.unfinished = queue.Waiting + queue.Taken; queue.Waiting > 0 { // in case its caller's notice was lost
+		p.store.Scheduling.Tell(store.Notice{Queued: name})
+	}
+	tool.floor, err = p.sweepLane(ctx, store.Selection{Lane: lifecycle.Ready, Tool: name}, max(tool.floor, queue.Acked.Seq))
 	return err
 }
 
+func (p *pass) unservedSince(tool string) time.Time {
+	if swept := p.swept[tool]; swept != nil {
+		return swept.unservedSince
+	}
+	return time.Time{}
+}
+
 // sweepLane returns the sequence through which all the selected calls are finished.
-func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64, unservedSince time.Time) (uint64, error) {
+func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64) (uint64, error) {
 	read, beyond := 0, 0
 	for c, err := range p.store.Calls.List(ctx, lane, floor+1) {
 		read++
@@ -77,7 +100,7 @@ func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64
 		var last *store.Event
 		if err == nil {
 			_, why := p.roster.Unserved(c.Name, p.catalog)
-			unserved := lifecycle.Unserved{Since: unservedSince, Limit: p.settings.WorkerWait, Why: why}
+			unserved := lifecycle.Unserved{Since: p.unservedSince(c.Name), Limit: p.settings.WorkerWait, Why: why}
 			_, last, err = p.store.Reconcile(ctx, c, lifecycle.Situation{Unserved: unserved})
 		}
 		switch {

@@ -56,6 +56,8 @@ type Call struct {
 
 	Lane lifecycle.Lane `json:"-"`
 	Seq  uint64         `json:"-"`
+	// Stored is when this copy was stored.
+	Stored time.Time `json:"-"`
 }
 
 // After returns the call as the rules see it, given its last event.
@@ -148,7 +150,7 @@ func (sub Submission) Wait(ctx context.Context) (*Call, error) {
 }
 
 func (c *Call) place(seq uint64, stored time.Time) {
-	c.Seq, c.Submitted, c.Queued = seq, cmp.Or(c.Submitted, stored), cmp.Or(c.Queued, stored)
+	c.Seq, c.Stored, c.Submitted, c.Queued = seq, stored, cmp.Or(c.Submitted, stored), cmp.Or(c.Queued, stored)
 }
 
 // Copy stores next at the tail in place of c, unless another copy came first. It returns the newest.

@@ -18,7 +18,7 @@ type Upkeep struct {
 	RefusedFloor uint64 `json:"refused_floor,omitempty"`
 	HeldFloor    uint64 `json:"held_floor,omitempty"`
 	WaitingFloor uint64 `json:"waiting_floor,omitempty"`
-	// FirstWaiting is the least Place of an unfinished call that was set aside from below its tool's floor, or zero.
+	// FirstWaiting is the least Place of an unfinished call in the waiting lane, or zero. It may lie below its tool's floor.
 	FirstWaiting uint64 `json:"first_waiting,omitempty"`
 	// Unserved has, for each tool with no live worker, when that was first seen.
 	Unserved map[string]time.Time `json:"unserved,omitempty"`

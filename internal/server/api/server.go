@@ -79,6 +79,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 		config.Metrics = metrics.New(config.Pool.Name())
 	}
 	config.Metrics.Pool(config.Pool)
+	dispatch.Of(config.Pool).BeScheduler()
 	s := &server{
 		config: config, pool: config.Pool, store: dispatch.Of(config.Pool).Store(), stopping: ctx, stopped: stopped,
 		guard:  auth.Guard{Token: config.Token, Hosts: config.Hosts},

@@ -1,0 +1,152 @@
+package scheduler
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// setAsideQueue empties the tool's ready lane. It pulls as a worker would, so no call is set aside while it runs.
+func (f *feeder) setAsideQueue() error {
+	if f.flow.queue.Config.MaxAckPending > 0 { // under fleet_concurrency, only a worker whose slot comes free is sure to get the next call
+		f.store.Scheduling.TellWorkers(store.Hold{Why: protocol.WaitsForShare, Tool: f.tool, Until: f.store.Now().Add(4 * measureEvery)})
+		f.flow.looks = 1
+		return nil
+	}
+	deliveries := make(chan store.Delivery, 2*atOnce)
+	puller := f.store.Queues.NewPuller(f.tool, cap(deliveries), func(d store.Delivery) { deliveries <- d })
+	group, ctx := errgroup.WithContext(f.ctx)
+	pulling, stop := context.WithCancel(ctx)
+	defer stop()
+	group.Go(func() error {
+		defer close(deliveries)
+		return puller.Run(pulling, func() {}, func(ctx context.Context) { _ = sleep.For(ctx, lead) })
+	})
+	group.Go(func() error {
+		defer stop()
+		for sleep.For(ctx, lead/2) == nil {
+			if queue, err := f.store.Queues.Get(ctx, f.tool); err != nil || queue.Waiting == 0 || queue.Paused {
+				return unlessGone(err)
+			}
+		}
+		return nil
+	})
+	for d := range deliveries {
+		c, earlier, err := d.Call()
+		if err != nil || earlier > 0 || ctx.Err() != nil { // it is a worker's business
+			d.HandBack(measureEvery)
+			puller.Release()
+			continue
+		}
+		finish := f.setAside(ctx, c, nil, d.Ack)
+		group.Go(func() error {
+			defer puller.Release()
+			err := finish()
+			if err != nil {
+				d.HandBack(0)
+			}
+			return err
+		})
+	}
+	if err := errors.Join(group.Wait(), f.catchUp(f.ctx)); err != nil {
+		return err
+	}
+	f.flow = flow{} // its own pulls were no measure of the workers
+	return f.measure(0)
+}
+
+// takeBack sets aside the calls that workers have handed back, and passes on what holds for other workers too.
+func (t *term) takeBack() error {
+	group, ctx := errgroup.WithContext(t.ctx)
+	group.SetLimit(atOnce)
+	for {
+		select {
+		case n := <-t.handedBack:
+			if protocol.CheckName("tool name", n.Hold.Tool) != nil {
+				continue
+			}
+			t.mu.Lock()
+			t.board.hold(*n.Hold, t.store.Now())
+			t.mu.Unlock()
+			if n.Seq == 0 {
+				t.store.Scheduling.TellWorkers(*n.Hold)
+				continue
+			}
+			group.Go(func() error {
+				c, err := t.store.Calls.At(ctx, n.Seq)
+				if err != nil || c.Lane != lifecycle.Ready {
+					return unlessGone(err)
+				}
+				var delay *store.Hold
+				if n.Hold.Why == protocol.WaitsForRetry || n.Hold.Why == protocol.WaitsForCoolOff {
+					delay = n.Hold
+				}
+				return t.setAside(ctx, c, delay, func() { t.store.Scheduling.Ack(n) })()
+			})
+		case <-ctx.Done():
+			return group.Wait()
+		}
+	}
+}
+
+// setAside begins to take a call out of the ready lane, and returns the rest of that work.
+//
+// A call's first message stays, as its place in the history, and is acknowledged once it has a copy in the
+// waiting lane. A released copy is deleted instead, which leaves the one that it was made from.
+func (t *term) setAside(ctx context.Context, c *store.Call, delay *store.Hold, ack func()) (finish func() error) {
+	if c.Released {
+		return func() error {
+			if err := t.store.Scheduling.Withdraw(ctx, c); err != nil {
+				return err
+			}
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			if e := t.board.calls[c.Key]; e != nil && e.nonce == c.Nonce {
+				t.board.putBack(e, delay)
+			}
+			return nil
+		}
+	}
+	waiting := *c
+	waiting.First, waiting.Hold = c.Seq, delay
+	spec := t.store.Known().Tools[c.Name]
+	waiting.SendToScheduler(spec, t.coercedArgs(ctx, spec, *c))
+	submission, err := t.store.Calls.SubmitCopy(ctx, c, waiting)
+	return func() error {
+		if err == nil {
+			_, err = submission.Wait(ctx) // if another copy came first, that one stands for the call
+		}
+		if err = unlessGone(err); err == nil {
+			ack()
+		}
+		return err
+	}
+}
+
+// coercedArgs is for a call that was queued before its tool had a serial setting.
+func (t *term) coercedArgs(ctx context.Context, spec protocol.ToolSpec, c store.Call) []byte {
+	if spec.Serial == "" || t.store.Calls.Load(ctx, &c) != nil {
+		return nil
+	}
+	if schema, err := args.Parameters(spec); err == nil {
+		if coerced, err := schema.Check(c.Args); err == nil {
+			return coerced
+		}
+	}
+	return c.Args
+}
+
+// unlessGone drops the error of a call that is no longer stored, or cannot be read.
+func unlessGone(err error) error {
+	if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrNewer) {
+		return nil
+	}
+	return err
+}
