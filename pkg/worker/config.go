@@ -20,6 +20,8 @@ type Config struct {
 	// Pool defaults to "default".
 	Pool  string
 	Tools []*tools.Tool
+	// Slots bounds the calls that run at once, over all tools. With zero, only each tool's concurrency does.
+	Slots int
 	// Cache holds cached results and rate limits. It defaults to this worker's memory.
 	Cache cache.Cache
 	// Allow and Deny are patterns of tool names, as middleware.Allow takes them.
@@ -50,6 +52,9 @@ func (c Config) validate() error {
 	}
 	if c.DrainTimeout < 0 {
 		return errors.New("the drain timeout cannot be negative")
+	}
+	if c.Slots < 0 {
+		return errors.New("the number of slots cannot be negative")
 	}
 	if c.MaxHeldBytes < 0 {
 		return errors.New("MaxHeldBytes cannot be negative")

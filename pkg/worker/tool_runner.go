@@ -67,6 +67,7 @@ func (s *toolRunner) pull(ctx context.Context, pulling func()) error {
 			s.handle(d)
 		})
 	})
+	s.worker.sharedSlots.Add(puller)
 	s.puller.Store(puller)
 	pulling = sync.OnceFunc(pulling)
 	for ctx.Err() == nil {

@@ -36,6 +36,8 @@ type Worker struct {
 	log      zerolog.Logger
 	identity protocol.WorkerInfo
 	runners  []*toolRunner
+	// sharedSlots is nil unless the config has Slots.
+	sharedSlots *store.SharedSlots
 
 	ran, opened, draining, toolsChanged atomic.Bool
 	started                             chan struct{}
@@ -62,6 +64,7 @@ func New(conn *nats.Conn, config Config) (*Worker, error) {
 	w.abort = sync.OnceFunc(func() { close(w.aborted) })
 	w.log = config.Log.With().Str("worker", w.identity.ID).Logger()
 	w.config.Log = w.log
+	w.identity.Slots, w.sharedSlots = config.Slots, store.NewSharedSlots(config.Slots)
 	if config.Cache == nil {
 		w.config.Cache = cache.NewMemory(0)
 	}
@@ -195,10 +198,15 @@ func (w *Worker) Ready() error {
 	case !w.store.Connected(), !w.peers.current(w.lease()):
 		return store.ErrUnreachable
 	}
+	stuck := 0
 	for _, s := range w.runners {
 		if err := s.ready(); err != nil {
 			return err
 		}
+		stuck += int(s.stuck.Load())
+	}
+	if stuck > 0 && stuck == w.config.Slots {
+		return errors.New("every slot is held by a try that will not stop")
 	}
 	return nil
 }

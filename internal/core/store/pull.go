@@ -24,8 +24,11 @@ type Puller struct {
 	slots int
 	take  func(Delivery)
 	wake  chan struct{}
+	// shared is nil unless other pullers draw on the same slots.
+	shared *SharedSlots
 
-	mu      sync.Mutex
+	mu      *sync.Mutex
+	share   share
 	busy    int
 	asked   int    // calls asked for in this round, and not yet accounted for
 	round   string // its reply subject
@@ -38,7 +41,7 @@ type Puller struct {
 // NewPuller returns a puller that gives each call to take, which must not block. The call
 // has a slot until Release.
 func (s Queues) NewPuller(tool string, slots int, take func(Delivery)) *Puller {
-	return &Puller{link: s.link, tool: tool, slots: slots, maxBatch: slots, take: take, wake: make(chan struct{}, 1)}
+	return &Puller{link: s.link, tool: tool, slots: slots, maxBatch: slots, take: take, wake: make(chan struct{}, 1), mu: new(sync.Mutex)}
 }
 
 // Busy counts the slots in use.
@@ -53,13 +56,20 @@ func (p *Puller) Release() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.busy--
+	if p.shared != nil {
+		p.shared.release()
+	}
 	p.nudge()
 }
 
 // wanted is how many calls to ask for now. While most free slots are asked for already it is
 // zero, which gathers single slots into batches.
 func (p *Puller) wanted() int {
-	if want := p.slots - p.busy - p.asked; want >= p.asked {
+	free := p.slots - p.busy
+	if p.shared != nil {
+		free = min(free, p.shared.allowance(p))
+	}
+	if want := free - p.asked; want >= p.asked {
 		return want
 	}
 	return 0
@@ -163,6 +173,10 @@ func (p *Puller) receive(msg *nats.Msg) {
 	p.asked = max(p.asked-1, 0)
 	delivery := Delivery{link: p.link, msg: msg}
 	if p.stopped || p.busy >= p.slots { // the answer to a pull that was given up for lost
+		delivery.HandBack(0)
+		return
+	}
+	if p.shared != nil && !p.shared.take(p, delivery) {
 		delivery.HandBack(0)
 		return
 	}
