@@ -56,6 +56,16 @@ func Rate(count int, per time.Duration) Option {
 	return func(d *definition) { d.declared.Rate = protocol.Rate{Count: count, Per: per} }
 }
 
+// ScopeConcurrency bounds the calls of each scope that run at once, on all workers together.
+func ScopeConcurrency(calls int) Option {
+	return func(d *definition) { d.declared.ScopeConcurrency = calls }
+}
+
+// ScopeRate allows each scope count tries in each period, on all workers together.
+func ScopeRate(count int, per time.Duration) Option {
+	return func(d *definition) { d.declared.ScopeRate = protocol.Rate{Count: count, Per: per} }
+}
+
 // Retry sets how often and how soon a failed try is repeated, where the tool's effect allows it.
 func Retry(policy protocol.RetryPolicy) Option {
 	return func(d *definition) { d.declared.Retry = policy }

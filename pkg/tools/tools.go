@@ -39,6 +39,7 @@ type definition struct {
 	argChecks    []func(json.RawMessage) error
 	outputChecks []func(protocol.Result) error
 	ready        func() error
+	wantsSerial  bool // so that an empty key is a mistake
 }
 
 // Raw returns a tool that h serves. A mistake in its definition shows in [Tool.Err].
@@ -99,6 +100,11 @@ func (t *Tool) compile() (err error) {
 	}
 	if !t.parameters.Allows("object") {
 		return errors.New("parameters: arguments are always an object, so use a struct, or a schema of type object")
+	}
+	if t.wantsSerial || t.spec.Serial != "" {
+		if err := checkSerial(t.spec.Serial, t.spec.Parameters); err != nil {
+			return fmt.Errorf("serial: %w", err)
+		}
 	}
 	if len(t.spec.Output) > 0 {
 		if t.output, err = args.Compile(t.spec.Output); err != nil {

@@ -88,11 +88,13 @@ func TestWithCopiesAndDerivesDefaultsAnew(t *testing.T) {
 	base := echo[any](tools.Idempotent(), tools.Invalidates("a"))
 	slow := base.With(tools.Timeout(2*time.Hour), tools.Retry(protocol.RetryPolicy{Attempts: 1}),
 		tools.Configure(func(s *protocol.ToolSpec) { s.Invalidates[0] = "b" }),
-		tools.Concurrency(2), tools.FleetConcurrency(3), tools.Rate(4, time.Second), tools.Version("5"), tools.OnDemand(), tools.Approval())
+		tools.Concurrency(2), tools.FleetConcurrency(3), tools.Rate(4, time.Second), tools.Version("5"), tools.OnDemand(), tools.Approval(),
+		tools.Serial("run {{call.run}}"), tools.ScopeConcurrency(6), tools.ScopeRate(7, time.Minute))
 	want := protocol.ToolSpec{
 		Name: "echo", Description: "Repeat the input.", Effect: protocol.Idempotent, Timeout: 2 * time.Hour, Deadline: 2 * time.Hour,
 		Retry: protocol.RetryPolicy{Attempts: 1}, Invalidates: []string{"b"}, Concurrency: 2, FleetConcurrency: 3,
 		Rate: protocol.Rate{Count: 4, Per: time.Second}, Version: "5", OnDemand: true, Approval: true,
+		Serial: "run {{call.run}}", ScopeConcurrency: 6, ScopeRate: protocol.Rate{Count: 7, Per: time.Minute},
 	}
 	if diff := cmp.Diff(want.WithDefaults(), slow.Spec()); diff != "" {
 		t.Error(diff)

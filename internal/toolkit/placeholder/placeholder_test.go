@@ -26,7 +26,7 @@ func parse(t *testing.T, source string) placeholder.Template {
 
 func expand(t *testing.T, source, args string, escape placeholder.Escape) (string, error) {
 	t.Helper()
-	values, err := placeholder.NewValues([]byte(args), protocol.Call{Scope: "acme", Meta: map[string]string{"user.id": "7"}})
+	values, err := placeholder.NewValues([]byte(args), protocol.Call{Key: "nightly.0.3", Scope: "acme", Meta: map[string]string{"user.id": "7"}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,6 +39,7 @@ func TestExpand(t *testing.T) {
 		"<{{a}}|{{ a }}|{{empty}}>":            "<x y/z|x y/z|>",
 		"{{big}} {{list}} {{größe}}":           `9007199254740995 [1,"b"] true`,
 		"{{call.scope}}/{{call.meta.user.id}}": "acme/7",
+		"{{call.run}}":                         "nightly",
 		"{{sly}}":                              "{{call.scope}}",
 		"{{{big}}}":                            "{9007199254740995}",
 		"{{.Id}} {{print $1}} {{a":             "{{.Id}} {{print $1}} {{a",

@@ -1,4 +1,4 @@
-// Package placeholder fills {{name}}, {{call.scope}} and {{call.meta.KEY}} in a text from a call.
+// Package placeholder fills {{name}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}} in a text from a call.
 //
 // Double braces around anything but a name, such as {{.Id}}, are plain text, and {{"text"}}
 // stands for the quoted text. What a value holds is never read as a placeholder.
@@ -13,6 +13,7 @@ import (
 
 const (
 	callPrefix = "call."
+	runName    = "call.run"
 	scopeName  = "call.scope"
 	metaPrefix = "call.meta."
 )
@@ -54,10 +55,10 @@ func checkName(name string) error {
 	switch {
 	case name[0] == '"':
 		return fmt.Errorf("the text quoted in %s has a line break or a bad escape: write \\n or \\\\", `{{"..."}}`)
-	case isArgument(name), name == scopeName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
+	case isArgument(name), name == runName, name == scopeName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
 		return nil
 	}
-	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.scope}} and {{call.meta.KEY}}", name)
+	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.scope}} and {{call.meta.KEY}}", name)
 }
 
 func isArgument(name string) bool { return !strings.HasPrefix(name, callPrefix) }

@@ -41,7 +41,7 @@ func IsAbsent(err error) bool {
 	return ok && isArgument(missing.Name)
 }
 
-// NewValues offers args, a JSON object, and the scope and meta of call.
+// NewValues offers args, a JSON object, and the run, scope and meta of call.
 func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {
 	values := Values{call: call}
 	if len(args) > 0 && json.Unmarshal(args, &values.args) != nil {
@@ -57,6 +57,8 @@ func (v Values) lookup(name string) (Value, bool) {
 	text := v.call.Scope
 	if key, ok := strings.CutPrefix(name, metaPrefix); ok {
 		text = v.call.Meta[key]
+	} else if name == runName {
+		text = v.call.Key.Run()
 	}
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return Value{Name: name, Text: text, JSON: quoted}, text != ""

@@ -27,7 +27,7 @@ import (
 )
 
 // Program says what to run. The words after the first, and the values of Env, may hold the
-// placeholders {{argument}}, {{call.scope}} and {{call.meta.KEY}}.
+// placeholders {{argument}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}}.
 type Program struct {
 	// Command is the program and its words. A word whose argument is absent is left out.
 	// A value cannot make a word start with a dash, except after the word "--".

@@ -20,7 +20,7 @@ import (
 )
 
 // Endpoint says what to send. The URL after its host, the values of Headers and the strings in
-// Body may hold the placeholders {{argument}}, {{call.scope}} and {{call.meta.KEY}}.
+// Body may hold the placeholders {{argument}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}}.
 // A query pair, header or body value whose argument is absent is left out.
 type Endpoint struct {
 	// Method defaults to GET, or to POST if there is a Body.
