@@ -123,7 +123,9 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	beating.Go(func() { fail(w.heartbeat()) })
 	beating.Go(w.keepCalls)
 	beating.Go(w.keepSpecs)
-	beating.Go(func() { scheduler.Run(life, w.store, w.log, func() scheduler.Role { return scheduler.Regular }) })
+	beating.Go(func() {
+		scheduler.Run(life, w.store, w.identity.ID, w.log, func() scheduler.Role { return scheduler.Regular })
+	})
 	beating.Go(func() { w.watchTools(serving) })
 
 	if err := w.serve(serving); err != nil {

@@ -58,7 +58,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, log zerolog.Logger)
 		store: st, log: log, looking: make(chan struct{}, 1), checking: make(chan struct{}, 64),
 		stopUpkeep: func() { stop(); done.Wait() },
 	}
-	done.Go(func() { scheduler.Run(tending, st, log, d.role) })
+	done.Go(func() { scheduler.Run(tending, st, protocol.NewID(), log, d.role) })
 	return d, nil
 }
 

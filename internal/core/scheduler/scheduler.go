@@ -19,7 +19,6 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // Role says how much a process wants to be the scheduler.
@@ -36,9 +35,9 @@ const (
 const handOver = 2 * time.Second
 
 // Run is the scheduler whenever role allows and the lease is free. It returns when ctx ends, or
-// once it finds that its login may not store calls.
-func Run(ctx context.Context, st *store.Store, log zerolog.Logger, role func() Role) {
-	c := &candidate{store: st, log: log, role: role, id: protocol.NewID()}
+// once it finds that its login may not store calls. The lease names it by id, which must be its own.
+func Run(ctx context.Context, st *store.Store, id string, log zerolog.Logger, role func() Role) {
+	c := &candidate{store: st, log: log, role: role, id: id}
 	for {
 		err := c.stand(ctx)
 		if errors.Is(err, nats.ErrPermissionViolation) {
