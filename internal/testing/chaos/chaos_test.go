@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -18,7 +20,8 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "picks the calls and the faults")
 	calls  = flag.Int("calls", 1500, "how many calls TestChaos makes")
-	faults = flag.Int("faults", len(deck()), "how many faults strike them")
+	faults = flag.Int("faults", len(deck())+len(schedulerDeck()), "how many faults strike them")
+	plain  = flag.Bool("plain", false, "leaves scopes, priorities, keys and the scheduler's faults out of TestChaos")
 	long   = flag.Bool("long", false, "makes TestCrowdedChaos run for minutes, with every kind of fault")
 )
 
@@ -29,7 +32,11 @@ func TestMain(m *testing.M) {
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	plan, err := NewPlan(*seed, *calls, *faults, deck())
+	kinds := deck()
+	if !*plain {
+		kinds = append(kinds, schedulerDeck()...)
+	}
+	plan, err := NewPlan(*seed, *calls, *faults, kinds)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +50,7 @@ func TestChaos(t *testing.T) {
 
 func TestCrowdedChaos(t *testing.T) {
 	t.Parallel()
-	calls, kinds, rounds, budget := 1500, crowdedDeck(), 1, int64(1<<20)
+	calls, kinds, rounds, budget := 1500, append(crowdedDeck(), schedulerDeck()...), 1, int64(1<<20)
 	if *long {
 		calls, kinds, rounds, budget = 20000, append(deck(), kinds...), 3, 4<<20
 	}
@@ -61,6 +68,9 @@ func TestCrowdedChaos(t *testing.T) {
 	t.Logf("seed %d\n%s", *seed, Figures(record))
 	if len(record.Calls) != calls || len(record.Trims) == 0 || len(record.Demands) == 0 {
 		t.Errorf("%d of %d calls met %d trims and %d demands for approval", len(record.Calls), calls, len(record.Trims), len(record.Demands))
+	}
+	if *long && !slices.ContainsFunc(slices.Collect(maps.Values(record.Calls)), func(h *History) bool { return h.SetAside }) {
+		t.Error("no call was set aside")
 	}
 	verify(t, record)
 }
@@ -125,7 +135,7 @@ func BenchmarkTakeover(b *testing.B) {
 
 func TestSeedDecidesThePlan(t *testing.T) {
 	plan := func(seed uint64) Plan {
-		plan, err := NewPlan(seed, 1000, len(deck()), deck())
+		plan, err := NewPlan(seed, 1000, len(deck()), append(deck(), schedulerDeck()...))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +149,7 @@ func TestSeedDecidesThePlan(t *testing.T) {
 // verify shows the first few calls that broke each rule, and leaves all their histories among the artifacts.
 func verify(t testing.TB, record Record) {
 	t.Helper()
-	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes, Demands: record.Demands, Trims: record.Trims}
+	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes, Demands: record.Demands, Trims: record.Trims, Lulls: record.Lulls}
 	for _, v := range Check(record) {
 		evidence.Calls[v.Key] = record.Calls[v.Key]
 		if broken[v.Rule]++; broken[v.Rule] <= 2 {

@@ -29,6 +29,9 @@ const (
 	UnexplainedRetry   Rule = "a try was given up, though no fault hit it"
 	Unapproved         Rule = "a call ran without an approval that a live worker demanded"
 	FalselyForgotten   Rule = "a result was said to be gone, though its call had not finished and been trimmed"
+	Stranded           Rule = "a call was stranded: it did not finish in a lull"
+	OutOfOrder         Rule = "a call began before an earlier one of its key"
+	Overlapped         Rule = "a call began while an earlier one of its key ran"
 )
 
 // Violation is a rule that a call broke.
@@ -46,11 +49,13 @@ func Check(record Record) []Violation {
 		}
 	}
 	freed, demands := slotsFreed(record), untilStruck(record.Demands, record.Strikes)
+	lines := linesOf(record)
 	var violations []Violation
 	for _, key := range slices.SortedFunc(maps.Keys(record.Calls), protocol.Key.Compare) {
 		c := checked{
 			History: record.Calls[key].withoutLateLog(record), key: key,
 			strikes: record.Strikes, demands: demands, lastTrim: record.lastTrim(), answers: answers, freed: freed,
+			lulls: record.Lulls, line: lines[record.Calls[key].serialKey()],
 		}
 		for _, rule := range c.broken() {
 			violations = append(violations, Violation{key, rule})
@@ -68,6 +73,8 @@ type checked struct {
 	lastTrim time.Time
 	answers  map[string]Execution // by stamp
 	freed    map[seat]time.Time
+	lulls    []time.Time
+	line     []checked // the calls that have its key
 }
 
 // seat is a batch on a worker.
@@ -103,12 +110,15 @@ func (c checked) broken() (rules []Rule) {
 		}
 	}
 	stored, tries := c.stored(), c.tries()
-	flag(NoResult, len(stored) == 0 || len(c.Seen)+len(c.Forgotten) == 0)
+	flag(NoResult, len(stored) == 0 || !c.answered())
 	flag(Unadmitted, !c.admitted(tries))
-	flag(RepeatedEffect, c.Call.Name == Pay && len(c.effects()) > 1)
+	flag(RepeatedEffect, hasSideEffects(c.Call.Name) && len(c.effects()) > 1)
 	flag(AfterCancel, slices.ContainsFunc(tries, c.beganAfterCancel))
 	flag(Unapproved, slices.ContainsFunc(tries, c.ranUnapproved))
 	flag(FalselyForgotten, c.forgottenTooSoon())
+	flag(Stranded, c.stranded())
+	flag(OutOfOrder, c.outOfOrder())
+	flag(Overlapped, c.overlapped())
 	if len(stored) == 0 {
 		return rules
 	}
@@ -125,9 +135,9 @@ func (c checked) broken() (rules []Rule) {
 	case result.Status == protocol.StatusOK:
 		flag(FalseSuccess, !c.inLedger(result))
 	case kindOf(result) == protocol.KindOutcomeUnknown:
-		flag(UnexplainedUnknown, c.Call.Name != Pay || len(tries) == 0 || !cancelled && !c.hit(tries[len(tries)-1]))
+		flag(UnexplainedUnknown, !hasSideEffects(c.Call.Name) || len(tries) == 0 || !cancelled && !c.hit(tries[len(tries)-1]))
 	default:
-		flag(HiddenEffect, c.Call.Name == Pay && len(c.effects()) > 0)
+		flag(HiddenEffect, hasSideEffects(c.Call.Name) && len(c.effects()) > 0)
 		usedUp := kindOf(result) == protocol.KindUnavailable && len(tries) == maxTries && c.hit(tries[maxTries-1])
 		overtaken := kindOf(result) == protocol.KindDenied && c.overtaken(end.Time)
 		flag(UnexplainedError, !usedUp && !overtaken && (kindOf(result) != protocol.KindCancelled || !cancelled))

@@ -16,11 +16,13 @@ type story struct {
 	strikes []Strike
 	demands []Demand
 	trims   []time.Time
+	lulls   []time.Time
 	now     time.Time
 	try     int
+	stamp   string
 }
 
-const storyKey protocol.Key = "b0.0.0"
+const storyKey protocol.Key = "b0.0.5"
 
 func (s *story) step() time.Time {
 	s.now = s.now.Add(time.Second)
@@ -39,7 +41,7 @@ func (s *story) start() *story {
 }
 
 func (s *story) run() *story {
-	s.Ledger = append(s.Ledger, Execution{Key: storyKey, Tool: s.Call.Name, Args: string(s.Call.Args), Try: s.try, Worker: "w", Stamp: "stamp"})
+	s.Ledger = append(s.Ledger, Execution{Key: storyKey, Tool: s.Call.Name, Args: string(s.Call.Args), Try: s.try, Worker: "w", Stamp: s.stamp, From: s.step(), Until: s.now})
 	return s
 }
 
@@ -69,7 +71,7 @@ func (s *story) finish(result protocol.Result) *story {
 }
 
 func (s *story) succeed() *story {
-	return s.finish(protocol.Result{Status: protocol.StatusOK, Content: "stamp"})
+	return s.finish(protocol.Result{Status: protocol.StatusOK, Content: s.stamp})
 }
 
 func (s *story) end(kind protocol.Kind) *story {
@@ -134,8 +136,34 @@ func (s *story) storeForgotten() *story {
 
 func (s *story) paid() *story { return s.start().run().succeed() }
 
+func (s *story) lull() *story {
+	s.lulls = append(s.lulls, s.step())
+	return s
+}
+
+// other adds a Balance call of the story's scope and account, at a place in the waiting lane. The story's own is 5.
+func (s *story) other(key protocol.Key, place uint64) *story {
+	other := newStory(Balance, 1)
+	other.Place, other.stamp, s.others[key] = place, "other", &other.History
+	return other
+}
+
+// earlier adds a call of another batch that came before the story's.
+func (s *story) earlier() *story { return s.other("b1.0.0", 4) }
+
+// at sets the clock, and until ends the last execution. Both take seconds.
+func (s *story) at(seconds time.Duration) *story {
+	s.now = time.Time{}.Add(seconds * time.Second)
+	return s
+}
+
+func (s *story) until(seconds time.Duration) *story {
+	s.Ledger[len(s.Ledger)-1].Until = s.at(seconds).now
+	return s
+}
+
 func newStory(tool string, item int) *story {
-	return &story{History: History{Call: input{Item: item}.call("call_0", tool)}, others: map[protocol.Key]*History{}}
+	return &story{History: History{Call: input{Item: item, Account: 1}.call("call_0", tool), Place: 5}, stamp: "stamp", others: map[protocol.Key]*History{}}
 }
 
 func TestCheck(t *testing.T) {
@@ -165,7 +193,41 @@ func TestCheck(t *testing.T) {
 		{"trimmed before its caller looked", Pay, func(s *story) { s.paid().wait().trim().forget().Seen = nil }, ""},
 		{"result sent again after a trim", Pay, func(s *story) { s.paid().Events[1].Token = "t"; s.wait().trim().log(s.Events[1]) }, ""},
 		{"claimed after a trim, not run", Pay, func(s *story) { s.paid().wait().trim().start().storeForgotten() }, ""},
+		{"finished in a lull", Pay, func(s *story) { s.give().paid().lull() }, ""},
+		{"given after a lull", Pay, func(s *story) { s.lull().give().paid() }, ""},
+		{"key in order", Debit, func(s *story) { s.earlier().paid(); s.at(10).paid() }, ""},
+		{"earlier call never ran", Debit, func(s *story) { s.earlier().cancel().end(cancelled); s.at(10).paid() }, ""},
+		{"same key, other scope", Debit, func(s *story) { s.earlier().at(10).paid().Scope = "other"; s.paid() }, ""},
+		{"other key", Debit, func(s *story) { s.earlier().at(10).paid().Call = input{Account: 2}.call("", Balance); s.paid() }, ""},
+		{"beside a frozen try", Debit, func(s *story) {
+			s.earlier().start().run().until(30).at(5).fail().end(unavailable)
+			s.at(2).strike(FreezeWorker, "w").at(10).paid()
+		}, ""},
+		{"beside a cancelled try", Debit, func(s *story) {
+			s.earlier().start().run().until(30).at(5).cancel().end(cancelled)
+			s.at(10).paid()
+		}, ""},
 
+		{"stranded until a later fault", Pay, func(s *story) { s.give().lull().strike(KillScheduler, "x").paid() }, Stranded},
+		{"stranded between tries", Pay, func(s *story) { s.give().start().decline().fail().lull().paid() }, Stranded},
+		{"passed another batch's call", Debit, func(s *story) { s.earlier().at(10).paid(); s.paid() }, OutOfOrder},
+		{"passed its own batch's call, stored late", Debit, func(s *story) { s.other("b0.0.4", 6).at(10).paid(); s.paid() }, OutOfOrder},
+		{"passed a call between its tries", Debit, func(s *story) { s.earlier().start().decline().fail().at(20).paid(); s.at(10).paid() }, OutOfOrder},
+		{"passed a call before its takeover", Debit, func(s *story) {
+			s.earlier().start().run().at(5).fail().at(20).paid()
+			s.at(2).strike(FreezeWorker, "w").at(10).paid()
+		}, OutOfOrder},
+		{"keyed, yet never in the waiting lane", Debit, func(s *story) { s.paid().Place = 0 }, OutOfOrder},
+		{"beside an earlier call", Debit, func(s *story) { s.earlier().start().run().until(30).succeed(); s.at(10).paid() }, Overlapped},
+		{"beside a try that never ended", Debit, func(s *story) { s.earlier().start().run().until(0); s.at(10).paid() }, Overlapped},
+		{"beside a try that outlasted its fault", Debit, func(s *story) {
+			s.earlier().start().run().until(30).succeed()
+			s.at(2).strike(FreezeWorker, "w").at(10).paid()
+		}, Overlapped},
+		{"beside a lost try, fault elsewhere", Debit, func(s *story) {
+			s.earlier().start().run().until(30).at(5).fail().end(unavailable)
+			s.at(2).strike(FreezeScheduler, "x").at(10).paid()
+		}, Overlapped},
 		{"run against a demand", Put, func(s *story) { s.demand().start().run().succeed() }, Unapproved},
 		{"run again against a demand", Put, func(s *story) { s.lose().demand().start().run().succeed() }, Unapproved},
 		{"run against a demand, fault elsewhere", Put, func(s *story) { s.demand().strike(KillWorker, "x").start().run().succeed() }, Unapproved},
@@ -210,7 +272,7 @@ func TestCheck(t *testing.T) {
 			test.tell(s)
 			s.others[storyKey] = &s.History
 			var got, want []Rule
-			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Trims: s.trims}) {
+			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Trims: s.trims, Lulls: s.lulls}) {
 				if v.Key == storyKey {
 					got = append(got, v.Rule)
 				}

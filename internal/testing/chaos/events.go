@@ -3,6 +3,7 @@ package chaos
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,14 +16,16 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// removal matches a request to remove events.
-var removal = regexp.MustCompile(`\.STREAM\.(PURGE|MSG\.DELETE)\.` + eventsStream)
+// removal matches a request to remove events, or to trim calls.
+var removal = regexp.MustCompile(`\.STREAM\.((PURGE|MSG\.DELETE)\.` + eventsStream + `|PURGE\.` + callsStream + `)`)
 
 // eventReader copies EVENTS to the journal. It asks the stream's leader for each sequence in turn, so it
 // cannot skip one, and needs no consumer that could be lost with a node.
 type eventReader struct {
 	mu   sync.Mutex
 	read uint64
+	// placed is the sequence of CALLS through which the waiting lane has been read.
+	placed uint64
 }
 
 // beforeRemoval is called by the proxies, which hold back each trim until all that it may remove has been read.
@@ -67,7 +70,36 @@ func (f *fleet) readEvents(ctx context.Context) error {
 			r.read++
 		}
 	}
-	return nil
+	return f.readPlaces(ctx)
+}
+
+// readPlaces notes where each call entered the waiting lane, which is the order of a key's calls. The reader is locked.
+func (f *fleet) readPlaces(ctx context.Context) error {
+	stream, err := f.ledStream(ctx, callsStream)
+	if err != nil {
+		return err
+	}
+	for r := &f.events; ; {
+		msg, err := stream.GetMsg(ctx, r.placed+1, jetstream.WithGetMsgSubject(waitingSubjects))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		} else if err != nil {
+			return fmt.Errorf("after call %d: %w", r.placed, err)
+		}
+		var stored struct {
+			Key   protocol.Key `json:"key"`
+			First uint64       `json:"first"`
+		}
+		if err := json.Unmarshal(msg.Data, &stored); err != nil {
+			return err
+		}
+		f.journal.update(stored.Key, func(h *History) {
+			if h.Place == 0 {
+				h.Place, h.SetAside = msg.Sequence, stored.First != 0
+			}
+		})
+		r.placed = msg.Sequence
+	}
 }
 
 // addEvent skips notes, and the copies by which the log of an unfinished call outlasts a trim.

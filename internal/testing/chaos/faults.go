@@ -33,6 +33,8 @@ func (f *fleet) arm(batch Batch, caller *member) {
 		target, inflict = &worker.busy, func(s *Strike) { s.Worker = worker.id; worker.dropPackets(fault.Lasts) }
 	case DropCaller:
 		target, inflict = &caller.busy, func(*Strike) { caller.dropPackets(fault.Lasts) }
+	case KillScheduler, FreezeScheduler:
+		inflict = func(s *Strike) { f.strikeScheduler(s, fault.Lasts) }
 	case Deploy:
 		inflict = func(*Strike) { f.deploying.Lock(); defer f.deploying.Unlock(); f.deploy() }
 	case RepeatBatch:
@@ -46,13 +48,16 @@ func (f *fleet) arm(batch Batch, caller *member) {
 	case KillLeader:
 		target, inflict = &f.nodesBusy, func(*Strike) { f.killLeader(fault) }
 	case DeleteConsumer:
-		inflict = func(*Strike) { f.deleteConsumer(specs()[fault.Target%len(specs())].Name) }
+		inflict = func(*Strike) { f.deleteConsumer(batch.Calls[fault.Target%len(batch.Calls)].Name) }
 	case CancelCalls:
 		inflict = func(*Strike) { f.cancelCalls(batch) }
 	case CancelBatch:
 		inflict = func(*Strike) { f.cancelBatch(batch) }
 	}
 	target.Lock()
+	if f.scheduled && (replacesScheduler(fault.Kind) || target == &worker.busy && worker.id == f.leaseHolder()) {
+		f.lull()
+	}
 	f.striking.Go(func() {
 		defer target.Unlock()
 		select {
@@ -62,7 +67,7 @@ func (f *fleet) arm(batch Batch, caller *member) {
 		}
 		f.sleep(fault.After)
 		strike := Strike{Kind: fault.Kind, From: time.Now()}
-		if inflict(&strike); fault.Kind != KillWorker {
+		if inflict(&strike); fault.Kind != KillWorker && fault.Kind != KillScheduler {
 			strike.Until = time.Now()
 		}
 		f.journal.struck(strike)

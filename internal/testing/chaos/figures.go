@@ -13,8 +13,8 @@ import (
 
 // Figures counts a run's faults, results and executions, one figure a line.
 func Figures(record Record) string {
-	counts := map[string]int{"calls": len(record.Calls), "faults": len(record.Strikes)}
-	counts["requests to remove events"], counts["batches repeated as the pool was full"] = len(record.Trims), record.Refusals
+	counts := map[string]int{"calls": len(record.Calls), "faults": len(record.Strikes), "lulls": len(record.Lulls)}
+	counts["requests to trim"], counts["batches repeated as the pool was full"] = len(record.Trims), record.Refusals
 	for _, strike := range record.Strikes {
 		counts["faults: "+string(strike.Kind)]++
 	}
@@ -31,8 +31,12 @@ func Figures(record Record) string {
 		count("calls: approved", slices.ContainsFunc(h.Events, func(e protocol.Event) bool { return e.Type == protocol.EventApproved }))
 		count("calls: said to be trimmed", len(h.Forgotten) > 0)
 		count("calls: asked to cancel", !h.Cancelled.IsZero())
-		count("calls: repeatable, and run again", h.Call.Name != Pay && len(h.effects()) > 1)
-		count("calls: with side effects", h.Call.Name == Pay)
+		count("calls: repeatable, and run again", !hasSideEffects(h.Call.Name) && len(h.effects()) > 1)
+		count("calls: with side effects", hasSideEffects(h.Call.Name))
+		count("calls: with a key", isKeyed(h.Call.Name))
+		count("calls: with a key, and tried again", isKeyed(h.Call.Name) && len(h.tries()) > 1)
+		count("calls: in the waiting lane", h.Place != 0)
+		count("calls: in the waiting lane, set aside", h.SetAside)
 		for _, result := range h.stored() {
 			name := "results: " + cmp.Or(string(kindOf(result)), string(result.Status))
 			count(name, true)

@@ -46,6 +46,8 @@ type fleet struct {
 	deploying            sync.Mutex
 	// crowded says that the pool has a budget which makes it trim.
 	crowded bool
+	// scheduled says that the plan has calls that wait for the scheduler.
+	scheduled bool
 	// fed says that the last batch has been given.
 	fed atomic.Bool
 
@@ -79,7 +81,7 @@ func Run(t testing.TB, plan Plan) (record Record) {
 
 func startFleet(t testing.TB, plan Plan) *fleet {
 	f := &fleet{t: t, logs: t.ArtifactDir(), redis: redistest.Start(t), journal: newJournal(plan.Batches)}
-	f.crowded = plan.Settings.MaxBytes > 0
+	f.crowded, f.scheduled = plan.Settings.MaxBytes > 0, plan.Scheduled
 	f.ctx, f.abort = context.WithCancelCause(t.Context())
 	if plan.Settings.Replicas > 1 {
 		f.nodes = natsproc.Cluster(t).Servers
@@ -133,6 +135,9 @@ func (f *fleet) openPool() error {
 func (f *fleet) feed(plan Plan) {
 	for n := range len(plan.Batches) + openBatches {
 		f.fed.Store(n >= len(plan.Batches))
+		if n == len(plan.Batches) {
+			f.lull()
+		}
 		if n >= openBatches && !f.awaitBatch() {
 			return
 		}
@@ -140,7 +145,6 @@ func (f *fleet) feed(plan Plan) {
 			continue
 		}
 		batch, caller := plan.Batches[n], f.callers[n%len(f.callers)]
-		f.journal.expect(batch)
 		if batch.Fault != nil {
 			f.arm(batch, caller)
 		}

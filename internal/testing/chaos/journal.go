@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -45,14 +46,23 @@ func (j *journal) update(key protocol.Key, change func(*History)) {
 	change(j.record.Calls[key])
 }
 
+// expect notes the calls of a batch that have not been given before.
 func (j *journal) expect(batch Batch) {
 	for i, call := range batch.Calls {
-		j.update(protocol.NewKey(batch.Run, 0, i), func(h *History) { h.Call, h.Given = call, time.Now() })
+		j.update(protocol.NewKey(batch.Run, 0, i), func(h *History) {
+			if h.Given.IsZero() {
+				h.Call, h.Scope, h.Given = call, batch.Scope, time.Now()
+			}
+		})
 	}
 }
 
 func (j *journal) add(r report) {
 	switch {
+	case r.Ran != nil && !r.Ran.Until.IsZero():
+		j.update(r.Ran.Key, func(h *History) {
+			h.Ledger[slices.IndexFunc(h.Ledger, func(e Execution) bool { return e.Stamp == r.Ran.Stamp })] = *r.Ran
+		})
 	case r.Ran != nil:
 		j.update(r.Ran.Key, func(h *History) { h.Ledger = append(h.Ledger, *r.Ran) })
 		j.batches[r.Ran.Key.Run()].begin()
@@ -96,9 +106,11 @@ func (j *journal) forgotten(key protocol.Key) {
 }
 
 func (j *journal) isAnswered(key protocol.Key) (answered bool) {
-	j.update(key, func(h *History) { answered = len(h.Seen)+len(h.Forgotten) > 0 })
+	j.update(key, func(h *History) { answered = h.answered() })
 	return answered
 }
+
+func (h *History) answered() bool { return len(h.Seen)+len(h.Forgotten) > 0 }
 
 func (j *journal) change(apply func(*Record)) {
 	j.mu.Lock()

@@ -132,6 +132,7 @@ func (m *member) attach(input io.Writer) {
 }
 
 func (m *member) give(batch Batch) {
+	m.fleet.journal.expect(batch)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.given = append(m.given, batch)

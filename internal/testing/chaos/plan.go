@@ -14,20 +14,22 @@ type Kind string
 
 // The kinds of fault.
 const (
-	KillWorker     Kind = "worker killed"
-	FreezeWorker   Kind = "worker frozen"
-	CutWorker      Kind = "worker cut off"
-	KillCaller     Kind = "caller killed"
-	CutCaller      Kind = "caller cut off"
-	KillRedis      Kind = "Redis killed"
-	KillLeader     Kind = "stream leader killed"
-	DeleteConsumer Kind = "consumer deleted"
-	CancelCalls    Kind = "calls cancelled"
-	CancelBatch    Kind = "batch cancelled"
-	DropWorker     Kind = "worker's packets dropped"
-	DropCaller     Kind = "caller's packets dropped"
-	Deploy         Kind = "rolling deploy"
-	RepeatBatch    Kind = "batch repeated after a trim"
+	KillWorker      Kind = "worker killed"
+	FreezeWorker    Kind = "worker frozen"
+	CutWorker       Kind = "worker cut off"
+	KillCaller      Kind = "caller killed"
+	CutCaller       Kind = "caller cut off"
+	KillRedis       Kind = "Redis killed"
+	KillLeader      Kind = "stream leader killed"
+	DeleteConsumer  Kind = "consumer deleted"
+	CancelCalls     Kind = "calls cancelled"
+	CancelBatch     Kind = "batch cancelled"
+	DropWorker      Kind = "worker's packets dropped"
+	DropCaller      Kind = "caller's packets dropped"
+	Deploy          Kind = "rolling deploy"
+	RepeatBatch     Kind = "batch repeated after a trim"
+	KillScheduler   Kind = "scheduler killed"
+	FreezeScheduler Kind = "scheduler frozen"
 )
 
 // deck is shuffled and dealt out whole, again and again, so that twelve faults hold every kind.
@@ -43,19 +45,26 @@ func crowdedDeck() []Kind {
 	return []Kind{Deploy, Deploy, DropWorker, DropCaller, RepeatBatch, RepeatBatch}
 }
 
+// schedulerDeck holds the faults that make a plan Scheduled.
+func schedulerDeck() []Kind { return []Kind{KillScheduler, FreezeScheduler} }
+
 // Plan is the calls of a run, and its faults.
 type Plan struct {
 	// Settings are the pool's. More than one replica takes a cluster, and MaxBytes is for a pool that is to trim.
 	Settings protocol.Settings
 	// Pace is the least time between two batches.
-	Pace    time.Duration
-	Batches []Batch
+	Pace time.Duration
+	// Scheduled says that the calls have scopes, priorities and keys, and that the run has lulls.
+	Scheduled bool
+	Batches   []Batch
 }
 
 // Batch is calls that one caller makes under one run id.
 type Batch struct {
-	Run   string
-	Calls []protocol.ToolCall
+	Run      string
+	Scope    string
+	Priority protocol.Priority
+	Calls    []protocol.ToolCall
 	// Partial says that these are only the batch's first calls.
 	Partial bool
 	// Fault, if set, strikes while the batch is under way.
@@ -73,7 +82,7 @@ func (b Batch) opening() Batch {
 // Fault is a fault to come.
 type Fault struct {
 	Kind Kind
-	// Target picks among the workers, streams or tools. A caller's fault hits the batch's own.
+	// Target picks among the workers, streams or the batch's tools. A caller's fault hits the batch's own.
 	Target int
 	// After counts from when a tool first runs for the batch, and Lasts from then until the repair.
 	After, Lasts time.Duration
@@ -114,9 +123,40 @@ func NewPlan(seed uint64, calls, faults int, kinds []Kind) (Plan, error) {
 		if kind == DropWorker || kind == DropCaller { // the longest outlast the client's pings, so that it reconnects
 			fault.Lasts = upTo(random, 6*lease)
 		}
+		if slices.Contains(schedulerDeck(), kind) { // by then calls have been set aside, and a frozen one wakes to find a successor
+			fault.After, fault.Lasts = lease/4+upTo(random, lease/2), 3*lease/2+upTo(random, 2*lease)
+		}
 		plan.Batches[(n+1)*len(plan.Batches)/(faults+1)].Fault = fault
 	}
+	if plan.Scheduled = slices.Contains(kinds, KillScheduler); plan.Scheduled {
+		for i := range plan.Batches {
+			plan.Batches[i].addScheduling(random, i*batchSize)
+		}
+	}
 	return plan, nil
+}
+
+// addScheduling gives a batch a scope and a priority, and replaces some of its calls by keyed and slow ones.
+// It replaces all of them if the scheduler is to be struck, so that it has work in hand.
+func (b *Batch) addScheduling(random *rand.Rand, firstItem int) {
+	const scopes, accounts = 4, 5
+	b.Scope = fmt.Sprint("tenant", random.IntN(scopes))
+	b.Priority = []protocol.Priority{protocol.PriorityHigh, "", "", protocol.PriorityLow}[random.IntN(4)]
+	struck := b.Fault != nil && slices.Contains(schedulerDeck(), b.Fault.Kind)
+	for i, call := range b.Calls {
+		if !struck && random.IntN(4) > 0 {
+			continue
+		}
+		tool := []string{Debit, Balance, Render}[random.IntN(3)]
+		in := input{Item: firstItem + i, Takes: upTo(random, usualCall), Flaky: random.IntN(10) == 0}
+		if tool != Debit {
+			in.Takes *= 4
+		}
+		if isKeyed(tool) {
+			in.Account = 1 + random.IntN(accounts)
+		}
+		b.Calls[i] = in.call(call.ID, tool)
+	}
 }
 
 func randomCall(random *rand.Rand, item int) protocol.ToolCall {

@@ -15,8 +15,10 @@ type Record struct {
 	Calls   map[protocol.Key]*History
 	Strikes []Strike
 	Demands []Demand
-	// Trims holds when the pool asked to remove events.
+	// Trims holds when the pool asked to remove calls or events.
 	Trims []time.Time
+	// Lulls holds the end of each spell with no new batch or fault. It ends once all calls are answered, or none is any more.
+	Lulls []time.Time
 	// Refusals counts the times that a caller found the pool full, and repeated its batch.
 	Refusals int
 	Took     time.Duration
@@ -24,9 +26,13 @@ type Record struct {
 
 // History is what each witness says of one call.
 type History struct {
-	Call protocol.ToolCall
-	// Given is when a caller was first given its batch.
+	Call  protocol.ToolCall
+	Scope string
+	// Given is when a caller was first given it.
 	Given time.Time
+	// Place is the sequence of its first message in the waiting lane, or zero. SetAside says that it came there from the ready lane.
+	Place    uint64
+	SetAside bool
 	// Seen holds each result that a caller got: one that attaches again gets it again.
 	Seen []protocol.Result
 	// Forgotten holds each time that a caller or a cancel was told instead that the result is gone.
@@ -53,6 +59,8 @@ type Execution struct {
 	Stamp string
 	// Declined says that the tool failed on purpose, and reported that it had no effect.
 	Declined bool
+	// Until is added as the tool returns. It is zero if it never did.
+	From, Until time.Time
 }
 
 // Strike is a fault that took place.

@@ -45,8 +45,9 @@ func Main() {
 // report is a line from a worker or a caller to the test.
 type report struct {
 	// Ready is the name of a process that has started: for a worker, its id.
-	Ready string     `json:",omitempty"`
-	Ran   *Execution `json:",omitempty"`
+	Ready string `json:",omitempty"`
+	// Ran is an execution that begins or, if it has an Until, ends.
+	Ran *Execution `json:",omitempty"`
 	// Saw is the result at the place of Key in its batch.
 	Key protocol.Key     `json:",omitempty"`
 	Saw *protocol.Result `json:",omitempty"`
@@ -135,7 +136,8 @@ func callBatch(ctx context.Context, p *pool.Pool, batch Batch) error {
 		}
 	}
 	index := 0
-	for result, err := range p.Stream(ctx, requests, pool.Options{Run: batch.Run, WaitForApproval: true, OnUpdate: approveHeld(ctx, p)}) {
+	options := pool.Options{Run: batch.Run, Scope: batch.Scope, Priority: batch.Priority, WaitForApproval: true, OnUpdate: approveHeld(ctx, p)}
+	for result, err := range p.Stream(ctx, requests, options) {
 		if err != nil {
 			return err
 		}

@@ -14,6 +14,9 @@ const (
 	eventsStream  = "TOOLPOOL_default_EVENTS"
 	workersStream = "TOOLPOOL_default_WORKERS"
 	eventPrefix   = "toolpool.default.event."
+
+	waitingSubjects = "toolpool.default.call.waiting.>"
+	leaseSubject    = "toolpool.default.driver.~scheduler"
 )
 
 // ledStream fails if the stream has no leader, as its state may then be an old one.

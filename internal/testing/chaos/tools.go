@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,17 +18,31 @@ const (
 	CachedRead = "cached_read"
 	Put        = "put"
 	Pay        = "pay"
+	// Debit and Balance share a key, the account. Balance and Render have so few slots that their calls wait.
+	Debit   = "debit"
+	Balance = "balance"
+	Render  = "render"
 )
 
 // maxTries is the default of every tool.
 const maxTries = 3
 
+func hasSideEffects(tool string) bool { return tool == Pay || tool == Debit }
+
+func isKeyed(tool string) bool { return tool == Debit || tool == Balance }
+
 func specs() []protocol.ToolSpec {
+	const serial = "account {{account}}"
+	account := json.RawMessage(`{"type":"object","properties":{"account":{"type":"integer"}},"required":["account"]}`)
+	longWait := protocol.RetryPolicy{Delay: 1500 * time.Millisecond} // too long to be spent in a slot
 	return []protocol.ToolSpec{
 		{Name: Read, Effect: protocol.ReadOnly},
 		{Name: CachedRead, Effect: protocol.ReadOnly, Cache: 2 * time.Second},
 		{Name: Put, Effect: protocol.Idempotent},
 		{Name: Pay, Effect: protocol.SideEffects},
+		{Name: Debit, Effect: protocol.SideEffects, Parameters: account, Serial: serial},
+		{Name: Balance, Effect: protocol.ReadOnly, Parameters: account, Serial: serial, Concurrency: 2, ScopeConcurrency: 3, Retry: longWait},
+		{Name: Render, Effect: protocol.Idempotent, Concurrency: 2, Retry: longWait},
 	}
 }
 
@@ -42,6 +57,8 @@ type input struct {
 	Takes time.Duration `json:"takes"`
 	// Flaky makes the first try fail, with no effect.
 	Flaky bool `json:"flaky"`
+	// Account is the key of a keyed call, and counts from one.
+	Account int `json:"account,omitempty"`
 }
 
 func (in input) call(id, tool string) protocol.ToolCall {
@@ -49,7 +66,7 @@ func (in input) call(id, tool string) protocol.ToolCall {
 	return protocol.ToolCall{ID: id, Name: tool, Args: args}
 }
 
-// newTools returns tools that give each execution to write before they do anything else.
+// newTools returns tools that give each execution to write before they do anything else, and again as they return.
 func newTools(r release, write func(Execution)) []*tools.Tool {
 	run := func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 		var in input
@@ -59,9 +76,13 @@ func newTools(r release, write func(Execution)) []*tools.Tool {
 		call := tools.CallFrom(ctx)
 		e := Execution{
 			Key: call.Key, Tool: call.Name, Args: string(in.call("", "").Args), Try: call.Attempt,
-			Stamp: protocol.NewID(), Declined: in.Flaky && call.Attempt == 1,
+			Stamp: protocol.NewID(), Declined: in.Flaky && call.Attempt == 1, From: time.Now(),
 		}
 		write(e)
+		defer func() {
+			e.Until = time.Now()
+			write(e)
+		}()
 		select {
 		case <-time.After(in.Takes):
 		case <-ctx.Done():
@@ -74,7 +95,7 @@ func newTools(r release, write func(Execution)) []*tools.Tool {
 	}
 	var all []*tools.Tool
 	for _, spec := range specs() {
-		spec.Description, spec.Retry.Delay = "Write a line in the ledger.", 20*time.Millisecond
+		spec.Description, spec.Retry.Delay = "Write a line in the ledger.", cmp.Or(spec.Retry.Delay, 20*time.Millisecond)
 		spec.Version, spec.Approval = strconv.Itoa(int(r)), spec.Name == Put && r.demandsApproval()
 		all = append(all, tools.Raw(spec, run))
 	}
