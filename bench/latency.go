@@ -11,15 +11,6 @@ func (b *bench) latency() {
 	defer tp.stop()
 	tp.one("cached")(0)
 
-	p50 := func(name string, call caller) *measure {
-		return newMeasure(name, "µs", func() float64 {
-			times := make([]float64, 1000)
-			for n := range times {
-				times[n] = 1e6 * seconds(func() { call(n) })
-			}
-			return median(times)
-		})
-	}
 	limit, read, write := p50("bare", bare.call), p50("toolpool, read-only", tp.one("read")), p50("toolpool, side effects", tp.one("write"))
 	hit, asynq := p50("toolpool, Redis cache hit", tp.hit), p50("asynq", peer.call)
 	defer peer.onlyDuring(asynq)()
@@ -29,6 +20,16 @@ func (b *bench) latency() {
 	b.report(write, target{of: limit, atMost: 1.6})
 	b.report(hit, target{of: read, atMost: 1.5})
 	b.report(asynq, target{of: limit})
+}
+
+func p50(name string, call caller) *measure {
+	return newMeasure(name, "µs", func() float64 {
+		times := make([]float64, 1000)
+		for n := range times {
+			times[n] = 1e6 * seconds(func() { call(n) })
+		}
+		return median(times)
+	})
 }
 
 // onlyDuring suspends a system's worker except while m is taken, so that its polling does not

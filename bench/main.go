@@ -33,6 +33,12 @@ var scenarios = []struct {
 	{"large-results", (*bench).largeResults},
 	{"size", (*bench).size},
 	{"caller-memory", (*bench).callerMemory},
+	{"fair-wait", (*bench).fairWait},
+	{"fair-crowd", (*bench).fairCrowd},
+	{"fair-shares", (*bench).fairShares},
+	{"fair-429", (*bench).fairRateLimits},
+	{"fair-quick", (*bench).fairQuick},
+	{"fair-failover", (*bench).fairFailover},
 }
 
 func main() {

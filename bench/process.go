@@ -30,6 +30,8 @@ const (
 type process struct {
 	*exec.Cmd
 	url string
+	// output is what it prints after that.
+	output *bufio.Reader
 }
 
 func command(program string, args ...string) *exec.Cmd {
@@ -44,7 +46,8 @@ func (b *bench) start(role string, args ...string) process {
 	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+role, profileVariable+"="+b.profiles), os.Stderr
 	out := must(cmd.StdoutPipe())
 	check(cmd.Start())
-	return process{cmd, strings.TrimSpace(must(bufio.NewReader(out).ReadString('\n')))}
+	output := bufio.NewReader(out)
+	return process{cmd, strings.TrimSpace(must(output.ReadString('\n'))), output}
 }
 
 func (b *bench) startBroker() process { return b.start("broker", must(os.MkdirTemp(b.dir, "broker"))) }
@@ -61,7 +64,7 @@ func (b *bench) startRedis() process {
 		conn, err := net.Dial("tcp", address.String())
 		return err == nil && conn.Close() == nil
 	})
-	return process{cmd, "redis://" + address.String()}
+	return process{Cmd: cmd, url: "redis://" + address.String()}
 }
 
 func redisClient(url string) *redis.Client {
@@ -104,6 +107,7 @@ func play(role string, args []string) {
 	defer profile(os.Getenv(profileVariable), fmt.Sprintf("%s-%d", role, os.Getpid()))()
 	roles := map[string]func(context.Context, []string, func(string)){
 		"broker": runBroker, "bare": runBareWorker, "toolpool": runToolpoolWorker, "asynq": runAsynqWorker, "mcp": runMCPServer,
+		"slow-toolpool": runSlowToolpoolWorker, "slow-asynq": runSlowAsynqWorker,
 	}
 	roles[role](ctx, args, func(url string) { fmt.Println(url) })
 }

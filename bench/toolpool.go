@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/pkg/broker"
@@ -57,7 +59,25 @@ type fleet struct {
 }
 
 func (b *bench) startToolpool(workerArgs ...string) fleet {
-	server := b.startBroker()
+	return b.startToolpoolOn(b.startBroker(), workerArgs...)
+}
+
+// startBrokerAt starts a broker with an empty pool of the given format.
+func (b *bench) startBrokerAt(format int) process {
+	ctx, server := context.Background(), b.startBroker()
+	conn := must(broker.Connect(ctx, server.url))
+	defer conn.Close()
+	must(pool.Open(ctx, conn, pool.Config{})).Close()
+	const subject = "toolpool.default.settings"
+	js := must(jetstream.New(conn))
+	var settings map[string]json.RawMessage
+	check(json.Unmarshal(must(must(js.Stream(ctx, "TOOLPOOL_default_CONFIG")).GetLastMsgForSubject(ctx, subject)).Data, &settings))
+	settings["v"] = json.RawMessage(strconv.Itoa(format))
+	must(js.Publish(ctx, subject, must(json.Marshal(settings))))
+	return server
+}
+
+func (b *bench) startToolpoolOn(server process, workerArgs ...string) fleet {
 	f := fleet{system: system{server: server, worker: b.start("toolpool", append(workerArgs, "-nats", server.url)...)}}
 	conn := must(broker.Connect(context.Background(), server.url))
 	f.pool = must(pool.Open(context.Background(), conn, pool.Config{}))
