@@ -6,16 +6,21 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // Log writes a line for each call: a success at info level, a failure at warn. It leaves out
 // arguments, results and error messages, any of which may hold secrets.
+// A call that is handed back to wait has its line when it ends.
 func Log(logger zerolog.Logger) Middleware {
 	return func(next Handler) Handler {
 		return func(ctx context.Context, req Request) (protocol.Result, error) {
 			start := time.Now()
 			res, err := next(ctx, req)
+			if handback.Left(ctx) {
+				return res, err
+			}
 
 			level, outcome := zerolog.InfoLevel, string(protocol.StatusOK)
 			if err != nil {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/cache"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -15,6 +16,8 @@ import (
 // Rate holds each try until the tool's rate allows it, across all workers that share c.
 // Tries are spread evenly, in bursts of at most 10 ms' worth. One whose turn would come after
 // the deadline is refused as rate_limited, with no effect.
+//
+// In a worker, a long wait ends the context, and the call is delivered again for a later turn.
 func Rate(c cache.Cache) Middleware {
 	var queues sync.Map // cache.Limit, without Workers, to *rateQueue
 	return func(next Handler) Handler {
@@ -31,7 +34,16 @@ func Rate(c cache.Cache) Middleware {
 				queue, _ = queues.LoadOrStore(limit, &rateQueue{front: make(chan struct{}, burst)})
 			}
 			limit.Workers = req.Workers
-			if err := queue.(*rateQueue).await(ctx, c, limit); err != nil {
+			holder := handback.From(ctx)
+			if holder != nil {
+				if err := holder.Admit(ctx, req.Call.Args); err != nil { // before a turn is booked for it
+					return protocol.Result{}, err
+				}
+				if !holder.MayLeave(ctx, req.Call.Args) {
+					holder = nil
+				}
+			}
+			if err := queue.(*rateQueue).await(ctx, c, limit, holder); err != nil {
 				return protocol.Result{}, err
 			}
 			return next(ctx, req)
@@ -46,15 +58,23 @@ type rateQueue struct {
 	length atomic.Int64
 }
 
-func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit) error {
+// await hands the call back to holder, unless that is nil, rather than wait for long.
+func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit, holder handback.Holder) error {
 	behindFront := q.length.Add(1) - 1 - int64(limit.Burst)
 	defer q.length.Add(-1)
 	if least := time.Duration(behindFront) * limit.Interval; least > max(0, timeLeft(ctx)) {
 		return rateLimited(least)
 	}
+	var tooLong <-chan time.Time
+	leaveAt := time.Now().Add(handback.LongWait)
+	if holder != nil && behindFront >= 0 {
+		tooLong = time.After(handback.LongWait)
+	}
 	select {
 	case q.front <- struct{}{}:
 		defer func() { <-q.front }()
+	case <-tooLong:
+		return holder.Leave(protocol.WaitsForRate, c.Reserve(ctx, limit, -time.Second)) // which books nothing
 	case <-ctx.Done():
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -64,9 +84,16 @@ func (q *rateQueue) await(ctx context.Context, c cache.Cache, limit cache.Limit)
 		return context.Cause(ctx)
 	}
 	left := timeLeft(ctx)
-	wait := c.Reserve(ctx, limit, left)
-	if wait > left {
+	patience := left
+	if holder != nil {
+		patience = min(left, max(time.Until(leaveAt), 0))
+	}
+	wait := c.Reserve(ctx, limit, patience)
+	switch {
+	case wait > left:
 		return rateLimited(wait)
+	case wait > patience:
+		return holder.Leave(protocol.WaitsForRate, wait)
 	}
 	return sleep.For(ctx, wait)
 }

@@ -17,6 +17,8 @@ type callLog struct {
 	worker  *Worker
 	call    *store.Call
 	arrived time.Time
+	// waited is how long it was in hand for its first try's turn, which counts as queued.
+	waited time.Duration
 	// interrupt stops the call's chain, and its try.
 	interrupt context.CancelCauseFunc
 
@@ -107,7 +109,7 @@ func (l *callLog) fail(cause error) error {
 
 // finished returns the event for a result, which it stamps with who ran the call and for how long.
 func (l *callLog) finished(result protocol.Result) protocol.Event {
-	now, ran := l.worker.store.Now(), time.Since(l.arrived)
+	now, ran := l.worker.store.Now(), time.Since(l.arrived)-l.waited
 	result = result.For(l.call.Call)
 	result.State, result.Attempts, result.Worker = "", l.last.Try, l.worker.identity.ID
 	if l.inherited != nil { // the call left the queue with the first try

@@ -80,14 +80,17 @@ func (c Config) validate() error {
 // a kilobyte of stack for every call in flight. A user's step may change the spec, so then all stay.
 func (c Config) chain(spec protocol.ToolSpec) middleware.Middleware {
 	if c.Chain != nil {
-		return c.Chain
+		return middleware.Chain(awaitRefusals, c.Chain)
 	}
 	own := len(c.Middleware) > 0
 	steps := []middleware.Middleware{middleware.Errors(), middleware.Log(c.Log)}
 	if len(c.Allow)+len(c.Deny) > 0 {
 		steps = append(steps, middleware.Allow(c.Allow, c.Deny))
 	}
-	steps = append(append(steps, c.Middleware...), middleware.Validate())
+	if own {
+		steps = append(append(steps, awaitRefusals), c.Middleware...)
+	}
+	steps = append(steps, middleware.Validate())
 	if own || spec.Cache > 0 || len(spec.Invalidates) > 0 {
 		steps = append(steps, middleware.Cache(c.Cache))
 	}

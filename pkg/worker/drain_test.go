@@ -39,7 +39,7 @@ func TestADrainLetsTriesEndAndTakesNoMore(t *testing.T) {
 
 func TestADrainHandsBackACallBetweenTries(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	f := formatOneFleet(t) // where a long wait stays with its worker
 	busy := pooltest.NewProbe("pay", func(context.Context) error { return tools.NoEffect(errors.New("busy")) },
 		tools.Retry(protocol.RetryPolicy{Delay: 10 * time.Minute}))
 	w := f.Serve(busy.Tool)

@@ -94,6 +94,7 @@ func (s *toolRunner) unavailable() error {
 
 func (w *Worker) reviewTools(ctx context.Context) {
 	for _, s := range w.runners {
+		s.reviewSpeed()
 		if obstacle := s.findObstacle(ctx, w.lease()/4); ctx.Err() == nil {
 			s.setObstacle(obstacle)
 		}

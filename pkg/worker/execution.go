@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
@@ -17,8 +18,6 @@ import (
 type execution struct {
 	*toolRunner
 	delivery store.Delivery
-	// earlier counts the call's deliveries before this one.
-	earlier int
 	// id is the call's idempotency key. Other goroutines read it and run, as loading the call rewrites its fields.
 	id, run string
 	gate    gate
@@ -46,14 +45,17 @@ func (s *toolRunner) handle(d store.Delivery) {
 		ctx, interrupt := context.WithCancelCause(w.life)
 		defer interrupt(nil)
 		log := &callLog{worker: w, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
-		x := &execution{toolRunner: s, delivery: d, earlier: earlier, id: call.IdempotencyKey(), run: call.Key.Run()}
-		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot}
+		x := &execution{toolRunner: s, delivery: d, id: call.IdempotencyKey(), run: call.Key.Run()}
+		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot, earlier: earlier}
 		defer x.gate.freeRoom()
 		err = x.execute()
 	}
+	deferred, isDeferred := errors.AsType[*deferral](err)
 	switch later, isLater := errors.AsType[errNotYet](err); {
 	case err == nil:
 		d.Ack()
+	case isDeferred:
+		d.Defer(deferred.hold, deferred.grace)
 	case isLater:
 		d.HandBack(later.delay)
 	default:
@@ -89,7 +91,7 @@ func (x *execution) execute() error {
 	}
 	// A new call's log is taken to be empty, and the first write checks that. One with a rate is
 	// read first, so that it does not use up the rate if it has ended.
-	if x.earlier > 0 || log.call.Approved || log.call.Logged || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
+	if x.gate.earlier > 0 || log.call.Approved || log.call.Logged || x.spec.Rate.Count > 0 || x.readsLogFirst.Load() {
 		if err := log.read(); err != nil {
 			return err
 		}
@@ -127,6 +129,8 @@ func (x *execution) advance() error {
 		return nil
 	case step.Action == lifecycle.Wait && step.Until.IsZero():
 		return errNotYet{w.lease() / 4}
+	case step.Action == lifecycle.Wait && w.scheduling() && step.Until.Sub(w.store.Now()) > handback.LongCoolOff:
+		return x.gate.deferFor(protocol.WaitsForRetry, step.Until.Sub(w.store.Now()))
 	case step.Action == lifecycle.Wait:
 		return errNotYet{step.Until.Sub(w.store.Now())}
 	case step.Action == lifecycle.TakeOver:
@@ -137,8 +141,10 @@ func (x *execution) advance() error {
 		return x.advance()
 	case step.Action == lifecycle.Finish && w.store.Now().After(log.call.Due()):
 		return log.fail(step.Error)
+	case step.Action == lifecycle.Run && x.needsRelease():
+		return x.gate.deferFor(protocol.WaitsForShare, 0)
 	case step.Action == lifecycle.Run && log.inherited != nil && log.inherited.Worker == w.identity.ID &&
-		x.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
+		x.gate.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
 		return errNotYet{passDelay}
 	case step.Action == lifecycle.Run, step.Action == lifecycle.Finish:
 		// The chain runs even if no try may, to log the outcome and to invalidate what an earlier try changed.
@@ -157,7 +163,8 @@ func (x *execution) answer() error {
 	}
 	ctx, span := tracing.Process(tracing.Continue(g.ctx, log.call.Trace), w.identity.ID, log.call.Call)
 	defer func() { span.EndCall(log.last.Result) }()
-	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, gateKey{}, g), log.call.Due().Sub(w.store.Now()), log.state().Overdue())
+	g.deadline = time.Now().Add(log.call.Due().Sub(w.store.Now()))
+	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, log.state().Overdue())
 	defer cancel()
 	result := x.runChain(ctx, log.call.Call)
 
@@ -169,11 +176,17 @@ func (x *execution) answer() error {
 	if log.halted != nil {
 		return log.halted
 	}
+	if _, deferred := errors.AsType[*deferral](cause); deferred && lifecycle.HasTriesLeft(log.last.Event, g.spec) {
+		return cause // even if a middleware has made an answer of the interruption
+	}
+	if result.Cache == protocol.CacheHit {
+		x.speed.end(x.speed.begin()) // it spent no time in the tool
+	}
 	if leaving && result.Status == protocol.StatusError && lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		return errNotYet{}
 	}
 	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.peerMayAccept(log.call.Call) {
-		slower := max(x.earlier-schemaPasses, 1) // after so many passes, the peer must be busy
+		slower := max(x.gate.earlier-schemaPasses, 1) // after so many passes, the peer must be busy
 		return errNotYet{min(time.Duration(slower)*passDelay, w.lease()/4)}
 	}
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {

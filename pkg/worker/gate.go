@@ -8,7 +8,9 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
@@ -27,6 +29,10 @@ type gate struct {
 	// ctx ends when the chain should stop, with the reason as its cause.
 	ctx  context.Context
 	slot *slot
+	// deadline is the call's, by this machine's clock.
+	deadline time.Time
+	// earlier counts the call's deliveries before this one.
+	earlier int
 	// busy says that a try is under way, or that no other may follow. A drain then waits for the result.
 	busy atomic.Bool
 
@@ -34,11 +40,11 @@ type gate struct {
 	log       *callLog
 	tried     *outcome // of the latest try
 	triedArgs json.RawMessage
+	// varied says that the tries have differed in their arguments, and rested that one has waited out a cool-off.
+	varied, rested bool
 	// claim is the latest try's room for its result.
 	claim *room.Claim
 }
-
-type gateKey struct{}
 
 // outcome is how a try ended.
 type outcome struct {
@@ -48,7 +54,7 @@ type outcome struct {
 
 // enterGate is the innermost handler of every chain.
 func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, error) {
-	g, ok := ctx.Value(gateKey{}).(*gate)
+	g, ok := ctx.Value(handback.Key{}).(*gate)
 	if !ok {
 		return protocol.Result{}, errors.New("a middleware must pass on its context, or one derived from it")
 	}
@@ -80,9 +86,15 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	case step.Action != lifecycle.Run || g.shouldMove(call): // either way, the next delivery decides
 		g.log.interrupt(errMoving)
 	}
+	if err := g.admit(ctx, call.Args); err != nil {
+		return &outcome{err: protocol.Classify(err)}
+	}
 	g.setBusy(true)
 	if cause := g.interrupted(ctx); cause != nil {
 		return &outcome{err: cause}
+	}
+	if g.log.last.Try == 0 && (g.rested || g.spec.Rate.Count > 0) {
+		g.log.waited = time.Since(g.log.arrived)
 	}
 	if err := g.log.start(step.Event); err != nil {
 		return &outcome{err: errEnded}
@@ -101,6 +113,7 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 		g.claim.Release()
 		o.err = g.recordFailure(*o.err)
 	}
+	g.varied = g.varies(call.Args)
 	g.tried, g.triedArgs = o, call.Args
 	return o
 }
@@ -121,6 +134,7 @@ func (g *gate) shouldMove(call *protocol.Call) bool {
 
 func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
 	failure.Message, failure.Detail = clip(failure.Message), clip(failure.Detail)
+	g.startCoolOff(&failure)
 	failed := lifecycle.Failed(g.log.last.Try, g.spec.Effect, &failure)
 	if failed.Repeatable && errors.Is(context.Cause(g.ctx), errStopping) {
 		failed.Drained = 1

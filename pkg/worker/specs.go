@@ -156,7 +156,7 @@ func (x *execution) peerMayAccept(call protocol.Call) bool {
 	if slices.Contains(hashes, catalog.Declared(call.Name).Hash) && fits(catalog.Tools[call.Name], call) && !fits(x.spec, call) {
 		return true
 	}
-	return len(hashes) > 0 && x.earlier < schemaPasses
+	return len(hashes) > 0 && x.gate.earlier < schemaPasses
 }
 
 func fits(spec protocol.ToolSpec, call protocol.Call) bool {

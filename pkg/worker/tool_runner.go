@@ -35,6 +35,8 @@ type toolRunner struct {
 	denied      bool
 	eligibility eligibility
 	filing      room.Filing
+	holds       holds
+	speed       speed
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
@@ -52,6 +54,7 @@ func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	return &toolRunner{
 		worker: w, tool: tool, spec: spec, declared: store.Declare(spec), handler: w.config.chain(spec)(enterGate),
 		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
+		speed: speed{epoch: time.Now()},
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},
@@ -135,7 +138,7 @@ func (s *toolRunner) ready() error {
 }
 
 func (s *toolRunner) slots() protocol.Slots {
-	slots := protocol.Slots{Total: s.spec.Concurrency, Stuck: int(s.stuck.Load())}
+	slots := protocol.Slots{Total: s.spec.Concurrency, Stuck: int(s.stuck.Load()), Quick: s.quick()}
 	if puller := s.puller.Load(); puller != nil {
 		slots.Busy = puller.Busy()
 	}

@@ -76,8 +76,9 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 // invoke calls done exactly once, however the tool ends.
 func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(*outcome)) {
 	o := &outcome{}
-	returned := false
+	returned, start := false, g.speed.begin()
 	defer func() {
+		g.speed.end(start)
 		if !returned {
 			o.err = g.panicked(g.log.call.Key, cmp.Or[any](recover(), "runtime.Goexit"))
 			if !g.spec.Effect.Repeatable() {

@@ -92,6 +92,9 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return unlessStopped(ctx, err)
 	}
 	defer w.store.Close()
+	if err := w.checkFormat(); err != nil {
+		return err
+	}
 	w.store.WaitForSpace() // a result in hand is worth the wait
 	w.opened.Store(true)
 	var watching sync.WaitGroup
@@ -112,6 +115,11 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopHearing()
+	stopHolds, err := w.store.Scheduling.WatchHolds(w.hearHold)
+	if err != nil {
+		return err
+	}
+	defer stopHolds()
 	w.cancels.begin(w.store)
 	w.reviewTools(ctx)
 	if err := w.announce(ctx); err != nil {
