@@ -122,6 +122,9 @@ func (f *feeder) round() (time.Duration, error) {
 // measure looks at the queue, and sets room. freed calls have just ended, and their workers may not have asked for more yet.
 func (f *feeder) measure(freed int) error {
 	catalog, err := f.store.Config.Recent(f.ctx)
+	if err == nil && (catalog.Tools[f.tool].Name == "" || time.Since(catalog.Read) > NoticeEvery) { // it may have gained a limit
+		catalog, err = f.store.Config.Read(f.ctx)
+	}
 	if err != nil {
 		return err
 	}
