@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
@@ -141,7 +142,7 @@ func (x *execution) peerMayAccept(call protocol.Call) bool {
 	if _, err := x.tool.CheckArgs(call.Args); err == nil { // a middleware refused them
 		return false
 	}
-	roster, err := w.store.Presence.Roster(w.life, w.lease()/8)
+	roster, err := w.store.Presence.Roster(w.life, time.Since(x.gate.log.arrived)) // the peer may have just started
 	if err != nil {
 		return false
 	}
