@@ -132,12 +132,15 @@ func (f *feeder) measure(freed int) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	roster, err := f.store.Presence.Roster(f.ctx, NoticeEvery)
-	if err != nil {
-		return err
+	slots, quick := f.flow.slots, f.flow.quick
+	if queue.Waiting > 0 || f.count() > 0 {
+		roster, err := f.store.Presence.Roster(f.ctx, NoticeEvery)
+		if err != nil {
+			return err
+		}
+		slots, quick = roster.Capacity(f.tool)
 	}
 	f.spec, f.measured = catalog.Tools[f.tool], time.Now()
-	slots, quick := roster.Capacity(f.tool)
 	f.flow.observe(queue, slots, quick, f.wanting, f.measured)
 	f.room = f.flow.room(freed)
 	return nil

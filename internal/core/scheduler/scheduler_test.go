@@ -12,7 +12,10 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -123,7 +126,7 @@ func TestABacklogDelaysNobodyButItsOwner(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f, s := pooltest.NewFleet(t), newTurnstile(t)
+			f, s := pooltest.NewFleet(t, protocol.Settings{Lease: 10 * time.Second}), newTurnstile(t)
 			f.Serve(s.tool(c.spec))
 			awaitScheduler(t, f)
 			backlog := f.Queue(pool.Options{Run: "hog", Scope: "a"}, pooltest.Calls("slow", 300)...)
@@ -149,6 +152,28 @@ func TestABacklogDelaysNobodyButItsOwner(t *testing.T) {
 				t.Errorf("the history lists %v, want each call once, in order", listed)
 			}
 		})
+	}
+}
+
+func TestABacklogFromBeforeTheSchedulerIsSetAsideUnderFleetConcurrency(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	slow := pooltest.NewProbe("slow", func(ctx context.Context) error { return sleep.For(ctx, 100*time.Millisecond) }, tools.FleetConcurrency(2), tools.OnDemand())
+	f.Register(slow.Tool)
+	for _, call := range append(pooltest.Calls("slow", 400), pooltest.ToolCall("slow", `{}`)) { // as a caller that knows of no scheduler
+		c := &store.Call{Lane: lifecycle.Ready, Call: protocol.Call{Key: protocol.NewKey("other", 0, 0), Name: "slow", Args: call.Args, Nonce: "n", Deadline: time.Hour}}
+		if call.ID != "slow" {
+			c.Key, c.Scope = protocol.NewKey(call.ID, 0, 0), "hog"
+		}
+		submission, err := f.Store().Calls.Submit(f.Ctx, c, true)
+		f.Must(err)
+		_, err = submission.Wait(f.Ctx)
+		f.Must(err)
+	}
+	f.Serve(slow.Tool)
+	pooltest.Want(t, f.Do("slow", `{}`, pool.Options{Run: "other"}), "ok")
+	if before := slow.Runs(); before > 300 {
+		t.Errorf("%d calls ran before the other scope's", before)
 	}
 }
 

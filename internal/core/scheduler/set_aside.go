@@ -9,7 +9,6 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
-	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -20,42 +19,31 @@ func (f *feeder) setAsideQueue() error {
 		f.flow.looks = 1
 		return nil
 	}
-	deliveries := make(chan store.Delivery, 2*atOnce)
-	puller := f.store.Queues.NewPuller(f.tool, cap(deliveries), func(d store.Delivery) { deliveries <- d })
-	group, ctx := errgroup.WithContext(f.ctx)
-	pulling, stop := context.WithCancel(ctx)
-	defer stop()
-	group.Go(func() error {
-		defer close(deliveries)
-		return puller.Run(pulling, func() {}, func(ctx context.Context) { _ = sleep.For(ctx, lead) })
-	})
-	group.Go(func() error {
-		defer stop()
-		for sleep.For(ctx, lead/2) == nil {
-			if queue, err := f.store.Queues.Get(ctx, f.tool); err != nil || queue.Waiting == 0 || queue.Paused {
-				return unlessGone(err)
+	for more := true; more; {
+		deliveries, err := f.store.Queues.Take(f.ctx, f.tool, 2*atOnce)
+		var group errgroup.Group
+		more = false
+		for _, d := range deliveries {
+			c, earlier, unread := d.Call()
+			if unread != nil || earlier > 0 { // it may be running, and is a worker's business
+				d.HandBack(measureEvery)
+				continue
 			}
+			more = true
+			finish := f.setAside(f.ctx, c, nil, d.Ack)
+			group.Go(func() error {
+				err := finish()
+				if err != nil {
+					d.HandBack(0)
+				}
+				return err
+			})
 		}
-		return nil
-	})
-	for d := range deliveries {
-		c, earlier, err := d.Call()
-		if err != nil || earlier > 0 || ctx.Err() != nil { // it is a worker's business
-			d.HandBack(measureEvery)
-			puller.Release()
-			continue
-		}
-		finish := f.setAside(ctx, c, nil, d.Ack)
-		group.Go(func() error {
-			defer puller.Release()
-			err := finish()
-			if err != nil {
-				d.HandBack(0)
-			}
+		if err := errors.Join(err, group.Wait()); err != nil {
 			return err
-		})
+		}
 	}
-	if err := errors.Join(group.Wait(), f.catchUp(f.ctx)); err != nil {
+	if err := f.catchUp(f.ctx); err != nil {
 		return err
 	}
 	f.flow = flow{} // its own pulls were no measure of the workers

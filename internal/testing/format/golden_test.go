@@ -65,6 +65,7 @@ var varying = []struct {
 	{regexp.MustCompile(`x{100,}`), "xxx..."},
 	{regexp.MustCompile(`"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)"`), `"TIME"`},
 	{regexp.MustCompile(`"(\w+_ms|pid)":[\d.]+`), `"$1":0`},
+	{regexp.MustCompile(`"quick":true,|"crowded":\[[^\]]*\],`), ""},
 	{regexp.MustCompile(`"host":"[^"]*"`), `"host":"HOST"`},
 	{regexp.MustCompile(`\b[a-z2-7]{14}\b`), "ID"},
 }

@@ -55,7 +55,9 @@ func lookup() *tools.Tool {
 	return newTool("lookup", func(context.Context, json.RawMessage) (protocol.Result, error) { return found, nil },
 		tools.Parameters(`{"type":"object","properties":{"n":{"type":"integer"}}}`), tools.Output(`{"type":"object"}`),
 		tools.ReadOnly(), tools.Cache(time.Hour), tools.Version("2"), tools.OnDemand(),
-		tools.Rate(100, time.Second), tools.Concurrency(2), tools.FleetConcurrency(4))
+		tools.Rate(100, time.Second), tools.Concurrency(2), tools.FleetConcurrency(4), tools.Configure(func(spec *protocol.ToolSpec) {
+			spec.Serial, spec.ScopeConcurrency, spec.ScopeRate = "n {{n}}", 2, protocol.Rate{Count: 100, Per: time.Second}
+		}))
 }
 
 func flaky() *tools.Tool {
