@@ -13,6 +13,7 @@ var hints = []struct {
 	advice, command string
 }{
 	{regexp.MustCompile(`the pool has format 1: upgrade it`), "To upgrade it: ", "orchestrator pool --upgrade"},
+	{regexp.MustCompile(`the pool is full: its unfinished calls await approval`), "To list them: ", "orchestrator calls --state held"},
 	{regexp.MustCompile(`the pool is full: agents' runs`), "To let finished runs expire: ", "orchestrator pool --run-retention 30d"},
 	{regexp.MustCompile(`the pool is full: its (unfinished|newest)`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},
 	{regexp.MustCompile(`has reached its max_bytes`), "To raise the budget: ", "orchestrator pool --max-bytes SIZE"},

@@ -189,6 +189,20 @@ func TestACancelOutlivesItsCancellerAndATrim(t *testing.T) {
 	later.WantRuns(t, 0)
 }
 
+func TestABatchStaysCancelledThroughATrim(t *testing.T) {
+	t.Parallel()
+	pay := pooltest.NewProbe("pay", nil)
+	f, crowd := crowdedFleet(t, pay.Tool)
+	calls, opts := pooltest.Calls("pay", 5), pool.Options{Run: "r"}
+	f.Must(errOf(f.CallAll(f.Ctx, calls[:1], opts)))
+	f.Must(errOf(f.CancelRun(f.Ctx, "r")))
+	for range 2 {
+		crowdOut(t, f, crowd, f.Do("echo", `{}`).Key)
+	}
+	pooltest.WantAll(t, must(f.CallAll(f.Ctx, calls, opts))[1:], "cancelled")
+	pay.WantRuns(t, 1)
+}
+
 func TestAPoolFullOfHeldCallsSaysSo(t *testing.T) {
 	t.Parallel()
 	f, _ := crowdedFleet(t, pooltest.NewProbe("refund", nil, tools.Approval()).Tool)
@@ -200,7 +214,10 @@ func TestABrokerAtItsLimitRecovers(t *testing.T) {
 	for name, c := range map[string]struct {
 		retention time.Duration
 		size      int
-	}{"past the retention": {2 * time.Second, 20 << 10}, "young calls": {time.Hour, 2 << 10}, "young blobs": {time.Hour, 300 << 10}} {
+	}{
+		"past the retention": {2 * time.Second, 20 << 10}, "young calls": {time.Hour, 2 << 10}, "young blobs": {time.Hour, 300 << 10},
+		"young inline bodies": {time.Hour, 200 << 10},
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			broker := natstest.Start(t, func(o *server.Options) { o.JetStreamMaxStore = 2 << 20 })
@@ -213,14 +230,12 @@ func TestABrokerAtItsLimitRecovers(t *testing.T) {
 			}
 			f.Must(worker.Stop())
 			js := f.JetStream()
-			for size := 256 << 10; size > 0; { // the last of the room, which no trim gives back
-				if _, err := js.Publish(f.Ctx, "toolpool.default.run.ballast.blob.x.0", make([]byte, size)); err != nil {
-					size /= 2
-				}
+			// The last of the room, which no trim gives back. A broker lets its last write pass its limit.
+			for errOf(js.Publish(f.Ctx, "toolpool.default.run.ballast.blob.x.0", make([]byte, 250<<10))) == nil {
 			}
-			pooltest.Eventually(t, "it takes a call again", func() bool {
+			pooltest.Eventually(t, "it takes calls again", func() bool {
 				_, err := f.Call(f.Ctx, pooltest.ToolCall("pay", argsOfSize(c.size)), pool.Options{Detach: true})
-				return err == nil
+				return err == nil && (c.retention < time.Hour || must(f.Info(f.Ctx)).ReceiptBytes > 0)
 			})
 			if c.retention == time.Hour {
 				again := f.Do("pay", argsOfSize(c.size), pool.Options{Run: "first", Detach: true})

@@ -48,7 +48,7 @@ func (t *Ticket) attach(ctx context.Context, hasReceipt bool) error {
 		return err
 	case hasReceipt, errors.Is(err, store.ErrDamaged):
 		t.giveUp(store.ErrGone)
-		return nil
+		return s.noteAttached(ctx)
 	case s.turn.Resumed.IsZero():
 		return nil
 	}
@@ -57,6 +57,14 @@ func (t *Ticket) attach(ctx context.Context, hasReceipt bool) error {
 		t.giveUp(store.ErrMaybeGone)
 	}
 	return err
+}
+
+// noteAttached follows the finding of a call that was stored before. Only such a batch can be cancelled already.
+func (s *Session) noteAttached(ctx context.Context) error {
+	if s.turn.Single || s.attached.Swap(true) {
+		return nil
+	}
+	return s.readCancellation(ctx)
 }
 
 // isGone reports whether an error from reading a call says that it, or its large arguments, are no longer stored.

@@ -69,8 +69,8 @@ func (t *Ticket) takeCall(ctx context.Context, holder *store.Call) error {
 		}
 	}
 	t.stored, t.call = true, holder
-	if s := t.session; t.attached && !s.turn.Single && !s.attached.Swap(true) { // only a batch that is stored can be cancelled already
-		return s.readCancellation(ctx)
+	if t.attached {
+		return t.session.noteAttached(ctx)
 	}
 	return nil
 }

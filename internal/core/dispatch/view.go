@@ -19,6 +19,8 @@ const (
 	viewAge = time.Second
 	// trimWait is how many leases a caller waits for room. A trim takes one, and may first wait one for a janitor that died.
 	trimWait = 4
+	// slowPass is added, since the work of a pass does not shrink with the lease.
+	slowPass = 10 * time.Second
 )
 
 // view is what a caller knows of the pool, beside the store's catalog.
@@ -79,7 +81,7 @@ func (d *Dispatcher) AwaitRoom(ctx context.Context) error {
 			return err
 		}
 		lease := d.store.Settings().Lease
-		if v.full == nil || !v.trimming || time.Since(began) > min(trimWait*lease, patience) {
+		if v.full == nil || !v.trimming || time.Since(began) > min(trimWait*lease+slowPass, patience) {
 			return v.full
 		}
 		if err := sleep.For(ctx, min(viewAge, lease/4)/2); err != nil {

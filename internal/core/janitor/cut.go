@@ -47,11 +47,11 @@ func (p *pass) cut(ctx context.Context, s *stretch, blobsThrough time.Time) erro
 		return err
 	}
 	// Past a log that must stay, events go one by one. The results are last, so that a log never seems unfinished.
-	results := make([]uint64, 0, len(s.finished))
-	for _, result := range s.finished {
-		results = append(results, result.Seq)
+	var earlier, results []uint64
+	for key, result := range s.finished {
+		earlier, results = append(earlier, s.superseded[key]...), append(results, result.Seq)
 	}
-	for _, events := range [][]uint64{s.superseded, results} {
+	for _, events := range [][]uint64{earlier, results} {
 		if err := p.store.Retention.DeleteEvents(ctx, slices.DeleteFunc(events, func(seq uint64) bool { return seq < pinned })); err != nil {
 			return err
 		}
@@ -89,6 +89,9 @@ func (p *pass) carry(ctx context.Context, s *stretch) (pinned uint64, err error)
 		c, err := p.store.Calls.Outline(ctx, key)
 		if err == nil {
 			err = p.store.Events.Carry(ctx, c)
+		}
+		if err == nil {
+			err = p.removeIfEndedBy(ctx, c, s)
 		}
 		switch {
 		case errors.Is(err, store.ErrNotFound):
@@ -129,21 +132,26 @@ func (p *pass) removeCalls(ctx context.Context, s *stretch) error {
 		}
 		again = moving && removal.Calls > 0
 	}
-	// These are gone already, unless the two streams' clocks are far apart.
-	return each(ctx, unseen, func(ctx context.Context, key protocol.Key, result store.EventMark) error {
+	// These are gone already, unless the two streams' clocks are far apart, or their keys have been tried again.
+	return each(ctx, unseen, func(ctx context.Context, key protocol.Key, _ store.EventMark) error {
 		c, err := p.store.Calls.Outline(ctx, key)
-		var last *store.Event
 		if err == nil {
-			last, err = p.store.Events.Last(ctx, c)
-		}
-		if err == nil && last.Seq == result.Seq {
-			err = p.store.Retention.RemoveCall(ctx, c)
+			err = p.removeIfEndedBy(ctx, c, s)
 		}
 		if errors.Is(err, store.ErrNotFound) {
 			return nil
 		}
 		return err
 	})
+}
+
+// removeIfEndedBy removes a call that only a stretch's events keep from running: its own result, or an earlier call's log under its key.
+func (p *pass) removeIfEndedBy(ctx context.Context, c *store.Call, s *stretch) error {
+	last, err := p.store.Events.Last(ctx, c)
+	if err == nil && last.Finished() && last.Seq <= s.through {
+		err = p.store.Retention.RemoveCall(ctx, c)
+	}
+	return err
 }
 
 // removeStrays removes the calls from before a time that no result will ever take along: a copy that

@@ -55,6 +55,8 @@ type pass struct {
 	extent   store.Extent
 	// outOfSpace says that the broker has less room than the budget allows.
 	outOfSpace bool
+	// owedReceipts counts the calls that were shed for want of room.
+	owedReceipts int
 	// swept has what the sweep found of each tool.
 	swept map[string]*toolSweep
 

@@ -36,7 +36,10 @@ func (p *pass) whatFills() string {
 			busiest, most = name, tool.unfinished
 		}
 	}
-	taken := fmt.Sprintf("it holds %s, %s of that in calls, under a budget of %s", size(e.Bytes), size(e.CallBytes), size(budget))
+	taken := fmt.Sprintf("it holds %s of its budget of %s, whose rest is kept for results", size(e.Bytes), size(budget))
+	if Pressure(store.Extent{CallBytes: e.CallBytes}, budget) >= Full {
+		taken = fmt.Sprintf("calls take %s, and may take a quarter of its budget of %s", size(e.CallBytes), size(budget))
+	}
 	switch {
 	case Pressure(store.Extent{Bytes: e.RunBytes}, budget) >= Crowded && e.RunBytes > e.Bytes-e.Bytes/4:
 		return fmt.Sprintf("agents' runs take %s of its budget of %s: delete some, let them expire, or raise the budget", size(e.RunBytes), size(budget))
@@ -44,6 +47,9 @@ func (p *pass) whatFills() string {
 		return ""
 	case unfinished < (int(e.Calls)-p.planned())/4 && p.upkeep.HeldFloor < e.End.Calls:
 		return fmt.Sprintf("its unfinished calls await approval, and %s: approve or reject them, or raise the budget", taken)
+	case busiest != "" && p.swept[busiest].paused:
+		return fmt.Sprintf("its unfinished calls number %d, %d of them to %s, which is paused, and %s: resume the tool, or raise the budget",
+			unfinished, most, busiest, taken)
 	case busiest != "":
 		return fmt.Sprintf("its unfinished calls number %d, %d of them to %s, and %s: let workers catch up, or raise the budget",
 			unfinished, most, busiest, taken)

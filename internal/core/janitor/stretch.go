@@ -21,14 +21,14 @@ type stretch struct {
 	finished map[protocol.Key]store.EventMark
 	open     map[protocol.Key][]uint64
 	// superseded has the finished calls' other events.
-	superseded []uint64
+	superseded map[protocol.Key][]uint64
 	// cancelled has the runs whose cancellations lie in it.
 	cancelled []string
 }
 
 // read reads from sequence seq on, for as long as the events are within bounds, and at most to the given number of results.
 func (p *pass) read(ctx context.Context, seq uint64, results int, within func(store.EventMark) bool) (*stretch, error) {
-	s := &stretch{finished: map[protocol.Key]store.EventMark{}, open: map[protocol.Key][]uint64{}}
+	s := &stretch{finished: map[protocol.Key]store.EventMark{}, open: map[protocol.Key][]uint64{}, superseded: map[protocol.Key][]uint64{}}
 	for e, err := range p.store.Retention.Events(ctx, seq) {
 		if err != nil || !within(e) {
 			return s, err
@@ -36,7 +36,7 @@ func (p *pass) read(ctx context.Context, seq uint64, results int, within func(st
 		s.through, s.until = e.Seq, e.Time
 		switch {
 		case e.Finished:
-			s.finished[e.Key], s.superseded = e, append(s.superseded, s.open[e.Key]...)
+			s.finished[e.Key], s.superseded[e.Key] = e, s.open[e.Key]
 			delete(s.open, e.Key)
 		case e.Key != "":
 			s.open[e.Key] = append(s.open[e.Key], e.Seq)

@@ -62,6 +62,7 @@ type toolSweep struct {
 	floor         uint64
 	unservedSince time.Time
 	unfinished    int
+	paused        bool
 }
 
 func (p *pass) sweepTool(ctx context.Context, name string, tool *toolSweep) error {
@@ -75,6 +76,7 @@ func (p *pass) sweepTool(ctx context.Context, name string, tool *toolSweep) erro
 	case tool.unservedSince.IsZero(), queue.Delivered.Time.After(tool.unservedSince):
 		tool.unservedSince = p.store.Now()
 	}
+	tool.paused = queue.Paused
 	if tool.unfinished = queue.Waiting + queue.Taken; queue.Waiting > 0 { // in case its caller's notice was lost
 		p.store.Scheduling.Tell(store.Notice{Queued: name})
 	}

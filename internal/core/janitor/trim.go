@@ -28,10 +28,12 @@ func (p *pass) trim(ctx context.Context) (err error) {
 	if p.outOfSpace && p.extent.Bytes > before.Bytes-before.Bytes/10 {
 		pressure = max(pressure, Full)
 	}
+	calls := p.planned() + p.owedReceipts
 	if pressure >= Crowded {
-		if err := p.plan(ctx, int(float64(p.extent.Calls)*(1-roomy/pressure))+1); err != nil {
-			return err
-		}
+		calls = max(calls, int(float64(p.extent.Calls)*(1-roomy/pressure))+1)
+	}
+	if err := p.plan(ctx, calls); err != nil {
+		return err
 	}
 	p.upkeep.Full = p.whatFills()
 	return nil
@@ -53,7 +55,7 @@ func (p *pass) plan(ctx context.Context, calls int) error {
 			from = p.upkeep.Cuts[n-1].Events + 1
 		}
 		s, err := p.read(ctx, from, min(calls-p.planned(), stretchCalls), through(p.extent.End.Events))
-		if err != nil || len(s.finished) == 0 {
+		if err != nil || len(s.finished) == 0 && (p.owedReceipts == 0 || s.through == 0) {
 			return err
 		}
 		receipts, err := p.receiptsFor(ctx, s)
@@ -105,6 +107,9 @@ func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*sto
 		return receipts, nil
 	}
 	chosen := maps.Clone(s.finished)
+	for key := range s.open { // one that has no call was shed
+		chosen[key] = store.EventMark{Time: s.until}
+	}
 	for c, err := range p.store.Retention.Calls(ctx) {
 		if err != nil {
 			return nil, err
@@ -112,16 +117,22 @@ func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*sto
 		if c.Time.After(s.until.Add(p.settings.Lease)) {
 			break
 		}
-		if s.has(c.Key) && !c.Chosen() {
+		if _, open := s.open[c.Key]; open || s.has(c.Key) && !c.Chosen() {
 			delete(chosen, c.Key)
 		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(chosen), protocol.Key.Compare) {
-		page := store.PageOf(key)
+	receipt := func(page store.Page) *store.Receipt {
 		if receipts[page] == nil {
 			receipts[page] = &store.Receipt{}
 		}
-		receipts[page].Add(key, chosen[key].Time)
+		return receipts[page]
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(chosen), protocol.Key.Compare) {
+		receipt(store.PageOf(key)).Add(key, chosen[key].Time)
+	}
+	for _, run := range s.cancelled {
+		first := receipt(store.Page{Run: run})
+		first.Cancelled, first.Finished = true, s.until
 	}
 	return receipts, nil
 }

@@ -75,8 +75,8 @@ func (s *link) chunkSubject(b *blob, n int) string {
 	return s.prefix + b.Subject + "." + strconv.Itoa(n)
 }
 
-// purgeBlobs removes the blobs, stored no later than through, of the calls that unwanted picks.
-func (s *link) purgeBlobs(ctx context.Context, through time.Time, unwanted func(protocol.Key) (bool, error)) error {
+// purgeBlobs removes the blobs, stored no later than through, whose calls are gone.
+func (s *link) purgeBlobs(ctx context.Context, through time.Time) error {
 	extent, err := s.state(ctx, blobs, "")
 	if err != nil || extent.Messages == 0 {
 		return err
@@ -86,8 +86,8 @@ func (s *link) purgeBlobs(ctx context.Context, through time.Time, unwanted func(
 			return err
 		}
 		key := strings.Join(strings.Split(first.Subject, ".")[3:6], ".")
-		remove, err := unwanted(protocol.Key(key))
-		if remove && err == nil {
+		_, err := s.get(ctx, calls, query{Last: s.anyCall(protocol.Key(key))})
+		if errors.Is(err, ErrNotFound) {
 			err = s.purge(ctx, blobs, strings.TrimSuffix(first.Subject, "0")+"*", extent.Last)
 		}
 		if err != nil {

@@ -20,7 +20,7 @@ type Cancellation struct {
 	header
 	Run string `json:"run"`
 	// Through is the sequence of the run's newest call at the time, or zero if it had none. Later
-	// calls are cancelled too for as long as one of those is stored: after that, the id is free again.
+	// calls are cancelled too for as long as one of those, or their receipt, is stored: after that, the id is free again.
 	Through uint64 `json:"through,omitempty"`
 }
 
@@ -45,23 +45,36 @@ func (s Cancels) Add(ctx context.Context, c Cancellation) error {
 
 // Get returns a run's cancellation, or nil if none holds.
 func (s Cancels) Get(ctx context.Context, run string) (*Cancellation, error) {
+	c := &Cancellation{Run: run}
 	msg, err := s.get(ctx, events, query{Last: s.cancellationSubject(run)})
-	c := &Cancellation{}
-	if err == nil {
-		err = decode(msg.Data, c)
+	stored := err == nil
+	if stored {
+		if err = decode(msg.Data, c); err == nil && c.Through > 0 {
+			err = s.findThrough(ctx, run, c.Through)
+		}
 	}
-	if err == nil && c.Through > 0 {
-		if _, err = s.get(ctx, calls, query{Seq: c.Through}); errors.Is(err, ErrNotFound) {
-			msg, err = s.get(ctx, calls, query{Next: s.filter(Selection{Run: run}), Seq: 1})
-			if err == nil && msg.Seq > c.Through {
-				return nil, nil
-			}
+	if errors.Is(err, ErrNotFound) && len(s.Known().Upkeep.Receipts) > 0 { // the record, or its calls, may have been trimmed early
+		var receipt *Receipt
+		if receipt, err = s.store.Receipts.Get(ctx, Page{Run: run}); receipt == nil || !stored && !receipt.Cancelled {
+			return nil, err
 		}
 	}
 	if err != nil {
 		return nil, unless(err, ErrNotFound)
 	}
 	return c, nil
+}
+
+// findThrough returns ErrNotFound unless a run has a call at or before a sequence.
+func (s Cancels) findThrough(ctx context.Context, run string, seq uint64) error {
+	msg, err := s.get(ctx, calls, query{Seq: seq})
+	if errors.Is(err, ErrNotFound) {
+		msg, err = s.get(ctx, calls, query{Next: s.filter(Selection{Run: run}), Seq: 1})
+	}
+	if err == nil && msg.Seq > seq {
+		return ErrNotFound
+	}
+	return err
 }
 
 // Watch calls hear, which must not block, for each cancellation until stop is called.

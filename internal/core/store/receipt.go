@@ -49,6 +49,8 @@ type Receipt struct {
 	Indexes [][2]int `json:"indexes,omitempty"`
 	// Finished is when the last of them got its result.
 	Finished time.Time `json:"finished"`
+	// Cancelled, on the first page, stands for the batch's Cancellation.
+	Cancelled bool `json:"cancelled,omitempty"`
 }
 
 // Covers reports whether a key of the receipt's page is among its calls. A nil Receipt covers none.
@@ -68,6 +70,7 @@ func (r *Receipt) join(other *Receipt) {
 	if other.Finished.After(r.Finished) {
 		r.Finished = other.Finished
 	}
+	r.Cancelled = r.Cancelled || other.Cancelled
 	all := append(r.Indexes, other.Indexes...)
 	slices.SortFunc(all, func(a, b [2]int) int { return a[0] - b[0] })
 	r.Indexes = all[:0]

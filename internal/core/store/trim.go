@@ -24,6 +24,7 @@ type EventMark struct {
 	// Key is empty for a note.
 	Key      protocol.Key
 	Finished bool
+	Bytes    int
 	// Cancels is the run that a note cancels, if it does.
 	Cancels string
 }
@@ -47,7 +48,7 @@ func (m CallMark) Chosen() bool {
 func (s Retention) Events(ctx context.Context, seq uint64) iter.Seq2[EventMark, error] {
 	prefix := s.eventSubject("")
 	return seqs.Map(s.bulk(ctx, events, s.prefix+">", seq), func(msg message) (EventMark, error) {
-		mark := EventMark{Seq: msg.Seq, Time: msg.Time}
+		mark := EventMark{Seq: msg.Seq, Time: msg.Time, Bytes: len(msg.Data)}
 		if key, isEvent := strings.CutPrefix(msg.Subject, prefix); isEvent {
 			mark.Key = protocol.Key(key)
 			mark.Finished = gjson.GetBytes(msg.Data, "type").Str == string(protocol.EventFinished) && gjson.GetBytes(msg.Data, "v").Int() <= NewestFormat
@@ -123,24 +124,12 @@ func (s Retention) RemoveEvents(ctx context.Context, through uint64, blobsThroug
 	if err := s.purge(ctx, events, "", through); err != nil {
 		return err
 	}
-	return s.purgeBlobs(ctx, blobsThrough, func(key protocol.Key) (bool, error) {
-		_, err := s.get(ctx, calls, query{Last: s.anyCall(key)})
-		return err != nil, unless(err, ErrNotFound)
-	})
+	return s.purgeBlobs(ctx, blobsThrough)
 }
 
 // DeleteEvents removes single events.
 func (s Retention) DeleteEvents(ctx context.Context, sequences []uint64) error {
 	return s.removeEach(ctx, events, sequences)
-}
-
-// Shed removes what finished calls can lose with no receipt: events that are not their last, and their
-// blobs, which were stored up to a time.
-func (s Retention) Shed(ctx context.Context, superseded []uint64, blobsThrough time.Time, finished func(protocol.Key) bool) error {
-	if err := s.removeEach(ctx, events, superseded); err != nil {
-		return err
-	}
-	return s.purgeBlobs(ctx, blobsThrough, func(key protocol.Key) (bool, error) { return finished(key), nil })
 }
 
 func (s *link) removeEach(ctx context.Context, from stream, sequences []uint64) error {
