@@ -22,6 +22,7 @@ var (
 type call struct {
 	*driver
 	session *dispatch.Session
+	place   *place
 	inbox   inbox
 	asked   protocol.Call
 	resumed bool
@@ -34,7 +35,6 @@ type call struct {
 
 	mu          sync.Mutex
 	submissions int
-	early       *dispatch.Ticket
 	// stopped is why the call has no result yet. If that is errHeld, held is what awaits approval.
 	stopped error
 	held    *store.Call
@@ -61,6 +61,7 @@ func (c *call) answer(ctx context.Context) {
 	abandon(errAbandoned)
 	c.mu.Unlock()
 	c.open.Wait()
+	c.place.arrive()
 	c.result = c.complete(result, err)
 	if c.resumed && c.stopped == nil && ctx.Err() == nil {
 		_ = c.stop(c.endLeftovers())

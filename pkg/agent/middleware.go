@@ -27,6 +27,9 @@ type Middleware struct {
 	// times. An error of its own becomes the call's result. An error from next, as when the call
 	// awaits approval, leaves the call for a resume, whatever the wrapper returns. A call is ended
 	// when the context given to next ends, or when the wrapper returns without waiting for it.
+	//
+	// Calls are submitted in call order, unless a wrapper takes over 100 ms to call next. Even then, a
+	// call to a tool with a serial key waits up to 10 s for the earlier calls to such tools.
 	WrapToolCall func(ctx context.Context, req ToolRequest, next ToolHandler) (protocol.Result, error)
 	AfterAgent   Hook
 }

@@ -139,7 +139,7 @@ func (r *record) result() Result {
 
 func describe(head *store.Run, last *store.Step) Info {
 	info := Info{
-		Run: head.ID, Thread: head.Thread, Scope: head.Scope, Meta: head.Meta, Model: head.Model,
+		Run: head.ID, Thread: head.Thread, Scope: head.Scope, Meta: head.Meta, Model: head.Model, Priority: head.Priority,
 		Started: head.Time, Updated: cmp.Or(last.Time, head.Time),
 		Outcome: Outcome{
 			Status: cmp.Or(last.Status, protocol.RunRunning), Answer: last.Answer, Value: last.Value,

@@ -30,6 +30,8 @@ type Info struct {
 	Prompt  string            `json:"prompt"`
 	Started time.Time         `json:"started"`
 	Updated time.Time         `json:"updated"`
+	// Priority is that of its calls, and is empty if normal.
+	Priority protocol.Priority `json:"priority,omitempty"`
 	// OpenCalls counts the calls of a turn that is under way, which Usage does not count yet.
 	OpenCalls int `json:"open_calls,omitempty"`
 	Outcome

@@ -21,6 +21,8 @@ type Options struct {
 	// Scope (the tenant) and Meta (the user, say) reach every tool. A thread keeps to one scope.
 	Scope string
 	Meta  map[string]string
+	// Priority is that of the run's calls.
+	Priority protocol.Priority
 	// Setup is stored with the run, for whoever must build the agent again to resume it. Keep secrets out.
 	Setup json.RawMessage
 	// WaitForApproval waits for held calls. By default the run pauses once only they remain.
@@ -40,7 +42,7 @@ var (
 // calls go on, and Resume picks them up.
 func (a *Agent) Run(ctx context.Context, prompt string, opts Options) (Result, error) {
 	head := &store.Run{
-		ID: opts.Run, Nonce: protocol.NewID(), Thread: opts.Thread, Scope: opts.Scope, Meta: opts.Meta,
+		ID: opts.Run, Nonce: protocol.NewID(), Thread: opts.Thread, Scope: opts.Scope, Meta: opts.Meta, Priority: opts.Priority,
 		Model: a.config.Model.Name(), System: a.config.System, Middleware: a.names, Setup: opts.Setup,
 		Input: []protocol.Message{{Role: protocol.RoleUser, Content: prompt}},
 	}
@@ -70,7 +72,7 @@ func idTaken(id string) error {
 	return dispatch.Errorf(dispatch.ErrConflict, "the id %s is taken: resume that run, or use another id", id)
 }
 
-// checkStart also gives the run an id, if it has none.
+// checkStart also gives the run an id, if it has none, and its priority as that is stored.
 func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	st := a.dispatcher.Store()
 	switch prompt, limit := head.Input[0].Content, st.Settings().MaxBodyBytes; {
@@ -86,6 +88,13 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 		}
 	}
 	if err := dispatch.CheckLabels(head.Scope, head.Meta); err != nil {
+		return err
+	}
+	catalog, err := st.Config.Recent(ctx)
+	if err != nil {
+		return err
+	}
+	if head.Priority, err = dispatch.CheckPriority(head.Priority, catalog.Format); err != nil {
 		return err
 	}
 	if err := a.dispatcher.AwaitRoom(ctx); err != nil {

@@ -12,11 +12,17 @@ import (
 
 // run is the innermost handler. Each time it is called, it makes a call under the next key.
 func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(c.wrapperCtx, func() { cancel(context.Cause(c.wrapperCtx)) })()
+	if c.isSerial(req.Call.Name) && !c.place.awaitEarlierSerial(ctx) {
+		c.dispatcher.Log().Warn().Str("key", string(c.asked.Key)).Msg("submitting a serial call ahead of an earlier one that a middleware still holds")
+	}
 	c.mu.Lock()
-	stopped, late, ticket := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wrapperCtx)), c.early
+	stopped, late := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wrapperCtx))
 	made := c.submission(req.Call, c.submissions+1)
-	if stopped == nil && (late == nil || ticket != nil) {
-		c.submissions, c.early = c.submissions+1, nil
+	if stopped == nil && late == nil {
+		c.submissions++
 		c.open.Add(1)
 		defer c.open.Done()
 	}
@@ -24,16 +30,14 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	switch {
 	case stopped != nil:
 		return protocol.Result{}, stopped
-	case late != nil && ticket == nil: // nobody would wait for it, so it must not start
+	case late != nil: // nobody would wait for it, so it must not start
 		return protocol.Failure(made, late, 0), nil
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(c.wrapperCtx, func() { cancel(context.Cause(c.wrapperCtx)) })()
 	if tool := c.local[made.Name]; tool != nil {
+		c.place.arrive()
 		return c.runLocal(ctx, tool, made), nil
 	}
-	result, err := c.await(ctx, ticket, made)
+	result, err := c.await(ctx, made)
 	switch {
 	case err != nil:
 		return protocol.Result{}, c.stop(err)
@@ -45,22 +49,22 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 
 func (c *call) submission(asked protocol.ToolCall, n int) protocol.Call {
 	head := c.rec.head
-	return protocol.Call{Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args, Scope: head.Scope, Meta: head.Meta}
-}
-
-// submitEarly submits the call before run is reached.
-func (c *call) submitEarly() {
-	if c.local[c.asked.Name] == nil {
-		c.early, c.stopped = c.session.Submit(c.turnCtx, c.submission(protocol.ToolCall{Name: c.asked.Name, Args: c.asked.Args}, 1))
+	return protocol.Call{
+		Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args,
+		Scope: head.Scope, Meta: head.Meta, Priority: head.Priority,
 	}
 }
 
+func (d *driver) isSerial(tool string) bool {
+	return d.local[tool] == nil && d.store.Known().Tools[tool].Serial != ""
+}
+
 // await gives a wrapper's ctx only to the wait, so that its timeout ends the call and not the run.
-func (c *call) await(ctx context.Context, ticket *dispatch.Ticket, made protocol.Call) (result protocol.Result, err error) {
-	if ticket == nil {
-		if ticket, err = c.session.Submit(c.turnCtx, made); err != nil {
-			return result, err
-		}
+func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.Result, err error) {
+	var ticket *dispatch.Ticket
+	c.place.submit(func() { ticket, err = c.session.Submit(c.turnCtx, made) })
+	if err != nil {
+		return result, err
 	}
 	// Wait until the call is stored even if the run was cancelled or taken over, so that a cancel can find it.
 	if _, err := ticket.Stored(c.callerCtx); err != nil {

@@ -65,7 +65,7 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 	defer session.End()
 	asked := openCalls(run.Messages)
 	calls := make([]*call, len(asked))
-	wrapped := slices.ContainsFunc(d.config.Middleware, func(m Middleware) bool { return m.WrapToolCall != nil })
+	line := newLineup(slices.ContainsFunc(d.config.Middleware, func(m Middleware) bool { return m.WrapToolCall != nil }))
 	var running sync.WaitGroup
 	for i := range asked {
 		c := &call{
@@ -73,9 +73,7 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 			asked: protocol.Call{Key: protocol.NewKey(run.ID, turn.Number, i), ID: asked[i].ID, Name: asked[i].Name, Args: asked[i].Args},
 		}
 		calls[i] = c
-		if !wrapped { // nothing can hold a call up, so they can be queued in call order
-			c.submitEarly()
-		}
+		c.place = line.add(d.isSerial(c.asked.Name))
 		running.Go(func() { c.answer(ctx) })
 	}
 	running.Wait()

@@ -24,6 +24,8 @@ type Run struct {
 	Meta   map[string]string `json:"meta,omitempty"`
 	Model  string            `json:"model"`
 	System string            `json:"system,omitempty"`
+	// Priority is that of its calls.
+	Priority protocol.Priority `json:"priority,omitempty"`
 	// Middleware names what a resume must bring along.
 	Middleware []string `json:"middleware,omitempty"`
 	// Setup is whatever else the run's starter needs in order to resume it.
