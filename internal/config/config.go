@@ -33,7 +33,9 @@ type Config struct {
 	Servers []mcptool.Server
 	// Allow and Deny are patterns of tool names, as for path.Match.
 	Allow, Deny []string
-	Agent       Agent
+	// Slots bounds the calls that the worker runs at once, over all tools.
+	Slots int
+	Agent Agent
 
 	// Keep is set by Only.
 	Keep func(*tools.Tool) bool
@@ -60,6 +62,7 @@ func Load(path string) (*Config, error) {
 		"servers":    c.readServers, // as VS Code calls them
 		"allow":      c.readAllow,
 		"deny":       c.readDeny,
+		"slots":      set(&c.Slots, atLeast(1)),
 		"agent":      c.Agent.read,
 		// A client's file may have these beside its servers.
 		"$schema": ignore, "inputs": ignore, "globalShortcut": ignore, "preferences": ignore,

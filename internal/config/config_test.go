@@ -84,6 +84,7 @@ func TestToolSettings(t *testing.T) {
 x-shared: &shared {effect: read_only, timeout: 1s}
 allow: "*"
 deny: [delete_*]
+slots: 3
 builtins:
   calculator: {cache: 1h, timeout: 2h}
 tools:
@@ -98,6 +99,9 @@ tools:
     concurrency: ${SLOTS}
     fleet_concurrency: 1_000
     rate: 5/30s
+    serial: "file {{z}} of {{call.run}}"
+    scope_concurrency: 4
+    scope_rate: 5/s
     retry: {attempts: 2, delay: 2s, max_delay: 5s, on: [failed]}
     cache: 5m
     version: 2.10
@@ -112,6 +116,10 @@ tools:
 		Concurrency: 8, FleetConcurrency: 1000, Rate: protocol.Rate{Count: 5, Per: 30 * time.Second},
 		Retry: protocol.RetryPolicy{Attempts: 2, Delay: 2 * time.Second, MaxDelay: 5 * time.Second, On: []protocol.Kind{"failed"}},
 		Cache: 5 * time.Minute, Version: "2.10", Invalidates: []string{"calculator"}, OnDemand: true, Approval: true,
+		Serial: "file {{z}} of {{call.run}}", ScopeConcurrency: 4, ScopeRate: protocol.Rate{Count: 5, Per: time.Second},
+	}
+	if c.Slots != 3 {
+		t.Errorf("it has %d slots", c.Slots)
 	}
 	if diff := cmp.Diff(want, c.Tools[1].Spec()); diff != "" {
 		t.Error(diff)

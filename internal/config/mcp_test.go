@@ -46,22 +46,24 @@ mcpServers:
     trust_hints: true
     timeout: 5s
     cache: 1m
+    serial: "{{call.run}}"
+    scope_concurrency: 2
     tools:
       echo: {effect: read_only}
-      die: {approval: true, timeout: 2s}
+      die: {approval: true, timeout: 2s, serial: fatal, scope_concurrency: 1}
 `, self, mcptest.Variable))
 	want := map[string]string{
-		"echo":         "side_effects 1s 0s false",
-		"files_read":   "side_effects 1m0s 0s false",
-		"s_files_read": "read_only 5s 1m0s false",
-		"s_echo":       "read_only 5s 1m0s false",
-		"s_die":        "side_effects 2s 0s true",
-		"s_grow":       "side_effects 5s 0s false",
+		"echo":         "side_effects 1s 0s false 0",
+		"files_read":   "side_effects 1m0s 0s false 0",
+		"s_files_read": "read_only 5s 1m0s false 2{{call.run}}",
+		"s_echo":       "read_only 5s 1m0s false 2{{call.run}}",
+		"s_die":        "side_effects 2s 0s true 1fatal",
+		"s_grow":       "side_effects 5s 0s false 2{{call.run}}",
 	}
 	got := map[string]string{}
 	for _, tool := range c.AllTools(t.Context(), zerolog.Nop()) {
 		if s := tool.Spec(); want[s.Name] != "" {
-			got[s.Name] += fmt.Sprint(s.Effect, " ", s.Timeout, " ", s.Cache, " ", s.Approval)
+			got[s.Name] += fmt.Sprint(s.Effect, " ", s.Timeout, " ", s.Cache, " ", s.Approval, " ", s.ScopeConcurrency, s.Serial)
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

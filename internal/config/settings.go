@@ -3,8 +3,10 @@ package config
 import (
 	"encoding/json"
 	"maps"
+	"strings"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -34,6 +36,9 @@ func readSettings(n node, own fields) settings {
 		"concurrency":       setting(s, atLeast(1), func(t *spec, v int) { t.Concurrency = v }),
 		"fleet_concurrency": setting(s, atLeast(1), func(t *spec, v int) { t.FleetConcurrency = v }),
 		"rate":              setting(s, rate, func(t *spec, v protocol.Rate) { t.Rate = v }),
+		"serial":            setting(s, serialKey, func(t *spec, v string) { t.Serial = v }),
+		"scope_concurrency": setting(s, atLeast(1), func(t *spec, v int) { t.ScopeConcurrency = v }),
+		"scope_rate":        setting(s, rate, func(t *spec, v protocol.Rate) { t.ScopeRate = v }),
 		"retry":             s.readRetry,
 		"cache":             setting(s, lifetime, func(t *spec, v time.Duration) { t.Cache = v }),
 		"version":           setting(s, text, func(t *spec, v string) { t.Version = v }),
@@ -53,6 +58,21 @@ func (s *settings) readRetry(n node) {
 		"max_delay": setting(s, period, func(t *spec, v time.Duration) { t.Retry.MaxDelay = v }),
 		"on":        setting(s, listOf(oneOf(protocol.Kinds()...)), func(t *spec, v []protocol.Kind) { t.Retry.On = v }),
 	})
+}
+
+// serialKey finds the mistakes that show without a tool's schema, which an MCP server gives only later.
+func serialKey(n node) (key string) {
+	switch strings.ToLower(n.yaml.Value) {
+	case "true", "false", "yes", "no", "on", "off", "null", "~": // each would be one key for all calls
+		n.expected(`a key, such as "order {{order}}"`)
+		return ""
+	}
+	if n.file.clean(func() { key = template(n) }) {
+		if err := placeholder.CheckKey(key, nil); err != nil {
+			n.fail("%v", err)
+		}
+	}
+	return key
 }
 
 // setting makes a field that reads its value now, and adds to s the change that stores it.

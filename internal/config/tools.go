@@ -1,11 +1,14 @@
 package config
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 	"github.com/toolpool-dev/toolpool/pkg/tools/command"
 )
@@ -54,6 +57,13 @@ func (c *Config) add(e entry, tool *tools.Tool) {
 	if err := tool.Err(); err != nil {
 		e.key.fail("%v", withoutToolName(err, e.name))
 		return
+	}
+	// A tool that declares no arguments takes any, but no model would know to send the one that its key names.
+	if s := tool.Spec(); s.Serial != "" && bytes.Equal(s.Parameters, spec{}.WithDefaults().Parameters) {
+		if err := placeholder.CheckKey(s.Serial, json.RawMessage(`{"properties":{}}`)); err != nil {
+			e.key.fail("serial: %v", err)
+			return
+		}
 	}
 	lines := e.key.file.toolLines
 	if first, taken := lines[e.name]; taken {

@@ -56,6 +56,15 @@ func Rate(count int, per time.Duration) Option {
 	return func(d *definition) { d.declared.Rate = protocol.Rate{Count: count, Per: per} }
 }
 
+// Serial gives each call a key, from a text with placeholders such as "order {{order}}". The calls of
+// one scope that have equal keys run one at a time, in order of submission, whatever their tools.
+//
+// A placeholder names an argument, or is {{call.run}}, {{call.scope}} or {{call.meta.KEY}}.
+// A call that has no value for one is refused.
+func Serial(key string) Option {
+	return func(d *definition) { d.declared.Serial, d.wantsSerial = key, true }
+}
+
 // ScopeConcurrency bounds the calls of each scope that run at once, on all workers together.
 func ScopeConcurrency(calls int) Option {
 	return func(d *definition) { d.declared.ScopeConcurrency = calls }

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -102,7 +103,7 @@ func (t *Tool) compile() (err error) {
 		return errors.New("parameters: arguments are always an object, so use a struct, or a schema of type object")
 	}
 	if t.wantsSerial || t.spec.Serial != "" {
-		if err := checkSerial(t.spec.Serial, t.spec.Parameters); err != nil {
+		if err := placeholder.CheckKey(t.spec.Serial, t.spec.Parameters); err != nil {
 			return fmt.Errorf("serial: %w", err)
 		}
 	}
