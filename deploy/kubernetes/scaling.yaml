@@ -1,4 +1,5 @@
-# Scales the workers on a tool's unfinished calls. Add a trigger for each tool that they serve.
+# Scales the workers on the slots that a tool can use: its running calls, and those that more workers
+# would help. Add a trigger for each tool that they serve.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: worker}
@@ -10,10 +11,17 @@ spec:
   cooldownPeriod: 300
   initialCooldownPeriod: 300 # a pool learns of a tool from its first worker
   triggers:
-    - type: nats-jetstream
+    - type: metrics-api
+      authenticationRef: {name: orchestrator}
       metadata:
-        natsServerMonitoringEndpoint: nats.toolpool.svc.cluster.local:8222
-        account: TOOLPOOL
-        stream: TOOLPOOL_default_CALLS
-        consumer: calculator # the tool's name
-        lagThreshold: "64" # its slots on one worker
+        url: http://orchestrator.toolpool.svc.cluster.local:8080/metrics
+        authMode: bearer
+        format: prometheus
+        valueLocation: toolpool_slots_wanted{tool="calculator"}
+        targetValue: "64" # the tool's slots on one worker
+---
+apiVersion: keda.sh/v1alpha1
+kind: TriggerAuthentication
+metadata: {name: orchestrator}
+spec:
+  secretTargetRef: [{parameter: token, name: toolpool, key: TOOLPOOL_TOKEN}]

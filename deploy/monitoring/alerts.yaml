@@ -7,11 +7,25 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "Calls to {{ $labels.tool }} wait, and no worker serves it."}
-      - alert: BacklogIsOld
-        expr: max by (pool, tool) (toolpool_backlog_oldest_seconds) > 60
+      - alert: PoolHasNoScheduler
+        expr: max by (pool) (toolpool_backlog_by_reason{reason="no_scheduler"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "Calls wait in pool {{ $labels.pool }}, and no scheduler releases them."}
+      - alert: ToolNeedsWorkers
+        expr: >-
+          max by (pool, tool) (toolpool_backlog_for_workers) > 0
+          and max by (pool, tool) (toolpool_backlog_oldest_seconds) > 60
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "A call to {{ $labels.tool }} has waited {{ $value | humanizeDuration }}."}
+        annotations: {summary: "More workers would help {{ $value }} calls to {{ $labels.tool }}."}
+      - alert: BacklogIsOld
+        expr: >-
+          max by (pool, tool, reason) (toolpool_backlog_by_reason{reason!~"slots|share|no_worker|no_scheduler"}) > 0
+          and on (pool, tool) max by (pool, tool) (toolpool_backlog_oldest_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} calls to {{ $labels.tool }} wait for {{ $labels.reason }}. More workers would not help them."}
       - alert: ToolIsFailing
         expr: >-
           sum by (pool, tool) (rate(toolpool_calls_total{outcome=~"failed|timeout|unavailable|rate_limited|bad_output"}[5m]))

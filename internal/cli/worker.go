@@ -25,6 +25,23 @@ type WorkerOptions struct {
 	Quiet bool
 }
 
+// SlotsFlag is for the programs that run a lasting worker.
+type SlotsFlag struct {
+	Slots *int `placeholder:"N" help:"The most calls to run at once, over all tools. Default: slots in the config file, or no limit."`
+}
+
+// Override puts the flag, if it was given, in place of the file's setting.
+func (f SlotsFlag) Override(file *config.Config) error {
+	switch {
+	case f.Slots == nil:
+	case *f.Slots < 1:
+		return Usagef("--slots: it must be more than 0")
+	default:
+		file.Slots = *f.Slots
+	}
+	return nil
+}
+
 // Worker serves the tools of a config file. Every program builds and runs its worker through it.
 type Worker struct {
 	conn         *nats.Conn
@@ -55,7 +72,8 @@ func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOpt
 		}
 	}
 	w.settings = worker.Config{
-		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, DrainTimeout: opts.DrainTimeout, Log: p.Log,
+		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, Slots: file.Slots,
+		DrainTimeout: opts.DrainTimeout, Log: p.Log,
 	}
 	if opts.Quiet && p.LogLevel == "" {
 		w.settings.Log = p.Log.Level(zerolog.ErrorLevel)

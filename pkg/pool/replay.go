@@ -26,6 +26,8 @@ type ReplayOptions struct {
 	// WaitForApproval and OnUpdate are as in Options. An earlier approval never carries over.
 	WaitForApproval bool
 	OnUpdate        func(protocol.Update)
+	// Priority is that of the new calls, whatever the originals had.
+	Priority protocol.Priority
 }
 
 // Replayed is what a replay did with one recorded call.
@@ -86,7 +88,7 @@ func (p *Pool) replay(
 	if opts.DryRun {
 		return decided(ctx)
 	}
-	calls := Options{NoCache: true, WaitForApproval: opts.WaitForApproval, OnUpdate: opts.OnUpdate}
+	calls := Options{NoCache: true, WaitForApproval: opts.WaitForApproval, OnUpdate: opts.OnUpdate, Priority: opts.Priority}
 	return inBatch(ctx, opts.To, calls, func(b *batch) window.Work[Replayed, Replayed] {
 		return window.Work[Replayed, Replayed]{
 			Size: cmp.Or(max(opts.Window, 0), defaultReplayWindow), Items: decided, Start: b.replay,
@@ -106,6 +108,7 @@ func (b *batch) replay(ctx context.Context, r Replayed) (func() (Replayed, error
 	return func() (Replayed, error) {
 		result, err := wait()
 		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key}
+		r.Replay.Priority, _ = protocol.ParsePriority(string(b.opts.Priority)) // replayRules has checked it
 		return r, err
 	}, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
@@ -33,6 +34,9 @@ type replayRules struct {
 func (p *Pool) replayRules(ctx context.Context, opts ReplayOptions, mode replayMode) (*replayRules, error) {
 	rules := &replayRules{replayMode: mode, from: p, opts: opts, served: map[string]bool{}}
 	if err := rules.readServed(ctx); err != nil {
+		return nil, err
+	}
+	if _, err := dispatch.CheckPriority(opts.Priority, opts.To.stored().Known().Format); err != nil {
 		return nil, err
 	}
 	_, err := p.stored().Config.Read(ctx)

@@ -28,6 +28,11 @@ def test_a_batch_keeps_its_order_and_enters_the_history(pool):
     assert pool.batch([]) == []
 
 
+def test_a_call_keeps_its_priority(pool):
+    keys = [pool.call("price", {"item": "cup"}, priority=p).key for p in ("high", "normal")]
+    assert [record.priority for record in pool.history(key=keys)] == ["high", "normal"]
+
+
 def test_the_same_id_attaches_and_other_calls_under_it_conflict(pool, log):
     for _ in range(2):
         assert pool.call("charge", {"log": str(log)}, id="once").status == "ok"

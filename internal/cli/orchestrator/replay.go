@@ -23,6 +23,7 @@ type replayCommand struct {
 	ToPool          string            `placeholder:"NAME" help:"Run the calls in another pool of this broker."`
 	WaitForApproval bool              `help:"Wait for held calls too, instead of exiting with status 3."`
 	Window          int               `default:"1024" help:"The most calls that are read and not yet printed."`
+	priorityFlag
 }
 
 func (*replayCommand) Help() string {
@@ -71,7 +72,10 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 
 	r := &replayReport{session: to, command: c, table: callTable{Process: p}, skips: map[pool.Skip]*skipped{}, tally: resultdiff.Tally{}}
-	opts := pool.ReplayOptions{AllowWrites: c.AllowWrites, DryRun: c.DryRun, To: to.pool, Window: c.Window, WaitForApproval: c.WaitForApproval}
+	opts := pool.ReplayOptions{
+		AllowWrites: c.AllowWrites, DryRun: c.DryRun, To: to.pool, Window: c.Window, WaitForApproval: c.WaitForApproval,
+		Priority: protocol.Priority(c.Priority),
+	}
 	bar := &replayBar{screen: p.Screen}
 	if file != nil {
 		bar.total.Store(int64(file.count))

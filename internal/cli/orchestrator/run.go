@@ -7,6 +7,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // agentFlags are what run and resume share.
@@ -35,6 +36,7 @@ type runCommand struct {
 	ID     string `placeholder:"RUN" help:"Name the run. Default: a random id."`
 	Thread string `placeholder:"NAME" help:"Continue the conversation of that name, or start it."`
 	labelFlags
+	priorityFlag
 }
 
 func (*runCommand) Help() string {
@@ -70,7 +72,8 @@ func (c *runCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	return s.follow(ctx, func(ctx context.Context, onEvent func(agent.Event)) (agent.Result, error) {
 		return runner.Run(ctx, c.Prompt, agent.Options{
-			Run: c.ID, Thread: c.Thread, Scope: c.Scope, Meta: c.Meta, Setup: stored, WaitForApproval: c.WaitForApproval, OnEvent: onEvent,
+			Run: c.ID, Thread: c.Thread, Scope: c.Scope, Meta: c.Meta, Priority: protocol.Priority(c.Priority),
+			Setup: stored, WaitForApproval: c.WaitForApproval, OnEvent: onEvent,
 		})
 	})
 }

@@ -25,6 +25,7 @@ type serveCommand struct {
 	NoWorker   bool     `help:"Run no tools in this process."`
 	Model      string   `placeholder:"PROVIDER:NAME" help:"The model for runs that clients start. Default: that of toolpool.yaml."`
 	BaseURL    string   `placeholder:"URL" help:"The address of a compatible server."`
+	cli.SlotsFlag
 }
 
 func (*serveCommand) Help() string {
@@ -42,6 +43,9 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	file, err := p.LoadConfig()
 	if err != nil {
+		return err
+	}
+	if err := c.Override(file); err != nil {
 		return err
 	}
 	settings, banner, err := c.settings(p, file)

@@ -77,6 +77,7 @@ func transcriptText(run *agent.Result) string {
 	page.field("Model", run.Model)
 	page.field("Thread", run.Thread)
 	page.labels(run.Scope, run.Meta)
+	page.field("Priority", string(run.Priority))
 	page.field("Started", run.Started.Local().Format(stampLayout))
 	u := run.Usage
 	page.field("Usage", fmt.Sprintf("%s in %s, %s in %s, %s",

@@ -156,8 +156,8 @@ func TestMetricsCountCallsAndCoverTheDashboard(t *testing.T) {
 	if strings.Contains(page, "invented") {
 		t.Error("an invented tool has a series")
 	}
-	for _, file := range []string{"alerts.yaml", "dashboard.json"} {
-		text, err := os.ReadFile("../../../deploy/monitoring/" + file)
+	for _, file := range []string{"monitoring/alerts.yaml", "monitoring/dashboard.json", "kubernetes/scaling.yaml"} {
+		text, err := os.ReadFile("../../../deploy/" + file)
 		names := regexp.MustCompile(`toolpool_\w+`).FindAllString(string(text), -1)
 		if err != nil || len(names) == 0 {
 			t.Fatalf("%s names no metric: %v", file, err)

@@ -2,11 +2,14 @@ package orchestrator
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 type toolsCommand struct {
@@ -41,7 +44,7 @@ func (*listTools) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	header := []string{"TOOL", "EFFECT", "STATE", "WORKERS", "RUNNING", "BACKLOG", "OLDEST", "DESCRIPTION"}
-	return list(p, infos, "The pool has no tools: start a toolworker.", header, func(t pool.ToolInfo) []string {
+	err = list(p, infos, "The pool has no tools: start a toolworker.", header, func(t pool.ToolInfo) []string {
 		oldest := "-"
 		if t.Backlog > 0 {
 			oldest = terminal.Milliseconds(t.OldestWaitMS)
@@ -51,6 +54,23 @@ func (*listTools) Run(ctx context.Context, p *cli.Process) error {
 			strconv.Itoa(t.Workers), strconv.Itoa(t.Running), strconv.Itoa(t.Backlog), oldest, t.Description,
 		}
 	})
+	if err != nil || p.JSON {
+		return err
+	}
+	for _, t := range infos {
+		for _, why := range slices.Sorted(maps.Keys(t.WaitsFor)) {
+			p.Screen.Notef("%s has %s waiting for %s%s.", t.Name, terminal.Count(t.WaitsFor[why], "call"), why.Explain(), workersAdvice(why))
+		}
+	}
+	return nil
+}
+
+// workersAdvice follows a reason's explanation.
+func workersAdvice(why protocol.Reason) string {
+	if why.NeedsWorkers() {
+		return ": add workers"
+	}
+	return ""
 }
 
 func toolState(t pool.ToolInfo, embedded bool) string {

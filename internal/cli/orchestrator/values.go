@@ -73,3 +73,16 @@ type labelFlags struct {
 }
 
 func (l labelFlags) check() error { return dispatch.CheckLabels(l.Scope, l.Meta) }
+
+// priority is a flag's priority, as it is stored.
+type priority protocol.Priority
+
+func (p *priority) UnmarshalText(text []byte) error {
+	parsed, err := protocol.ParsePriority(string(text))
+	*p = priority(parsed)
+	return err
+}
+
+type priorityFlag struct {
+	Priority priority `placeholder:"LEVEL" help:"high, normal or low: which of the calls that wait for a tool go first. Default: normal."`
+}

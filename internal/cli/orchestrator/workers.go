@@ -52,6 +52,9 @@ func workerRow(w protocol.WorkerInfo) []string {
 	for _, slots := range w.Tools {
 		all.Total, all.Busy, all.Stuck = all.Total+slots.Total, all.Busy+slots.Busy, all.Stuck+slots.Stuck
 	}
+	if w.Slots > 0 {
+		all.Total = min(all.Total, w.Slots)
+	}
 	state, busy := "serving", fmt.Sprintf("%d/%d", all.Busy, all.Total)
 	if w.Draining {
 		state = "draining"

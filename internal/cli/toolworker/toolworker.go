@@ -23,6 +23,7 @@ func Main() int {
 type command struct {
 	Listen       string          `placeholder:"ADDR" help:"Answer /healthz, /readyz and /metrics at HOST:PORT."`
 	DrainTimeout *duration.Value `placeholder:"DURATION" help:"How long running tools get to finish once it is told to stop. Default: the longest tool timeout."`
+	cli.SlotsFlag
 	cli.Flags
 }
 
@@ -38,6 +39,9 @@ Examples:
 func (c *command) Run(ctx context.Context, p *cli.Process) error {
 	file, err := p.LoadConfig()
 	if err != nil {
+		return err
+	}
+	if err := c.Override(file); err != nil {
 		return err
 	}
 	if !file.HasTools() {

@@ -79,6 +79,7 @@ paths:
         - {name: wait, in: query, schema: {type: boolean, default: true}}
         - {name: deadline, in: query, schema: {type: string}}
         - {name: no_cache, in: query, schema: {type: boolean}}
+        - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
       requestBody:
         required: true
         content:
@@ -181,6 +182,7 @@ paths:
               properties:
                 allow_writes: {type: boolean, description: Needed unless the tool is read-only.}
                 id: {$ref: "#/components/schemas/Name", description: Names the new call's batch. Asking again under it runs nothing twice.}
+                priority: {$ref: "#/components/schemas/Priority"}
                 wait: {type: boolean, default: true}
       responses:
         "200": {description: The new call., content: {application/json: {schema: {$ref: "#/components/schemas/Record"}}}}
@@ -202,6 +204,7 @@ paths:
                 prompt: {type: string}
                 id: {$ref: "#/components/schemas/Name", description: One that is taken is a conflict.}
                 thread: {$ref: "#/components/schemas/Name", description: A conversation to continue.}
+                priority: {$ref: "#/components/schemas/Priority"}
                 scope: {type: string}
                 meta: {$ref: "#/components/schemas/Meta"}
       responses: {"202": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
@@ -363,6 +366,10 @@ components:
     Time: {type: string, format: date-time}
     Status: {enum: [ok, error, pending]}
     State: {enum: [queued, running, retrying, held]}
+    Priority: {enum: [high, normal, low], description: Which of the calls that wait for a tool go first. An answer leaves out normal.}
+    Reason:
+      description: Why a call waits. More workers help only with the first three.
+      enum: [slots, share, no_worker, serial, scope_concurrency, fleet_concurrency, scope_rate, rate, cool_off, retry, paused, no_scheduler]
     RunStatus: {enum: [running, interrupted, paused, ok, error, cancelled]}
     Kind:
       enum: [invalid_args, unknown_tool, denied, not_found, timeout, rate_limited, unavailable, bad_output, failed, cancelled, outcome_unknown]
@@ -381,6 +388,9 @@ components:
         concurrency: {type: integer}
         fleet_concurrency: {type: integer}
         rate: {type: object}
+        serial: {type: string}
+        scope_concurrency: {type: integer}
+        scope_rate: {type: object}
         retry: {type: object}
         cache_ns: {type: integer}
         version: {type: string}
@@ -393,6 +403,11 @@ components:
         backlog: {type: integer}
         running: {type: integer}
         oldest_wait_ms: {type: number}
+        waits_for:
+          type: object
+          description: The backlog, counted by reason.
+          propertyNames: {$ref: "#/components/schemas/Reason"}
+          additionalProperties: {type: integer}
         disagree: {type: boolean, description: The live workers have different specs of the tool.}
         unavailable: {type: string, description: Why a live worker that has the tool cannot run it. It is set only if no other serves the tool.}
         dropped: {type: boolean, description: "No live worker declares the tool, though one has at least half of the tools that it was served with."}
@@ -405,9 +420,10 @@ components:
         pid: {type: integer}
         started: {$ref: "#/components/schemas/Time"}
         draining: {type: boolean}
+        slots: {type: integer, description: "The most calls that it runs at once, over all its tools, if it has such a limit."}
         tools:
           type: object
-          additionalProperties: {type: object, properties: {total: {type: integer}, busy: {type: integer}, stuck: {type: integer}}}
+          additionalProperties: {type: object, properties: {total: {type: integer}, busy: {type: integer}, stuck: {type: integer}, quick: {type: boolean}}}
         unavailable:
           type: object
           description: For each tool whose calls this worker is not taking now, the reason.
@@ -433,6 +449,7 @@ components:
         wait: {type: boolean, default: true}
         deadline: {type: string, description: "For each call, queue wait included.", examples: [30s]}
         no_cache: {type: boolean}
+        priority: {$ref: "#/components/schemas/Priority"}
     CallError:
       type: object
       required: [kind, message]
@@ -471,6 +488,7 @@ components:
         scope: {type: string}
         meta: {$ref: "#/components/schemas/Meta"}
         replay_of: {$ref: "#/components/schemas/Key"}
+        priority: {$ref: "#/components/schemas/Priority"}
         submitted: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
     Life:
@@ -481,6 +499,8 @@ components:
         approval: {type: boolean, description: "The call is held for approval, or was."}
         edited: {type: boolean, description: Its approver changed the arguments.}
         due: {$ref: "#/components/schemas/Time"}
+        waits_for: {$ref: "#/components/schemas/Reason"}
+        serial: {type: string, description: Its key under its tool's serial setting.}
         events:
           type: array
           items:
@@ -523,6 +543,7 @@ components:
       properties:
         run: {$ref: "#/components/schemas/Name"}
         thread: {type: string}
+        priority: {$ref: "#/components/schemas/Priority"}
         scope: {type: string}
         meta: {$ref: "#/components/schemas/Meta"}
         model: {type: string}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -14,12 +15,17 @@ func (s *server) replay(r *http.Request) (any, error) {
 		AllowWrites bool   `json:"allow_writes"`
 		ID          string `json:"id"`
 		Wait        bool   `json:"wait"`
+		Priority    string `json:"priority"`
 	}{Wait: true}
 	if err := readJSON(r, &body); err != nil {
 		return nil, err
 	}
+	priority, err := protocol.ParsePriority(body.Priority)
+	if err != nil {
+		return nil, dispatch.Invalid(err)
+	}
 	// Replay can neither name its batch nor detach, so then it only decides whether the call may run.
-	opts := pool.ReplayOptions{AllowWrites: body.AllowWrites, DryRun: body.ID != "" || !body.Wait}
+	opts := pool.ReplayOptions{AllowWrites: body.AllowWrites, DryRun: body.ID != "" || !body.Wait, Priority: priority}
 	var replayed pool.Replayed
 	for each, err := range s.pool.Replay(r.Context(), pool.Filter{Keys: []protocol.Key{keyOf(r)}}, opts) {
 		if err != nil {
@@ -33,7 +39,7 @@ func (s *server) replay(r *http.Request) (any, error) {
 	case replayed.Skipped != "":
 		return nil, refuse(http.StatusConflict, "call %s was not replayed: %s", keyOf(r), replayed.Skipped.Reason())
 	case opts.DryRun:
-		return s.submitAgain(r.Context(), replayed.Original, pool.Options{Run: body.ID, Detach: !body.Wait, NoCache: true})
+		return s.submitAgain(r.Context(), replayed.Original, pool.Options{Run: body.ID, Detach: !body.Wait, NoCache: true, Priority: priority})
 	}
 	return replayed.Replay, nil
 }
@@ -48,5 +54,7 @@ func (s *server) submitAgain(ctx context.Context, original pool.Record, opts poo
 	if err != nil {
 		return pool.Record{}, err
 	}
-	return pool.Record{Result: results[0], Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key}, nil
+	return pool.Record{
+		Result: results[0], Args: original.Args, Scope: original.Scope, Meta: original.Meta, ReplayOf: original.Key, Priority: opts.Priority,
+	}, nil
 }

@@ -12,11 +12,12 @@ import (
 // startRun takes nothing that describes the agent: a model's address would be sent the server's key.
 func (s *server) startRun(w http.ResponseWriter, r *http.Request) error {
 	var body struct {
-		Prompt string            `json:"prompt"`
-		ID     string            `json:"id"`
-		Thread string            `json:"thread"`
-		Scope  string            `json:"scope"`
-		Meta   map[string]string `json:"meta"`
+		Prompt   string            `json:"prompt"`
+		ID       string            `json:"id"`
+		Thread   string            `json:"thread"`
+		Scope    string            `json:"scope"`
+		Meta     map[string]string `json:"meta"`
+		Priority protocol.Priority `json:"priority"`
 	}
 	if err := readJSON(r, &body); err != nil {
 		return err
@@ -24,7 +25,8 @@ func (s *server) startRun(w http.ResponseWriter, r *http.Request) error {
 	if s.config.Agent.Model == "" {
 		return refuse(http.StatusNotImplemented, "this server has no agent: start it with --model, or set agent.model in its toolpool.yaml")
 	}
-	id, err := s.runner.Start(s.config.Agent, body.Prompt, agent.Options{Run: body.ID, Thread: body.Thread, Scope: body.Scope, Meta: body.Meta})
+	opts := agent.Options{Run: body.ID, Thread: body.Thread, Scope: body.Scope, Meta: body.Meta, Priority: body.Priority}
+	id, err := s.runner.Start(s.config.Agent, body.Prompt, opts)
 	if err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func TestEventsResumeAfterAnyIDOnAnyServer(t *testing.T) {
 	fleet := pooltest.NewFleet(t)
 	fleet.Serve(pooltest.NewProbe("work", nil).Tool)
 	first, second := serve(t, fleet, withAgent(t)), serve(t, fleet, api.Config{})
-	first.do("POST /v1/runs", `{"id": "r", "prompt": "Hi\n\nid: 9", "scope": "acme"}`).want(202, "run", "r")
+	first.do("POST /v1/runs", `{"id": "r", "prompt": "Hi\n\nid: 9", "scope": "acme", "priority": "low"}`).want(202, "run", "r", "priority", "low")
 	whole := first.follow("r", "")
 	if done := whole.until("type", "done"); done.Get("answer").Str != "Hi\n\nid: 9 "+`{"n":2}` {
 		t.Errorf("got %s", done)

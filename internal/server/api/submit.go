@@ -33,6 +33,7 @@ type envelope struct {
 	Wait     bool              `json:"wait"`
 	Deadline string            `json:"deadline"`
 	NoCache  bool              `json:"no_cache"`
+	Priority string            `json:"priority"`
 }
 
 func (s *server) submit(r *http.Request) (any, error) {
@@ -103,12 +104,12 @@ func batchOptions(r *http.Request, body []byte) (opts pool.Options, err error) {
 	}
 	err = readQuery(r, params{
 		"id": text(&e.ID), "scope": text(&e.Scope), "meta": pair(&e.Meta),
-		"wait": boolean(&e.Wait), "deadline": text(&e.Deadline), "no_cache": boolean(&e.NoCache),
+		"wait": boolean(&e.Wait), "deadline": text(&e.Deadline), "no_cache": boolean(&e.NoCache), "priority": text(&e.Priority),
 	})
 	if err != nil {
 		return opts, err
 	}
-	opts = pool.Options{Run: e.ID, Scope: e.Scope, Meta: e.Meta, Detach: !e.Wait, NoCache: e.NoCache}
+	opts = pool.Options{Run: e.ID, Scope: e.Scope, Meta: e.Meta, Detach: !e.Wait, NoCache: e.NoCache, Priority: protocol.Priority(e.Priority)}
 	if e.Deadline != "" {
 		opts.Deadline, err = duration.Parse(e.Deadline)
 		if err != nil || opts.Deadline == 0 {
@@ -124,7 +125,7 @@ func (e *envelope) read(body []byte) error {
 	if has("calls") && !has("role") {
 		return decode(body, e)
 	}
-	misplaced := []string{"wait", "deadline", "no_cache"}
+	misplaced := []string{"wait", "deadline", "no_cache", "priority"}
 	if has("role") || has("tool_calls") || !has("name") && !has("function") { // a lone call may have labels
 		misplaced = append(misplaced, "scope", "meta")
 	}

@@ -76,6 +76,7 @@ func TestInABrowser(t *testing.T) {
 		"a frozen server is warned of":           freezeTheServer,
 		"signing out says how to get in":         signOut,
 		"a worker says why it takes no calls":    showWhyAWorkerRests,
+		"a backlog says what it waits for":       nameWhatABacklogWaitsFor,
 		"a tool says how a deploy left it":       showToolsInADeploy,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -45,8 +45,8 @@ func (r *Registry) counter(name, help string, labels ...string) *prometheus.Coun
 	return counter
 }
 
-// gaugeFunc reports a value, which is one tool's if a tool is given.
-type gaugeFunc func(name, help string, value float64, tool ...string)
+// gaugeFunc reports a value, with the labels tool and reason if their values are given.
+type gaugeFunc func(name, help string, value float64, labels ...string)
 
 // gauges is a collector that reads its values when it is scraped.
 type gauges func(gaugeFunc)
@@ -56,8 +56,8 @@ func (r *Registry) atScrape(read gauges) { r.ours.MustRegister(read) }
 func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 func (read gauges) Collect(out chan<- prometheus.Metric) {
-	read(func(name, help string, value float64, tool ...string) {
-		desc := prometheus.NewDesc(name, help, []string{"tool"}[:len(tool)], nil)
-		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, tool...)
+	read(func(name, help string, value float64, labels ...string) {
+		desc := prometheus.NewDesc(name, help, []string{"tool", "reason"}[:len(labels)], nil)
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // scrapeTimeout is half of Prometheus's own.
@@ -26,6 +27,11 @@ func (r *Registry) Pool(p *pool.Pool) {
 		for _, tool := range tools {
 			gauge("backlog", "Calls that no worker has taken.", float64(tool.Backlog), tool.Name)
 			gauge("backlog_oldest_seconds", "How long the first of them has waited.", tool.OldestWaitMS/1000, tool.Name)
+			for _, why := range protocol.Reasons() {
+				gauge("backlog_by_reason", "The backlog, by what it waits for.", float64(tool.WaitsFor[why]), tool.Name, string(why))
+			}
+			gauge("backlog_for_workers", "Calls of the backlog that more workers would help.", float64(backlogForWorkers(tool)), tool.Name)
+			gauge("slots_wanted", "Those, and the running calls. An autoscaler should follow it.", float64(slotsWanted(tool)), tool.Name)
 			gauge("tool_workers", "Live workers that serve the tool.", float64(tool.Workers), tool.Name)
 		}
 		if extent, err := stored.Retention.Extent(ctx); err == nil {

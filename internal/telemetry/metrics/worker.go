@@ -23,7 +23,11 @@ func (r *Registry) Worker(info func() protocol.WorkerInfo) *Worker {
 		return histogram
 	}
 	r.atScrape(func(gauge gaugeFunc) {
-		for tool, slots := range info().Tools {
+		worker := info()
+		for tool, slots := range worker.Tools {
+			if worker.Slots > 0 {
+				slots.Total = min(slots.Total, worker.Slots)
+			}
 			gauge("slots", "Calls that the worker can run at once.", float64(slots.Total), tool)
 			gauge("slots_busy", "Slots in use.", float64(slots.Busy), tool)
 			gauge("slots_stuck", "Slots held by a try that ignores cancellation.", float64(slots.Stuck), tool)

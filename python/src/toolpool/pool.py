@@ -11,7 +11,7 @@ import httpx
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from ._api import API
-from .records import Record, Result, Status, ToolSpec
+from .records import Priority, Record, Result, Status, ToolSpec
 
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     deadline: str
     """For each call, queue wait included, such as "30s"."""
     no_cache: bool
+    priority: Priority
+    """Which of the calls that wait for a tool go first. It is "normal" by default."""
     wait: bool
     """False gives pending results as soon as the calls are stored."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, Self
 
 Status = Literal["ok", "error", "pending"]
+Priority = Literal["high", "normal", "low"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +28,8 @@ class ToolSpec(_Record):
     on_demand: bool = False
     workers: int = 0
     backlog: int = 0
+    waits_for: dict[str, int] = field(default_factory=dict)
+    """The backlog, counted by reason, such as "slots" or "rate"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +65,7 @@ class Record(Result):
     args: Any = None
     scope: str | None = None
     meta: dict[str, str] = field(default_factory=dict)
+    priority: Priority = "normal"
     replay_of: str | None = None
     submitted: str | None = None
     finished: str | None = None

@@ -6,6 +6,7 @@ import {
   argsBlock, badge, callLink, card, decision, facts, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock, tile, tone,
 } from './parts.js';
 import { legend, spans, track } from './spans.js';
+import { explain, needsWorkers } from './waits.js';
 
 export const load = (route, signal) => get(path('calls', route.id), {}, signal);
 
@@ -34,8 +35,10 @@ const part = ({ media_type: type, name, data }) => (/^image\/(png|jpeg|gif|webp)
   ? h('img.part', { src: `data:${type};base64,${data}`, alt: name ?? 'An image in the result' })
   : h('p.note', `${name ?? 'A file'} (${type})`));
 
+const wait = ({ waits_for: reason }) => reason && ` It waits for ${explain(reason)}.${needsWorkers(reason) ? ' More workers would help.' : ''}`;
+
 function result(call) {
-  if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`));
+  if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`, wait(call)));
   return [
     card('Result', [textBlock(call.content), call.parts?.map(part)], h('span.note', 'As the model reads it')),
     call.error?.detail && card('Error detail', textBlock(call.error.detail)),
@@ -61,6 +64,7 @@ export function view(call) {
         card('Details', facts([
           ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
           ['tool_call_id', call.tool_call_id], ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],
+          ['Priority', call.priority], ['Serial key', call.serial],
         ])))),
   ];
 }

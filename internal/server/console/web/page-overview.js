@@ -2,6 +2,7 @@ import { get, now } from './api.js';
 import { h } from './dom.js';
 import { count, duration, number, sum, words } from './format.js';
 import { badge, card, empty, header, meter, ran, table, tile, toolLink, when } from './parts.js';
+import { explain, isShortOfWorkers, reasons } from './waits.js';
 
 const sample = 20;
 const sampleLife = 10000;
@@ -32,7 +33,9 @@ function health(tool) {
   if (tool.unavailable) return 'unavailable';
   if (tool.dropped) return 'dropped';
   if (!tool.workers) return tool.on_demand ? 'on_demand' : 'no_worker';
-  if (tool.backlog > 0 && tool.running >= tool.slots) return 'all_busy';
+  if (isShortOfWorkers(tool)) return 'all_busy';
+  if (tool.waits_for?.no_scheduler) return 'no_scheduler';
+  if (tool.backlog > 0) return 'limited';
   return tool.disagree ? 'workers_disagree' : 'ready';
 }
 
@@ -46,8 +49,11 @@ function errors({ recent }) {
   return failed ? h('span.ink.bad', `${failed} of ${recent.length}`) : '–';
 }
 
+const waits = (tool) => reasons(tool).map(([reason, calls]) =>
+  h('small.reason.warn', `${number(calls)} ${calls === 1 ? 'waits' : 'wait'} for ${explain(reason)}`));
+
 const toolColumns = [
-  ['Tool', (tool) => [toolLink(tool.name), h('small', { title: tool.description }, tool.description)], 'wide'],
+  ['Tool', (tool) => [toolLink(tool.name), h('small', { title: tool.description }, tool.description), waits(tool)], 'wide'],
   ['State', (tool) => badge(health(tool))],
   ['Effect', (tool) => words(tool.effect), 'quiet'],
   ['Workers', (tool) => number(tool.workers), 'number'],
@@ -78,20 +84,21 @@ const workerColumns = [
   ['State', (worker) => badge(workerHealth(worker))],
   ['Host', (worker) => `${worker.host}, pid ${worker.pid}`, 'quiet'],
   ['Tools', workerTools, 'wide quiet'],
-  ['Slots in use', (worker) => meter(slots(worker, 'busy'), slots(worker, 'total'))],
+  ['Slots in use', (worker) => meter(slots(worker, 'busy'), Math.min(slots(worker, 'total'), worker.slots ?? Infinity))],
   ['Started', (worker) => when(worker.started), 'number quiet'],
 ];
 
 export function view({ pool, tools, workers }) {
   const backlog = sum(tools, (tool) => tool.backlog);
   const oldest = tools.reduce((a, b) => (b.oldest_wait_ms > (a?.oldest_wait_ms ?? 0) ? b : a), null);
-  const short = tools.filter((tool) => tool.backlog && ['no_worker', 'all_busy'].includes(health(tool)));
+  const short = tools.filter(isShortOfWorkers).map((tool) => tool.name);
+  const otherwise = backlog ? 'more workers would not help' : 'calls that wait';
   return [
     header('Overview', 'What the pool is doing now.'),
     h('div.tiles',
       tile('Workers', number(workers.length), `serving ${count(tools.filter((tool) => tool.workers).length, 'tool')}`),
       tile('Running', number(sum(tools, (tool) => tool.running)), `of ${count(sum(tools, (tool) => tool.slots), 'slot')}`),
-      tile('Backlog', number(backlog), short.length ? `add workers for ${short.map((tool) => tool.name).join(', ')}` : 'calls that wait for a slot', short.length > 0 && 'warn'),
+      tile('Backlog', number(backlog), short.length ? `add workers for ${short.join(', ')}` : otherwise, short.length > 0 && 'warn'),
       tile('Oldest wait', oldest ? duration(oldest.oldest_wait_ms) : '–', oldest ? `for ${oldest.name}` : 'nothing waits'),
       tile('Calls kept', number(pool.calls), `${(pool.bytes / 2 ** 20).toFixed(1)} MiB stored`)),
     card('Tools', tools.length ? table(toolColumns, tools, (tool) => tool.name)

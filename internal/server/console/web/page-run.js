@@ -51,7 +51,7 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
       'value' in run && card('Value', jsonBlock(run.value)),
       card('Details', facts([
         ['Model', run.model], ['Thread', run.thread && h('a', { href: `#/runs${search({ thread: run.thread })}` }, run.thread)],
-        ['Cost', run.usage.cost?.toPrecision(3)], ['Scope', run.scope], ['Meta', meta(run)],
+        ['Cost', run.usage.cost?.toPrecision(3)], ['Scope', run.scope], ['Meta', meta(run)], ['Priority', run.priority],
       ])),
     ],
   ];
