@@ -64,19 +64,24 @@ func newScope(n int) string { return fmt.Sprint("new", n) }
 
 // fairWait begins its calls as soon as the backlog is stored, so it includes the time to set that aside.
 func (b *bench) fairWait() {
-	contenders := slices.Insert(b.contenders(), 2, b.slowToolpool(2, slowSlots), b.slowToolpool(1, slowSlots))
-	taken := together(contenders, func(q *slowQueue) waits {
+	take := func(q *slowQueue) waits {
 		q.submit(slowJob{Label: "backlog"}, times(backlog, "busy")...)
 		return q.probe(newScope, func(int) string { return "busy" })
-	})
-	for i, c := range contenders {
-		var soon, busy target
-		if i == 0 || i == 2 { // each is followed by the same at format 1
-			soon, busy = target{atMost: 400}, target{atLeast: math.Round(10*taken[i+1].busy-20) / 10}
-		}
-		b.report(once(c.name+": another scope's call starts, p95", "ms", taken[i].p95[0]), soon)
-		b.report(once(c.name+": another batch's call starts, p95", "ms", taken[i].p95[1]), soon)
-		b.report(once(c.name+": slots in use", "%", taken[i].busy), busy)
+	}
+	report := func(c contender, w waits, soon, busy target) {
+		b.report(once(c.name+": another scope's call starts, p95", "ms", w.p95[0]), soon)
+		b.report(once(c.name+": another batch's call starts, p95", "ms", w.p95[1]), soon)
+		b.report(once(c.name+": slots in use", "%", w.busy), busy)
+	}
+	unfair := []contender{b.slowToolpool(1, 0), b.slowToolpool(1, slowSlots), {"asynq", b.startSlowAsynq}}
+	before := together(unfair, take)
+	for i, fleetConcurrency := range []int{0, slowSlots} {
+		c := b.slowToolpool(2, fleetConcurrency)
+		alone := together([]contender{c}, take)[0] // another's burst of calls would count in so short a wait
+		report(c, alone, target{atMost: 400}, target{atLeast: math.Round(10*before[i].busy-20) / 10})
+	}
+	for i, c := range unfair {
+		report(c, before[i], target{}, target{})
 	}
 }
 
