@@ -45,14 +45,8 @@ func (q *slowQueue) probe(kinds ...func(n int) string) (w waits) {
 	sending.Wait()
 	waited := make([][]float64, len(kinds))
 	for n := range sent {
-		await("a call to start", func() bool {
-			tries := q.reported()
-			i := slices.IndexFunc(tries, func(t try) bool { return t.Label == fmt.Sprint(n) })
-			if i >= 0 {
-				waited[n%len(kinds)] = append(waited[n%len(kinds)], 1000*tries[i].From.Sub(sent[n]).Seconds())
-			}
-			return i >= 0
-		})
+		kind := n % len(kinds)
+		waited[kind] = append(waited[kind], 1000*q.awaitStart(fmt.Sprint(n)).Sub(sent[n]).Seconds())
 	}
 	for _, samples := range waited {
 		w.p95 = append(w.p95, slices.Sorted(slices.Values(samples))[each*95/100-1])
@@ -93,12 +87,16 @@ func (b *bench) fairCrowd() {
 	for n := range scopes {
 		scopes[n] = fmt.Sprint("scope", n%1000)
 	}
-	took := seconds(func() {
-		q.submit(slowJob{Label: "backlog"}, scopes...)
-		q.awaitSetAside()
-	})
+	var took float64
+	meanwhile := q.slotsUsed(func() {
+		took = seconds(func() {
+			q.submit(slowJob{Label: "backlog"}, scopes...)
+			q.awaitSetAside()
+		})
+	})["backlog"]
 	w := q.probe(newScope)
 	b.report(once("100,000 calls of 1,000 scopes are stored and set aside", "s", took))
+	b.report(once("slots in use meanwhile", "%", 100*meanwhile/slowSlots))
 	b.report(once("another scope's call starts, p95", "ms", w.p95[0]), target{atMost: 400})
 	b.report(once("slots in use", "%", w.busy))
 	b.report(once("the peak of the worker that is the scheduler", "MiB", q.workers[q.scheduler()].memory("VmHWM")), target{atMost: 100})

@@ -141,17 +141,27 @@ func (q *slowQueue) scheduler() int {
 	return slices.IndexFunc(q.workers, func(p process) bool { return p.url == lease.Holder })
 }
 
-// awaitSetAside waits until the tool's ready lane is nearly empty.
+// awaitSetAside waits until the tool's ready lane is nearly empty, and the scheduler has released a call made after that.
 func (q *slowQueue) awaitSetAside() {
 	await("the backlog to be set aside", func() bool {
 		return must(q.js.Consumer(context.Background(), "TOOLPOOL_default_CALLS", "slow")).CachedInfo().NumPending <= slowSlots
 	})
+	label := protocol.NewID()
+	q.submit(slowJob{Label: label}, label)
+	q.awaitStart(label)
 }
 
-func (q *slowQueue) reported() []try {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return slices.Clone(q.tries)
+// awaitStart returns when a label's first try began.
+func (q *slowQueue) awaitStart(label string) (start time.Time) {
+	await("a call to start", func() bool {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if i := slices.IndexFunc(q.tries, func(t try) bool { return t.Label == label }); i >= 0 {
+			start = q.tries[i].From
+		}
+		return !start.IsZero()
+	})
+	return start
 }
 
 // slotsUsed returns the mean number of slots that each label's tries had while work ran.
@@ -160,8 +170,10 @@ func (q *slowQueue) slotsUsed(work func()) map[string]float64 {
 	work()
 	span := time.Since(from)
 	time.Sleep(2 * slowCall) // for the last tries to be reported
+	q.mu.Lock()
+	defer q.mu.Unlock()
 	used := map[string]float64{}
-	for _, t := range q.reported() {
+	for _, t := range q.tries {
 		within := min(t.Until.Sub(from), span) - max(t.From.Sub(from), 0)
 		used[t.Label] += max(within.Seconds(), 0) / span.Seconds()
 	}
