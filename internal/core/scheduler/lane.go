@@ -115,11 +115,18 @@ func (l *lane) catchUp(ctx context.Context) error {
 	if taken < singleReads {
 		return nil
 	}
+	// Stop at the present end. Past it ListMany reads one call at a time, and would trail a long batch to its last.
+	end, err := l.store.Calls.End(ctx)
+	if err != nil {
+		return err
+	}
 	for c, err := range l.store.Calls.ListMany(ctx, waiting, l.position()+1) {
 		if err != nil {
 			return err
 		}
-		l.add(c)
+		if l.add(c); c.Seq >= end {
+			break
+		}
 	}
 	return nil
 }
