@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// longestHold keeps one answer of a service from stopping a scope for hours.
-	longestHold = 10 * time.Minute
 	// maxCoolOffs bounds the scopes that a worker remembers for each tool. One that is forgotten costs a try.
 	maxCoolOffs = 10_000
 )
@@ -88,7 +86,7 @@ func (g *gate) startCoolOff(failure *protocol.Error) {
 		return
 	}
 	st, rest := g.worker.store, cmp.Or(max(failure.RetryAfter, 0), g.spec.Retry.Wait(g.log.last.Try))
-	hold := store.Hold{Why: protocol.WaitsForCoolOff, Tool: g.spec.Name, Scope: g.log.call.Scope, Until: st.Now().Add(min(rest, longestHold))}
+	hold := store.Hold{Why: protocol.WaitsForCoolOff, Tool: g.spec.Name, Scope: g.log.call.Scope, Until: st.Now().Add(min(rest, store.LongestCoolOff))}
 	if g.holds.extend(hold.Scope, hold.Until, st.Now()) {
 		st.Scheduling.Tell(store.Notice{Hold: &hold})
 	}

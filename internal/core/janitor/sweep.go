@@ -30,10 +30,14 @@ func (p *pass) sweep(ctx context.Context) (err error) {
 	err = each(ctx, tools, p.sweepTool)
 	// The scheduler is asked after the queues, so that it knows of each call that they have passed as set aside.
 	waits, askErr := scheduler.Ask(ctx, p.store, "")
-	if askErr != nil {
+	switch {
+	case askErr == nil:
+		p.upkeep.FirstWaiting = waits.First
+	case errors.Is(askErr, store.ErrNewer):
+		waits, p.upkeep.FirstWaiting = &store.Waits{}, 1
+	default:
 		return askErr
 	}
-	p.upkeep.FirstWaiting = waits.First
 	p.upkeep.Floors, p.upkeep.Unserved = map[string]uint64{}, map[string]time.Time{}
 	for name, tool := range tools {
 		p.upkeep.Floors[name] = tool.floor

@@ -11,8 +11,10 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
 
-// audit makes up for news that was missed. Now and then it reads the calls that others may be waiting
-// for: those that are out, and some of those that are first of their key.
+// auditedWaiting bounds the calls that are not out, in one round. The first of each key come before the rest.
+const auditedWaiting = 64
+
+// audit makes up for news that was missed. Now and then it reads each call that is out, and some of the others.
 func (t *term) audit() error {
 	for {
 		if err := t.listen(t.count() > 0); err != nil {
@@ -35,31 +37,44 @@ func (t *term) audit() error {
 func (t *term) dueForAudit() (due []*entry) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	now, heads := t.store.Now(), 0
+	now := t.store.Now()
 	before := now.Add(-max(t.store.Settings().Lease, 2*time.Second)).Unix()
+	var heads, others []*entry
 	for _, e := range t.board.calls {
-		isHead := e.line != nil && e.line.before == nil && e.line.after != nil
-		if e.audited <= before && (e.state == out || isHead && heads < atOnce) {
-			if e.state != out {
-				heads++
-			}
-			e.audited, due = now.Unix(), append(due, e)
+		switch isHead := e.line != nil && e.line.before == nil && e.line.after != nil; {
+		case e.audited > before || e.releasing:
+		case e.state == out:
+			due = append(due, e)
+		case isHead && len(heads) < auditedWaiting:
+			heads = append(heads, e)
+		case len(others) < auditedWaiting:
+			others = append(others, e)
 		}
+	}
+	waiting := append(heads, others...)
+	due = append(due, waiting[:min(len(waiting), auditedWaiting)]...)
+	for _, e := range due {
+		e.audited = now.Unix()
 	}
 	return due
 }
 
 func (t *term) check(ctx context.Context, e *entry) error {
+	t.mu.Lock()
+	releases := e.releases
+	t.mu.Unlock()
 	c, err := t.store.Calls.Outline(ctx, e.key)
 	var last *store.Event
 	if err == nil && c.Nonce == e.nonce {
 		_, last, err = t.store.Reconcile(ctx, c, lifecycle.Situation{})
 	}
-	if last == nil || !last.Finished() {
-		return t.settle(e, c, err)
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.board.finish(e, last.Try > 0)
+	switch {
+	case last != nil && last.Finished():
+		t.board.finish(e, last.Try > 0)
+	case !e.releasing && e.releases == releases: // or else what was read is out of date
+		return t.settleLocked(e, c, err)
+	}
 	return nil
 }

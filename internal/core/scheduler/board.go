@@ -40,6 +40,9 @@ type entry struct {
 	queued     time.Time
 	run        *runQueue
 	state      state
+	// releasing says that its release is under way, and releases counts those that are over.
+	releasing bool
+	releases  uint16
 	// delay is nil unless the call was handed back.
 	delay *store.Hold
 	// line is nil unless it has a key.
@@ -73,6 +76,9 @@ func (b *board) add(c *store.Call, now time.Time) {
 		return
 	} else if e != nil { // deleted, so that its key was free again
 		b.finish(e, false)
+	}
+	if c.Hold != nil {
+		b.hold(*c.Hold, now)
 	}
 	e := &entry{key: c.Key, nonce: c.Nonce, seq: c.Seq, place: c.Place(), queued: c.Queued, delay: c.Hold}
 	e.run = b.tool(c.Name).join(c.Scope, c.Key.Run(), c.Priority, now)
@@ -175,6 +181,7 @@ func (b *board) hold(h store.Hold, now time.Time) {
 	case protocol.WaitsForCoolOff:
 		scope := tool.scope(h.Scope, now)
 		scope.quietUntil = later(scope.quietUntil, h.Until)
+		scope.reorder()
 	case protocol.WaitsForRate:
 		tool.pace.next = later(tool.pace.next, h.Until)
 	}

@@ -46,7 +46,7 @@ func (f *feeder) watch() {
 }
 
 func (f *feeder) run() error {
-	if err := f.measure(0); err != nil {
+	if err := f.restart(); err != nil {
 		return err
 	}
 	for {
@@ -65,6 +65,15 @@ func (f *feeder) run() error {
 			return nil
 		}
 	}
+}
+
+// restart forgets all that was seen of the queue, since it was no measure of the workers.
+func (f *feeder) restart() error {
+	f.mu.Lock()
+	f.queue.freed = 0
+	f.mu.Unlock()
+	f.flow = flow{}
+	return f.measure(0)
 }
 
 // round releases what it can, and returns how long to wait if nothing changes.

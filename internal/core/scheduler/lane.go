@@ -75,6 +75,7 @@ func (l *lane) findReleased(ctx context.Context, tool string, from uint64) error
 		}
 		l.mu.Lock()
 		if e := l.board.calls[c.Key]; e != nil && c.Released && c.Nonce == e.nonce && c.Prev == e.seq {
+			e.run.scope.pace, e.run.scope.tool.pace = pace{}, pace{} // only the last release counts against a rate
 			l.board.markOut(e, l.store.Known().Tools[tool], c.Stored)
 			if c.Seq <= queue.Acked.Seq {
 				l.board.finish(e, true)

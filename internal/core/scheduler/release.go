@@ -3,7 +3,6 @@ package scheduler
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +14,14 @@ import (
 
 // release stores a ready copy of each call, in order. They are marked as out already.
 func (t *term) release(ctx context.Context, entries []*entry) error {
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		for _, e := range entries {
+			e.releasing = false
+			e.releases++
+		}
+	}()
 	if err := t.listen(true); err != nil {
 		return err
 	}
@@ -30,7 +37,7 @@ func (t *term) release(ctx context.Context, entries []*entry) error {
 		if c == nil {
 			continue
 		}
-		ready := *c
+		ready := c.Slim()
 		ready.Lane, ready.Released, ready.First, ready.Hold = lifecycle.Ready, true, c.Place(), nil
 		submission, err := t.store.Calls.SubmitCopy(ctx, c, ready)
 		group.Go(func() error {
@@ -81,6 +88,9 @@ func (t *term) retryWait(c *store.Call, last *store.Event) store.Hold {
 	hold := store.Hold{Why: protocol.WaitsForRetry, Tool: c.Name, Scope: c.Scope}
 	if last.Type == protocol.EventFailed {
 		hold.Until = last.Time.Add(max(t.store.Known().Tools[c.Name].Retry.Wait(last.Try), last.Error.RetryAfter))
+		if last.Error.RetryAfter > 0 && last.Error.RetryAfter <= store.LongestCoolOff {
+			hold.Why = protocol.WaitsForCoolOff
+		}
 	}
 	return hold
 }
@@ -89,6 +99,10 @@ func (t *term) retryWait(c *store.Call, last *store.Event) store.Hold {
 func (t *term) settle(e *entry, newest *store.Call, err error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.settleLocked(e, newest, err)
+}
+
+func (t *term) settleLocked(e *entry, newest *store.Call, err error) error {
 	switch {
 	case errors.Is(err, store.ErrNotFound), err == nil && newest.Nonce != e.nonce:
 		t.board.finish(e, false)
@@ -104,27 +118,25 @@ func (t *term) settle(e *entry, newest *store.Call, err error) error {
 }
 
 // releaseAll returns to the ready lane, in fair order, every call that can do without a scheduler. A caller
-// does that as it leaves, since it was the scheduler only for want of another.
-func (t *term) releaseAll(ctx context.Context) {
+// does that as it leaves, since it was the scheduler only for want of another. It reports whether it got to the end.
+func (t *term) releaseAll(ctx context.Context) bool {
 	defer t.listen(false) //nolint:errcheck // stopping cannot fail
-	if t.catchUp(ctx) != nil {
-		return
-	}
-	var all []*entry
-	t.mu.Lock()
-	for name, queue := range t.board.tools {
-		if !lifecycle.Scheduled(t.store.Known().Tools[name]) {
-			taken, _, _ := t.board.take(queue, protocol.ToolSpec{}, len(t.board.calls), t.store.Now().Add(t.store.Settings().Retention))
-			all = append(all, taken...)
+	for t.catchUp(ctx) == nil {
+		var some []*entry
+		t.mu.Lock()
+		for name, queue := range t.board.tools {
+			if !lifecycle.Scheduled(t.store.Known().Tools[name]) {
+				taken, _, _ := t.board.take(queue, protocol.ToolSpec{}, atOnce-len(some), t.store.Now().Add(t.store.Settings().Retention))
+				some = append(some, taken...)
+			}
+		}
+		for _, e := range some {
+			e.delay = &store.Hold{} // a worker waits out what is left of it
+		}
+		t.mu.Unlock()
+		if len(some) == 0 || t.release(ctx, some) != nil {
+			return len(some) == 0
 		}
 	}
-	for _, e := range all {
-		e.delay = &store.Hold{} // a worker waits out what is left of it
-	}
-	t.mu.Unlock()
-	for some := range slices.Chunk(all, atOnce) {
-		if t.release(ctx, some) != nil {
-			return
-		}
-	}
+	return false
 }

@@ -31,8 +31,12 @@ const (
 	Regular        // a worker or a server
 )
 
-// handOver is how long a process that is stopping spends on leaving the pool in order.
-const handOver = 2 * time.Second
+const (
+	// handOver bounds a write of the lease.
+	handOver = 2 * time.Second
+	// lastReleases is how long a caller that leaves spends on putting the backlog back.
+	lastReleases = 10 * time.Second
+)
 
 // Run is the scheduler whenever role allows and the lease is free. It returns when ctx ends, or
 // once it finds that its login may not store calls. The lease names it by id, which must be its own.
@@ -99,7 +103,11 @@ func (c *candidate) hold(ctx context.Context, lease *store.SchedulerLease) error
 	defer cancel()
 	lease.Holder, lease.Crowded = "", nil
 	if c.store.Scheduling.SaveLease(leaving, lease) == nil && lease.StandIn && ctx.Err() != nil {
-		t.releaseAll(leaving)
+		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastReleases)
+		defer cancel()
+		if t.count() > 0 && !t.releaseAll(releasing) {
+			c.log.Warn().Msg("some calls are left waiting for a scheduler: start a server, or attach to them")
+		}
 	}
 	return err
 }

@@ -297,6 +297,19 @@ func TestALimitByScopeHoldsOnlyThatScope(t *testing.T) {
 	}
 }
 
+func TestLongArgumentsAreStoredOnce(t *testing.T) {
+	t.Parallel()
+	f, echo := pooltest.NewFleet(t), pooltest.NewProbe("echo", nil, tools.ScopeConcurrency(1))
+	f.Serve(echo.Tool)
+	long := `{"text":"` + strings.Repeat("x", 50<<10) + `"}`
+	for range 2 { // the second attaches
+		pooltest.Want(t, f.Do("echo", long, pool.Options{Run: "r"}), "ok", long)
+	}
+	if extent, err := f.Store().Retention.Extent(f.Ctx); err != nil || extent.CallBytes > 60<<10 {
+		t.Errorf("the call takes %d bytes (%v)", extent.CallBytes, err)
+	}
+}
+
 func TestWaitingCallsOutliveTrimsAndStayListed(t *testing.T) {
 	t.Parallel()
 	f, s := pooltest.NewFleet(t), newTurnstile(t)

@@ -46,8 +46,7 @@ func (f *feeder) setAsideQueue() error {
 	if err := f.catchUp(f.ctx); err != nil {
 		return err
 	}
-	f.flow = flow{} // its own pulls were no measure of the workers
-	return f.measure(0)
+	return f.restart()
 }
 
 // takeBack sets aside the calls that workers have handed back, and passes on what holds for other workers too.
@@ -65,6 +64,9 @@ func (t *term) takeBack() error {
 			t.mu.Unlock()
 			if n.Seq == 0 {
 				t.store.Scheduling.TellWorkers(*n.Hold)
+				continue
+			}
+			if t.store.Now().After(n.Returns) { // it may be running again
 				continue
 			}
 			group.Go(func() error {
@@ -102,7 +104,7 @@ func (t *term) setAside(ctx context.Context, c *store.Call, delay *store.Hold, a
 			return nil
 		}
 	}
-	waiting := *c
+	waiting := c.Slim()
 	waiting.First, waiting.Hold = c.Seq, delay
 	spec := t.store.Known().Tools[c.Name]
 	waiting.SendToScheduler(spec, t.coercedArgs(ctx, spec, *c))

@@ -58,7 +58,9 @@ type toolQueue struct {
 	name    string
 	scopes  map[string]*scopeQueue
 	delayed heapOf[*entry]
-	pace    pace
+	// ready has the scopes that may have a call to release, and resting those that time alone will change.
+	ready, resting heapOf[*scopeQueue]
+	pace           pace
 	// paced says that the tool's rate, and not a lack of slots, last held calls back.
 	paced bool
 	// freed counts the calls that have stopped being out, until its feeder takes note.
@@ -70,6 +72,9 @@ type toolQueue struct {
 }
 
 type scopeQueue struct {
+	inHeap
+	// restsUntil is set while it is in its tool's resting heap.
+	restsUntil time.Time
 	share
 	name string
 	tool *toolQueue
@@ -96,7 +101,11 @@ type runQueue struct {
 
 func newToolQueue(name string) *toolQueue {
 	byDelay := func(a, b *entry) bool { return a.delay.Until.Before(b.delay.Until) }
-	return &toolQueue{name: name, scopes: map[string]*scopeQueue{}, delayed: heapOf[*entry]{less: byDelay}, changed: make(chan struct{}, 1)}
+	byRest := func(a, b *scopeQueue) bool { return a.restsUntil.Before(b.restsUntil) }
+	return &toolQueue{
+		name: name, scopes: map[string]*scopeQueue{}, changed: make(chan struct{}, 1),
+		delayed: heapOf[*entry]{less: byDelay}, ready: heapOf[*scopeQueue]{less: (*scopeQueue).before}, resting: heapOf[*scopeQueue]{less: byRest},
+	}
 }
 
 func byPlace(a, b *entry) bool { return a.place < b.place }
@@ -147,6 +156,31 @@ func (r *runQueue) reorder() {
 	} else {
 		r.scope.eligible.drop(r)
 	}
+	r.scope.reorder()
+}
+
+// reorder follows any change to a scope. One with no calls is remembered for as long as its rate or cool-off holds.
+func (s *scopeQueue) reorder() {
+	if !s.restsUntil.IsZero() {
+		s.tool.resting.drop(s)
+		s.restsUntil = time.Time{}
+	}
+	switch {
+	case s.eligible.Len() > 0:
+		s.tool.ready.put(s)
+	case s.count == 0:
+		s.rest(later(s.pace.next, s.quietUntil.Add(probing)))
+	default:
+		s.tool.ready.drop(s)
+	}
+}
+
+// rest passes a scope over until it next changes, or until a time, unless that is zero.
+func (s *scopeQueue) rest(until time.Time) {
+	s.tool.ready.drop(s)
+	if s.restsUntil = until; !until.IsZero() {
+		s.tool.resting.put(s)
+	}
 }
 
 // serve counts a release.
@@ -181,7 +215,7 @@ func (s *scopeQueue) barred(spec protocol.ToolSpec, now time.Time) (protocol.Rea
 }
 
 // next returns the call whose turn it is, if the tool had room and no rate, and when time alone may bring another.
-func (q *toolQueue) next(spec protocol.ToolSpec, now time.Time) (_ *entry, due time.Time) {
+func (q *toolQueue) next(spec protocol.ToolSpec, now time.Time) (next *entry, due time.Time) {
 	for q.delayed.Len() > 0 && !now.Before(q.delayed.top().delay.Until) {
 		e := q.delayed.top()
 		q.delayed.drop(e)
@@ -189,25 +223,29 @@ func (q *toolQueue) next(spec protocol.ToolSpec, now time.Time) (_ *entry, due t
 		e.run.calls.put(e)
 		e.run.reorder()
 	}
+	for q.resting.Len() > 0 && !now.Before(q.resting.top().restsUntil) {
+		if scope := q.resting.top(); scope.count > 0 {
+			scope.reorder()
+		} else {
+			q.resting.drop(scope)
+			delete(q.scopes, scope.name)
+		}
+	}
+	for q.ready.Len() > 0 && next == nil {
+		scope := q.ready.top()
+		if why, until := scope.barred(spec, now); why != "" {
+			scope.rest(until)
+		} else {
+			next = scope.eligible.top().calls.top()
+		}
+	}
 	if q.delayed.Len() > 0 {
 		due = q.delayed.top().delay.Until
 	}
-	var best *scopeQueue
-	for name, scope := range q.scopes {
-		if scope.eligible.Len() == 0 {
-			if scope.count == 0 && now.After(scope.pace.next) && now.After(scope.quietUntil.Add(probing)) {
-				delete(q.scopes, name)
-			}
-		} else if why, until := scope.barred(spec, now); why != "" {
-			due = sooner(due, until)
-		} else if best == nil || scope.before(best) {
-			best = scope
-		}
+	if q.resting.Len() > 0 {
+		due = sooner(due, q.resting.top().restsUntil)
 	}
-	if best == nil {
-		return nil, due
-	}
-	return best.eligible.top().calls.top(), due
+	return next, due
 }
 
 func (s *scopeQueue) before(other *scopeQueue) bool {
@@ -230,6 +268,7 @@ func (b *board) take(q *toolQueue, spec protocol.ToolSpec, room int, now time.Ti
 			return taken, true, due
 		}
 		b.markOut(e, spec, now)
+		e.releasing = true
 		taken = append(taken, e)
 	}
 }

@@ -111,7 +111,7 @@ func (t *term) follow() error {
 		case tool := <-queued:
 			t.feederOf(tool).watch()
 		case <-t.grown:
-			err = t.catchUp(t.ctx)
+			err = errors.Join(t.catchUp(t.ctx), t.listen(t.count() > 0))
 		case <-backstop.C:
 			err = errors.Join(t.catchUpToEnd(t.ctx), t.listen(t.count() > 0))
 		case <-t.ctx.Done():

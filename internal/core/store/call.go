@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ type Call struct {
 	Logged   bool `json:"logged,omitempty"`
 	// First, in the scheduler's copies, is the sequence of the first message that queued the call.
 	First uint64 `json:"first,omitempty"`
+	// ArgsInFirst says that the copy leaves its arguments to that message.
+	ArgsInFirst bool `json:"args_in_first,omitempty"`
 
 	// Prev is the sequence of the message that this one is a copy of.
 	Prev uint64 `json:"prev,omitempty"`
@@ -197,7 +200,19 @@ func (s Calls) Outline(ctx context.Context, key protocol.Key) (*Call, error) {
 }
 
 // Load reads the arguments of a call that is only an outline.
-func (s Calls) Load(ctx context.Context, c *Call) error { return s.unpack(ctx, c) }
+func (s Calls) Load(ctx context.Context, c *Call) error {
+	if !c.ArgsInFirst {
+		return s.unpack(ctx, c)
+	}
+	first, err := s.At(ctx, c.First)
+	if errors.Is(err, ErrNotFound) {
+		return fmt.Errorf("%w: its arguments are no longer stored", ErrDamaged)
+	}
+	if err == nil {
+		c.Args, c.Asked, c.ArgsInFirst = first.Args, first.Asked, false
+	}
+	return err
+}
 
 // Trimmed reports whether a call has left the stream. One younger than a lease never has.
 func (s Calls) Trimmed(ctx context.Context, c *Call) (bool, error) {

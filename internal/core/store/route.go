@@ -11,8 +11,12 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// longestSerial is the longest serial key that is stored as it is.
-const longestSerial = 200
+const (
+	// longestSerial is the longest serial key that is stored as it is.
+	longestSerial = 200
+	// shortArgs is the size up to which a copy repeats the arguments, which spares its worker a read.
+	shortArgs = 256
+)
 
 // SerialKey returns a call's key under its tool's serial setting, or "" if there is none. args must be coerced.
 func SerialKey(spec protocol.ToolSpec, call protocol.Call, args json.RawMessage) (string, error) {
@@ -41,6 +45,15 @@ func SerialKey(spec protocol.ToolSpec, call protocol.Call, args json.RawMessage)
 func (c *Call) SendToScheduler(spec protocol.ToolSpec, args json.RawMessage) {
 	key, _ := SerialKey(spec, c.Call, args) // a call that was accepted before its tool had this setting may lack a value
 	c.Lane, c.Serial = lifecycle.Waiting, cmp.Or(key, fmt.Sprintf("%.200s", spec.Serial))
+}
+
+// Slim returns the makings of a scheduler's copy, whose First must then be set. Long arguments stay behind, or a backlog would take thrice its size.
+func (c *Call) Slim() Call {
+	slim := *c
+	if len(c.Args)+len(c.Asked) > shortArgs {
+		slim.Args, slim.Asked, slim.ArgsInFirst = nil, nil, true
+	}
+	return slim
 }
 
 // Place is the sequence of the message that gave the call its place among its tool's calls.

@@ -17,6 +17,9 @@ const (
 	questionSubject = "scheduler"
 )
 
+// LongestCoolOff keeps one answer of a service from stopping a scope for hours.
+const LongestCoolOff = 10 * time.Minute
+
 // Hold says what must wait until a time, by the broker's clock.
 //
 //	WaitsForRetry     one call
@@ -37,9 +40,11 @@ type Notice struct {
 	Queued  string `json:"queued,omitempty"`
 	Waiting bool   `json:"waiting,omitempty"`
 	Hold    *Hold  `json:"hold,omitempty"`
-	// Seq is a call that a worker has handed back because of Hold, and Reply is where to acknowledge it.
-	Seq   uint64 `json:"seq,omitempty"`
-	Reply string `json:"reply,omitempty"`
+	// Seq is a call that a worker has handed back because of Hold, Reply is where to acknowledge it,
+	// and Returns is when the broker delivers it again.
+	Seq     uint64    `json:"seq,omitempty"`
+	Reply   string    `json:"reply,omitempty"`
+	Returns time.Time `json:"returns,omitzero"`
 }
 
 // Tell sends the scheduler a notice, if the pool's format has one.
@@ -80,9 +85,11 @@ func (s *link) listenForNotices(subject string, hear func(*Notice)) (stop func()
 // that is only handed back still counts against its tool's limit. grace is how much longer the broker
 // keeps it back, so that the scheduler is sure to come first.
 func (d Delivery) Defer(h Hold, grace time.Duration) {
-	d.HandBack(max(h.Until.Sub(d.link.Now()), 0) + grace)
+	now := d.link.Now()
+	delay := max(h.Until.Sub(now), 0) + grace
+	d.HandBack(delay)
 	if meta, err := d.msg.Metadata(); err == nil {
-		d.link.notify(noticeSubject, &Notice{Hold: &h, Seq: meta.Sequence.Stream, Reply: d.msg.Reply})
+		d.link.notify(noticeSubject, &Notice{Hold: &h, Seq: meta.Sequence.Stream, Reply: d.msg.Reply, Returns: now.Add(delay)})
 	}
 }
 
