@@ -14,7 +14,9 @@ const (
 	// fastRate is the calls a second from which a queue drains about as soon as it could be set aside.
 	fastRate = 1000
 	// lead is how much work is kept in the ready lane, so that a freed slot does not wait for the scheduler.
-	lead = 25 * time.Millisecond
+	lead, quickLead = 25 * time.Millisecond, 100 * time.Millisecond
+	// trickle is how many calls are released, at each look, into a fast queue that others keep full.
+	trickle = 32
 )
 
 // flow is what has been seen of one tool's ready lane. It does no I/O.
@@ -67,19 +69,19 @@ func (f *flow) observe(queue store.Queue, slots int, quick, wanting bool, now ti
 func (f *flow) fast() bool { return f.rate >= fastRate }
 
 // spare is zero for a slow tool, where a call that is ready could keep a more urgent one waiting for long.
-func (f *flow) spare() int { return int(f.rate*lead.Seconds() + 0.6) }
+func (f *flow) spare() int {
+	if f.quick || f.fast() {
+		return f.slots + int(f.rate*quickLead.Seconds())
+	}
+	return int(f.rate*lead.Seconds() + 0.6)
+}
 
 func (f *flow) drainsWithin(d time.Duration) bool {
 	return float64(f.queue.Waiting) <= f.rate*d.Seconds()
 }
 
 // most bounds the room.
-func (f *flow) most() int {
-	if f.quick || f.fast() {
-		return f.slots + atOnce
-	}
-	return f.slots + f.spare()
-}
+func (f *flow) most() int { return f.slots + f.spare() }
 
 // room is how many calls to release. It goes by the workers' open requests rather than by a count of the
 // calls that are out, since those of a dead worker hold no slot.
@@ -88,8 +90,8 @@ func (f *flow) room(freed int) int {
 	switch {
 	case f.queue.Paused || f.slots == 0 && !f.asking:
 		return 0
-	case f.fast(), f.quick && f.drainsWithin(slowDrain/4):
-		return atOnce
+	case f.fast():
+		return max(freed-excess, trickle)
 	case f.asking:
 		return max(f.slots-f.queue.Taken, freed, 1) - excess
 	}
