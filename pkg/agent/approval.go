@@ -40,23 +40,21 @@ func (c *call) hold(key protocol.Key) error {
 	return errHeld
 }
 
-// noteApproval tells the model what an approver changed. Otherwise it would report the call as done
+// approvalNote tells the model what an approver changed. Otherwise it would report the call as done
 // with the arguments that it asked for.
-func (c *call) noteApproval(made protocol.Call) error {
+func (c *call) approvalNote(made protocol.Call) (string, error) {
 	spec := c.store.Known().Tools[made.Name]
 	if !spec.Approval {
-		return nil
+		return "", nil
 	}
 	stored, err := c.store.Calls.Get(c.turnCtx, made.Key)
 	switch {
 	case errors.Is(err, store.ErrNotFound): // trimmed
-		return nil
-	case err == nil:
-		if note := editNote(spec, stored); note != "" {
-			c.addNote(note)
-		}
+		return "", nil
+	case err != nil:
+		return "", err
 	}
-	return err
+	return editNote(spec, stored), nil
 }
 
 // editNote says what an approver changed of a call's arguments. It is empty if they changed nothing.

@@ -97,7 +97,14 @@ func isJSON(raw json.RawMessage) bool { return len(raw) == 0 || json.Valid(raw) 
 func (c *call) addNote(note string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.notes += "[" + note + "]\n"
+	c.notes += noteLine(note)
+}
+
+func noteLine(note string) string {
+	if note == "" {
+		return ""
+	}
+	return "[" + note + "]\n"
 }
 
 // stop keeps the first reason, and returns it.

@@ -95,7 +95,7 @@ func (d *driver) step(ctx context.Context, next *draft) error {
 func (d *driver) commit(ctx context.Context, step *store.Step) error {
 	step.Usage = withResults(d.currentUsage(), step.Messages)
 	d.storing.Lock()
-	err := d.rec.append(ctx, d.store, step)
+	err := d.rec.appendKeeping(ctx, d.store, step)
 	d.storing.Unlock()
 	if err != nil {
 		return err

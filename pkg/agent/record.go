@@ -23,11 +23,14 @@ type record struct {
 	turns    int
 	// turnStored is when the last model turn was stored.
 	turnStored time.Time
+	kept       *keptResults
+	// inDoubt has the tokens of this driver's steps that may have been stored, though their writes failed.
+	inDoubt []string
 }
 
 func newRecord(head *store.Run, before *thread) *record {
 	return &record{
-		head: head, thread: before, last: &store.Step{}, next: toStart,
+		head: head, thread: before, last: &store.Step{}, next: toStart, kept: newKeptResults(),
 		messages: slices.Concat(before.messages, head.Input), state: before.state,
 	}
 }
@@ -79,6 +82,7 @@ func (r *record) fold(step *store.Step) {
 		}
 	}
 	r.state = r.state.with(step.State)
+	r.kept.fold(step)
 }
 
 // openCalls returns the calls of the last message, which have no results yet.
@@ -89,13 +93,17 @@ func openCalls(messages []protocol.Message) []protocol.ToolCall {
 	return messages[len(messages)-1].Calls
 }
 
-// answerOpenCalls gives the calls of a turn that was abandoned whatever results the pool has.
+// answerOpenCalls gives the calls of a turn that was abandoned whatever results the run or the pool has.
 func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) error {
 	open := openCalls(r.messages)
 	results, texts := make([]protocol.Result, len(open)), make([]string, len(open))
 	for i, asked := range open {
 		call := protocol.Call{Key: protocol.NewKey(r.head.ID, r.turns-1, i), ID: asked.ID, Name: asked.Name}
 		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
+		if kept, found := r.kept.get(call.Key); found {
+			results[i], texts[i] = kept.Result, noteLine(kept.Note)
+			continue
+		}
 		c, err := d.Store().Calls.Get(ctx, call.Key)
 		if errors.Is(err, store.ErrNotFound) {
 			if !d.Store().Retention.MayHaveTrimmed(d.Store().Known(), r.turnStored) {
@@ -106,9 +114,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 		if err != nil {
 			return err
 		}
-		if note := editNote(d.Store().Known().Tools[c.Name], c); note != "" {
-			texts[i] = "[" + note + "]\n"
-		}
+		texts[i] = noteLine(editNote(d.Store().Known().Tools[c.Name], c))
 		last, err := d.Store().Events.Current(ctx, c)
 		if err == nil && last.Finished() {
 			results[i], err = d.Result(ctx, c, last)

@@ -61,6 +61,10 @@ func (d *driver) isSerial(tool string) bool {
 
 // await gives a wrapper's ctx only to the wait, so that its timeout ends the call and not the run.
 func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.Result, err error) {
+	if result, found := c.keptResult(made.Key); found {
+		c.place.arrive()
+		return result, nil
+	}
 	var ticket *dispatch.Ticket
 	c.place.submit(func() { ticket, err = c.session.Submit(c.turnCtx, made) })
 	if err != nil {
@@ -85,7 +89,7 @@ func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.R
 	case result.Status == protocol.StatusPending:
 		return result, c.hold(made.Key)
 	}
-	return result, c.noteApproval(made)
+	return result, c.keep(made, result)
 }
 
 // report announces a result that the session does not.
@@ -100,6 +104,9 @@ func (c *call) report(result protocol.Result) {
 func (c *call) endLeftovers() error {
 	for n := c.submissions + 1; ; n++ {
 		result, err := c.dispatcher.Cancel(c.turnCtx, c.asked.Key.Repeat(n), errAbandoned)
+		if kept, found := c.rec.kept.get(c.asked.Key.Repeat(n)); found && errors.Is(err, store.ErrNotFound) {
+			result, err = kept.Result, nil
+		}
 		switch {
 		case errors.Is(err, store.ErrNotFound):
 			return nil

@@ -63,6 +63,7 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 		return nil, err
 	}
 	defer session.End()
+	defer d.keepResults(ctx)()
 	asked := openCalls(run.Messages)
 	calls := make([]*call, len(asked))
 	line := newLineup(slices.ContainsFunc(d.config.Middleware, func(m Middleware) bool { return m.WrapToolCall != nil }))

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,7 +59,7 @@ func (d *driver) watch(ctx context.Context, stepped <-chan struct{}) error {
 		}
 		last, err := d.store.Runs.LastStep(ctx, d.rec.head.ID)
 		d.storing.Lock()
-		foreign := err == nil && last.Seq > d.rec.last.Seq
+		foreign := err == nil && last.Seq > d.rec.last.Seq && !slices.Contains(d.rec.inDoubt, last.Token)
 		d.storing.Unlock()
 		if foreign {
 			return store.ErrLost

@@ -55,9 +55,18 @@ type Step struct {
 	Error  string          `json:"error,omitempty"`
 	// Held are the calls that a paused run waits for.
 	Held []protocol.Call `json:"held,omitempty"`
+	// Kept adds to the results of the open turn, whose calls the pool may trim before the turn ends.
+	Kept map[protocol.Key]Kept `json:"kept,omitempty"`
 
 	Time time.Time `json:"-"`
 	Seq  uint64    `json:"-"`
+}
+
+// Kept is a call's result as the pool gave it, before any wrapper.
+type Kept struct {
+	Result protocol.Result `json:"result"`
+	// Note says what an approver changed.
+	Note string `json:"note,omitempty"`
 }
 
 // Ended reports whether the run can never go on.
