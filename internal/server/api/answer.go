@@ -31,7 +31,10 @@ type object = map[string]any
 // json makes a handler that answers with what f returns.
 func (s *server) json(f func(*http.Request) (any, error)) http.Handler {
 	return s.raw(func(w http.ResponseWriter, r *http.Request) error {
-		answer, err := f(r)
+		answer, err := func() (any, error) {
+			defer s.sendProcessing(w, r)()
+			return f(r)
+		}()
 		if err == nil {
 			writeJSON(w, http.StatusOK, answer)
 		}

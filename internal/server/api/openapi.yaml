@@ -73,6 +73,7 @@ paths:
         A call that awaits approval comes back pending. Calls go on if the client leaves.
         A query parameter wins over the body's field of that name.
       parameters:
+        - {name: Prefer, in: header, description: "With `processing`, the server sends 102 at least every 20 s until it answers.", schema: {type: string}}
         - {name: id, in: query, schema: {$ref: "#/components/schemas/Name"}}
         - {name: scope, in: query, schema: {type: string}}
         - {name: meta, in: query, description: KEY=VALUE, schema: {type: array, items: {type: string}}}

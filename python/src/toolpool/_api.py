@@ -14,7 +14,7 @@ from .errors import ConflictError, PoolError, UnreachableError
 _DEFAULT_URL = "http://127.0.0.1:8080"
 _NO_ANSWER = (502, 503, 504)
 _CONNECT_SECONDS = 5.0
-# A request that waits for a call is renewed this often, which also finds a dead connection.
+# A server says every 20 s that a request goes on. After this much silence it is sent again.
 _READ_SECONDS = 60.0
 _HELD_SECONDS = 5.0
 _LONGEST_PAUSE = 2.0
@@ -26,7 +26,9 @@ class API:
         token = (token or os.environ.get("TOOLPOOL_TOKEN", "")).lstrip("\ufeff").strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise ValueError("the pool's token must be one word of ASCII")
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._headers = {"Prefer": "processing"}
+        if token:
+            self._headers["Authorization"] = f"Bearer {token}"
         self._patience = patience
         self.connections = Connections()
 
