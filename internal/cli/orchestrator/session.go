@@ -162,8 +162,9 @@ func (s *session) registerSpecs(ctx context.Context, file *config.Config) error 
 		if catalog.Demanded(spec.Name) { // its worker may only be missing for a moment
 			continue
 		}
+		siblings := catalog.Registration(spec.Name).Siblings // they tell whether a deploy has dropped the tool
 		// If the write is lost, a worker or another command has just stored a spec.
-		err := stored.Config.Register(ctx, catalog, store.Registration{Spec: spec, Hash: store.Declare(spec).Hash})
+		err := stored.Config.Register(ctx, catalog, store.Registration{Spec: spec, Hash: store.Declare(spec).Hash, Siblings: siblings})
 		if errors.Is(err, store.ErrNoMoreQueues) {
 			s.Log.Warn().Err(err).Str("tool", spec.Name).Msg("cannot register the tool")
 		} else if err != nil && !errors.Is(err, store.ErrLost) {
