@@ -111,10 +111,12 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	newest, err := st.Calls.Newest(ctx, store.Selection{Run: head.ID}) // a batch may have the id
 	receipt, receiptErr := st.Receipts.Get(ctx, store.Page{Run: head.ID})
 	switch {
-	case noRun == nil || newest > 0:
+	case noRun == nil:
 		return idTaken(head.ID)
-	case receipt != nil:
+	case receipt != nil && (newest == 0 || len(receipt.Indexes) == 0):
 		return dispatch.Errorf(dispatch.ErrConflict, "the id %s is taken by a run or batch that has ended, and is no longer stored: use another id", head.ID)
+	case newest > 0:
+		return dispatch.Errorf(dispatch.ErrConflict, "the id %s is taken by a batch of calls: use another id", head.ID)
 	}
 	return errors.Join(err, receiptErr)
 }

@@ -33,7 +33,7 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 	}
 	if !isRun && newest.Seq == 0 {
 		if remains, err := p.stored().Retention.Remains(ctx, run); !remains {
-			return cmp.Or(err, p.dispatcher().NoRun(run))
+			return cmp.Or(err, p.dispatcher().NoRun(ctx, run))
 		}
 	}
 	if err := sleep.For(ctx, newest.Submitted.Add(p.stored().Settings().Lease).Sub(p.stored().Now())); err != nil {

@@ -20,7 +20,13 @@ func (p *Pool) entry(ctx context.Context, key protocol.Key) (*history.Entry, err
 	if !errors.Is(err, store.ErrNotFound) {
 		return e, err
 	}
-	why, err := p.whyMissing(ctx, key.Run())
+	why, err := p.dispatcher().WhyCallGone(ctx, key)
+	if why == "" && err == nil {
+		why, err = p.whyMissing(ctx, key.Run())
+		if why == dispatch.WhyTrimmed { // the batch's receipt does not cover this call
+			why = ""
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +76,9 @@ func (p *Pool) whyMissing(ctx context.Context, run string) (string, error) {
 			return "", err
 		}
 		return "the batch's first calls are gone, as " + horizon, nil
+	}
+	if why, err := p.dispatcher().WhyRunGone(ctx, run); why != "" || err != nil {
+		return why, err
 	}
 	if trimmed.IsZero() {
 		return "no run has the id " + run + ", so it is mistyped, deleted or in another pool", nil

@@ -66,6 +66,7 @@ func (c *callsCommand) Run(ctx context.Context, p *cli.Process) error {
 	case limited && table.count == terminalLimit:
 		p.Screen.Notef("These are the newest %d. --limit 0 lists all.", terminalLimit)
 	}
+	s.noteTrimmed(ctx, filter, table.count)
 	return nil
 }
 

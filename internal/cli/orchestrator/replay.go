@@ -84,6 +84,7 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	defer bar.count(ctx, from.pool, filter)()
 	r.empty = c.noMatch(p.Pool)
+	r.noteTrimmed = func(matches int) { from.noteTrimmed(ctx, filter, matches) }
 	return r.run(ctx, from.pool.Replay(ctx, filter, opts), bar)
 }
 

@@ -25,6 +25,8 @@ type replayReport struct {
 	command  *replayCommand
 	empty    string // the note for when there are no calls
 	table    callTable
+	// noteTrimmed, if set, says what the history lacks.
+	noteTrimmed func(matches int)
 
 	batch                          string
 	ran, failed, compared, changed int
@@ -139,6 +141,9 @@ func (r *replayReport) summarise(took time.Duration) {
 	skips := 0
 	for _, s := range r.skips {
 		skips += s.count
+	}
+	if r.noteTrimmed != nil {
+		defer r.noteTrimmed(r.ran + skips)
 	}
 	calls := terminal.Count(r.ran, "call")
 	switch {

@@ -44,6 +44,7 @@ func (s *session) showRun(ctx context.Context, id string) error {
 		total++
 		bars.Add(barOf(record, s.dispatcher().Store().Now()))
 	}
+	defer s.noteTrimmed(ctx, pool.Filter{Run: id}, total)
 	if s.JSON || total == 0 {
 		return nil
 	}

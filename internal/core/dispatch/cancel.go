@@ -47,17 +47,12 @@ func (d *Dispatcher) CancelRun(ctx context.Context, run string) ([]protocol.Resu
 		return nil, err
 	}
 	if !isRun && newest == 0 {
-		return nil, d.NoRun(run)
+		return nil, d.NoRun(ctx, run)
 	}
 	if err := d.store.Cancels.Add(ctx, store.Cancellation{Run: run, Through: newest}); err != nil {
 		return nil, err
 	}
 	return d.endAll(ctx, sel, 0, store.ErrCancelled, before)
-}
-
-// NoRun is the error for a run that the pool lacks.
-func (d *Dispatcher) NoRun(run string) error {
-	return Errorf(store.ErrNotFound, "pool %s has no run %s: it may be mistyped, deleted or past the retention", d.store.Pool(), run)
 }
 
 // fence stops an agent's driver from storing another step, and reports whether there is such a run.

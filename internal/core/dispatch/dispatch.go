@@ -92,7 +92,7 @@ func (d *Dispatcher) Find(ctx context.Context, key protocol.Key) (*store.Call, e
 	}
 	c, err := d.store.Calls.Get(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
-		return nil, Errorf(store.ErrNotFound, "pool %s has no call %s: it may be mistyped, deleted or past the retention", d.store.Pool(), key)
+		return nil, d.noCall(ctx, key)
 	}
 	return c, err
 }
@@ -104,7 +104,7 @@ func (d *Dispatcher) FindRun(ctx context.Context, id string) (*store.Run, error)
 	}
 	run, err := d.store.Runs.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = Errorf(err, "pool %s has no agent run %s: it may be mistyped or deleted, or be a batch of calls", d.store.Pool(), id)
+		err = d.noAgentRun(ctx, id)
 	}
 	return run, err
 }
