@@ -152,12 +152,12 @@ func (s *story) other(key protocol.Key, place uint64) *story {
 func (s *story) earlier() *story { return s.other("b1.0.0", 4) }
 
 // at sets the clock, and until ends the last execution. Both take seconds.
-func (s *story) at(seconds time.Duration) *story {
-	s.now = time.Time{}.Add(seconds * time.Second)
+func (s *story) at(seconds int) *story {
+	s.now = time.Time{}.Add(time.Duration(seconds) * time.Second)
 	return s
 }
 
-func (s *story) until(seconds time.Duration) *story {
+func (s *story) until(seconds int) *story {
 	s.Ledger[len(s.Ledger)-1].Until = s.at(seconds).now
 	return s
 }
