@@ -60,7 +60,7 @@ func TestToolsAndShowSayWhatCallsWaitFor(t *testing.T) {
 		tool := pooltest.Blocker(name, tools.Concurrency(1), tools.FleetConcurrency(limit))
 		fleet.Serve(tool.Tool)
 		defer tool.Release()
-		_, err := fleet.Pool.CallAll(fleet.Ctx, pooltest.Calls(name, 3), pool.Options{Run: name, Detach: true})
+		_, err := fleet.CallAll(fleet.Ctx, pooltest.Calls(name, 3), pool.Options{Run: name, Detach: true})
 		fleet.Must(err)
 		tool.AwaitRuns(t, 1)
 	}

@@ -15,7 +15,7 @@ func nameWhatABacklogWaitsFor(t *testing.T, s scene) {
 		s.fleet.Serve(tool.Tool)
 		t.Cleanup(tool.Release)
 		opts.Run, opts.Detach = tool.Tool.Spec().Name, true
-		_, err := s.fleet.Pool.CallAll(s.fleet.Ctx, pooltest.Calls(opts.Run, 3), opts)
+		_, err := s.fleet.CallAll(s.fleet.Ctx, pooltest.Calls(opts.Run, 3), opts)
 		s.fleet.Must(err)
 		tool.AwaitRuns(t, 1)
 	}

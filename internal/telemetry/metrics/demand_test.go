@@ -27,7 +27,7 @@ func TestGaugesAskOnlyForWorkersThatWouldHelp(t *testing.T) {
 	}
 	fleet.Register(pooltest.Blocker("asleep", tools.OnDemand(), tools.Serial("two")).Tool)
 	for _, name := range []string{"narrow", "capped", "nearly", "keyed", "asleep"} {
-		_, err := fleet.Pool.CallAll(fleet.Ctx, pooltest.Calls(name, 6), pool.Options{Detach: true})
+		_, err := fleet.CallAll(fleet.Ctx, pooltest.Calls(name, 6), pool.Options{Detach: true})
 		fleet.Must(err)
 	}
 	registry := metrics.New("default")
