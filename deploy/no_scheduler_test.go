@@ -46,9 +46,18 @@ func TestCallsThatAreHandedBackToWaitReturnWithNoScheduler(t *testing.T) {
 		return nil
 	}, tools.FleetConcurrency(2))
 	paced := pooltest.NewProbe("paced", nil, tools.Rate(1, time.Second))
+	shut := pooltest.NewProbe("shut", func(ctx context.Context) error {
+		if tools.CallFrom(ctx).Scope == "bad" {
+			return tools.RateLimited(5*time.Minute, nil)
+		}
+		return nil
+	}, tools.FleetConcurrency(1), tools.Deadline(time.Hour))
+	if err := p.Configure(t.Context(), protocol.Settings{Lease: pooltest.Lease}); err != nil {
+		t.Fatal(err)
+	}
 	results := make(chan protocol.Result, 8)
-	pooltest.Start(t, connect(nats.UserInfo("worker", "b"), nats.CustomInboxPrefix("_WORKER")), worker.Config{
-		Tools: []*tools.Tool{limited.Tool, paced.Tool}, OnResult: func(r protocol.Result) { results <- r },
+	w := pooltest.Start(t, connect(nats.UserInfo("worker", "b"), nats.CustomInboxPrefix("_WORKER")), worker.Config{
+		Tools: []*tools.Tool{limited.Tool, paced.Tool, shut.Tool}, OnResult: func(r protocol.Result) { results <- r },
 	})
 
 	calls := append(pooltest.Calls("limited", 4), pooltest.Calls("paced", 4)...)
@@ -61,4 +70,17 @@ func TestCallsThatAreHandedBackToWaitReturnWithNoScheduler(t *testing.T) {
 	}
 	limited.WantRuns(t, 8)
 	paced.WantRuns(t, 4)
+
+	// A call that is cancelled in its wait gives up its place under fleet_concurrency.
+	if _, err := p.CallAll(t.Context(), pooltest.Calls("shut", 1), pool.Options{Detach: true, Run: "r", Scope: "bad"}); err != nil {
+		t.Fatal(err)
+	}
+	pooltest.Eventually(t, "it has been handed back", func() bool { return shut.Runs() == 1 && w.Info().Tools["shut"].Busy == 0 })
+	if _, err := p.CancelRun(t.Context(), "r"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := p.CallAll(t.Context(), pooltest.Calls("shut", 1), pool.Options{Detach: true}); err != nil {
+		t.Fatal(err)
+	}
+	shut.AwaitRuns(t, 2)
 }

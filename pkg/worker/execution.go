@@ -49,13 +49,14 @@ func (s *toolRunner) handle(d store.Delivery) {
 		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot, earlier: earlier}
 		defer x.gate.freeRoom()
 		err = x.execute()
+		if deferred, ok := errors.AsType[*deferral](err); ok {
+			x.handBack(deferred)
+			return
+		}
 	}
-	deferred, isDeferred := errors.AsType[*deferral](err)
 	switch later, isLater := errors.AsType[errNotYet](err); {
 	case err == nil:
 		d.Ack()
-	case isDeferred:
-		d.Defer(deferred.hold, deferred.grace)
 	case isLater:
 		d.HandBack(later.delay)
 	default:

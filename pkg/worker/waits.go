@@ -43,6 +43,17 @@ func (g *gate) deferFor(why protocol.Reason, wait time.Duration) *deferral {
 	return d
 }
 
+// handBack has the call come back within a lease if its wait can be worked out again then. If no scheduler
+// takes it now, it is so offered to a later one, and a cancel soon frees its place under fleet_concurrency.
+func (x *execution) handBack(d *deferral) {
+	w, last := x.worker, x.gate.log.last
+	wait := d.hold.Until.Sub(w.store.Now())
+	if d.hold.Why != protocol.WaitsForRetry || last.Error != nil && last.Error.RetryAfter >= wait {
+		d.grace -= max(wait-w.lease(), 0)
+	}
+	x.delivery.Defer(d.hold, d.grace)
+}
+
 // Admit implements handback.Holder.
 func (g *gate) Admit(ctx context.Context, args json.RawMessage) error {
 	g.mu.Lock()

@@ -83,7 +83,7 @@ func (s *link) listenForNotices(subject string, hear func(*Notice)) (stop func()
 
 // Defer hands a call back until a hold is over, and asks the scheduler to set it aside meanwhile, as a call
 // that is only handed back still counts against its tool's limit. grace is how much longer the broker
-// keeps it back, so that the scheduler is sure to come first.
+// keeps it back, so that the scheduler is sure to come first. A negative one has it delivered early.
 func (d Delivery) Defer(h Hold, grace time.Duration) {
 	now := d.link.Now()
 	delay := max(h.Until.Sub(now), 0) + grace
