@@ -53,12 +53,12 @@ func (s *speed) review(slots int) bool {
 	if was {
 		limit *= 2
 	}
-	ended, running := time.Duration(s.ended), time.Duration(s.running)
-	ages := running*time.Since(s.epoch) - s.starts
+	ended, running := s.ended, s.running
+	ages := time.Duration(running)*time.Since(s.epoch) - s.starts
 	spent := s.spent + ages
 	s.ended, s.spent = 0, 0
 	switch {
-	case spent > limit*(ended+running), 2*s.running >= slots && ages > hanging*running:
+	case spent > limit*time.Duration(ended+running), 2*running >= slots && ages > hanging*time.Duration(running):
 		s.quick.Store(false)
 	case ended > 0:
 		s.quick.Store(true)
