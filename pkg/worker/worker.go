@@ -132,7 +132,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	beating.Go(w.keepCalls)
 	beating.Go(w.keepSpecs)
 	beating.Go(func() {
-		scheduler.Run(life, w.store, w.identity.ID, w.log, func() scheduler.Role { return scheduler.Regular })
+		scheduler.Run(life, w.store, w.identity.ID, w.log, w.schedulerRole)
 	})
 	beating.Go(func() { w.watchTools(serving) })
 
@@ -143,6 +143,14 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	beating.Wait()
 	w.retire(ctx)
 	return unlessStopped(ctx, context.Cause(serving))
+}
+
+// schedulerRole takes an inbox prefix for the sign of a restricted login, whose refused write a broker would log.
+func (w *Worker) schedulerRole() scheduler.Role {
+	if w.conn.Opts.InboxPrefix != "" {
+		return scheduler.LastResort
+	}
+	return scheduler.Regular
 }
 
 // unlessStopped drops an error that only reflects the end of ctx.

@@ -17,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
@@ -26,9 +27,10 @@ type Role int
 
 // The roles.
 const (
-	Bystander Role = iota
-	StandIn        // a caller that is waiting: it takes the lease only if nobody has it
-	Regular        // a worker or a server
+	Bystander  Role = iota
+	LastResort      // a worker whose login is likely to be restricted: it tries only for calls that have no scheduler
+	StandIn         // a caller that is waiting: it takes the lease only if nobody has it
+	Regular         // a worker or a server
 )
 
 const (
@@ -72,8 +74,13 @@ func (c *candidate) stand(ctx context.Context) error {
 		return nil
 	}
 	lease, err := c.store.Scheduling.Lease(ctx)
-	if err != nil || lease.Live && lease.Holder != c.id && (role == StandIn || !lease.StandIn) {
+	if err != nil || lease.Live && lease.Holder != c.id && (role != Regular || !lease.StandIn) {
 		return err
+	}
+	if role == LastResort {
+		if newest, err := c.store.Calls.Newest(ctx, store.Selection{Lane: lifecycle.Waiting}); err != nil || newest <= c.store.Known().Upkeep.WaitingFloor {
+			return err
+		}
 	}
 	lease.Holder, lease.StandIn, lease.Crowded = c.id, role == StandIn, nil
 	if err = c.store.Scheduling.SaveLease(ctx, &lease); err == nil {
@@ -93,7 +100,7 @@ func (c *candidate) hold(ctx context.Context, lease *store.SchedulerLease) error
 		// A write that was cut short would leave the lease's sequence unknown.
 		renewing, cancel := context.WithTimeout(context.WithoutCancel(ctx), handOver)
 		defer cancel()
-		lease.StandIn, lease.Crowded = c.role() != Regular, crowded
+		lease.StandIn, lease.Crowded = c.role() == StandIn || c.role() == Bystander, crowded
 		return c.store.Scheduling.SaveLease(renewing, lease)
 	})
 	if errors.Is(err, store.ErrLost) || errors.Is(err, errReconnected) || errors.Is(err, context.DeadlineExceeded) || !c.store.Connected() {
