@@ -23,6 +23,9 @@ import (
 // sees only short commands would never be trimmed.
 const lastPass = 2 * time.Second
 
+// slowRenewal keeps janitors with a short lease from taking passes from each other on a broker that is behind.
+const slowRenewal = 5 * time.Second
+
 // Run makes a pass whenever one is due, until ctx ends.
 func Run(ctx context.Context, st *store.Store, log zerolog.Logger) {
 	passing, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -71,7 +74,7 @@ func Pass(ctx context.Context, st *store.Store, rest time.Duration) error {
 		return err
 	}
 	if catalog.Upkeep.Busy {
-		rest = catalog.Settings.Lease
+		rest = max(catalog.Settings.Lease, slowRenewal)
 	}
 	if st.Now().Sub(catalog.Upkeep.Time) < rest {
 		return nil

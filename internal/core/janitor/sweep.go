@@ -97,7 +97,7 @@ func (p *pass) unservedSince(tool string) time.Time {
 
 // sweepLane returns the sequence through which all the selected calls are finished.
 func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64) (uint64, error) {
-	read, beyond := 0, 0
+	read, beyond, began := 0, 0, time.Now()
 	for c, err := range p.store.Calls.List(ctx, lane, floor+1) {
 		read++
 		if err == nil && (c.Seq > p.extent.End.Calls || beyond > lookAhead) {
@@ -118,6 +118,9 @@ func (p *pass) sweepLane(ctx context.Context, lane store.Selection, floor uint64
 			floor = c.Seq
 		default:
 			beyond++
+		}
+		if time.Since(began) > p.settings.Lease { // on a slow broker, trimming must not wait for the rest
+			return floor, nil
 		}
 	}
 	if beyond == 0 {
