@@ -8,13 +8,15 @@ import (
 // EventType names a step in a call's life.
 type EventType string
 
-// A call's life is [approved], then started and failed for each try, then finished.
+// A call's life is [approved], then started, any checkpoints and failed for each try, then finished.
 // Finished is final, and may follow any event.
 const (
 	EventApproved EventType = "approved"
 	EventStarted  EventType = "started"
 	EventFailed   EventType = "failed"
 	EventFinished EventType = "finished"
+	// EventCheckpoint holds a running try's checkpoint and progress. It repeats what started said.
+	EventCheckpoint EventType = "checkpoint"
 	// EventLate holds an answer that came after the call's result. The result stands.
 	EventLate EventType = "late"
 )
@@ -41,6 +43,11 @@ type Event struct {
 	Error      *Error `json:"error,omitempty"`
 	Repeatable bool   `json:"repeatable,omitempty"`
 
+	// Checkpoint is the tool's own state, for the next try, and Progress its last stored report.
+	// Each later event repeats them, but for finished.
+	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
+	Progress   *Progress       `json:"progress,omitempty"`
+
 	// By is who approved the call, and Args what they approved.
 	By   string          `json:"by,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
@@ -48,3 +55,6 @@ type Event struct {
 	// Result is set in finished and late events.
 	Result *Result `json:"result,omitempty"`
 }
+
+// UnderWay reports whether a call whose last event this is has a try under way on a worker.
+func (e Event) UnderWay() bool { return e.Type == EventStarted || e.Type == EventCheckpoint }

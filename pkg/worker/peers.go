@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/store"
-	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // absences is how many heartbeats in a row must miss a worker. At four a lease, they span a whole one.
@@ -68,8 +67,8 @@ func (p *peers) current(lease time.Duration) bool {
 // isGone reports whether last is a try whose worker has died. That is true of this worker too:
 // a try that it still ran would have kept this delivery out.
 func (w *Worker) isGone(last *store.Event) (bool, error) {
-	if last.Type != protocol.EventStarted || last.Worker == w.identity.ID {
-		return last.Type == protocol.EventStarted, nil
+	if !last.UnderWay() || last.Worker == w.identity.ID {
+		return last.UnderWay(), nil
 	}
 	// The try is itself a sign of life: a worker back from a freeze claims calls before its next heartbeat.
 	alive := time.Now().Add(last.Time.Sub(w.store.Now()))

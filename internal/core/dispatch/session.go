@@ -193,7 +193,7 @@ func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) pr
 
 // tellEvent tells of a try's start or failure only once, though it may be both heard and read.
 func (s *Session) tellEvent(t *Ticket, lane lifecycle.Lane, e *store.Event) {
-	if e.Type == protocol.EventStarted || e.Type == protocol.EventFailed {
+	if e.UnderWay() || e.Type == protocol.EventFailed {
 		step := 2 * e.Try
 		if e.Type == protocol.EventFailed {
 			step++

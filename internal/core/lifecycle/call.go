@@ -57,7 +57,7 @@ func (c Call) Overdue() *protocol.Error {
 // State is what an unfinished call is doing.
 func (c Call) State() protocol.State {
 	switch {
-	case c.Last.Type == protocol.EventStarted:
+	case c.Last.UnderWay():
 		return protocol.StateRunning
 	case c.Last.Type == protocol.EventFailed:
 		return protocol.StateRetrying
@@ -72,7 +72,7 @@ func (c Call) Understood() bool {
 	switch c.Last.Type {
 	case protocol.EventFinished:
 		return true
-	case "", protocol.EventApproved, protocol.EventStarted, protocol.EventFailed:
+	case "", protocol.EventApproved, protocol.EventStarted, protocol.EventCheckpoint, protocol.EventFailed:
 		return c.Lane.Known()
 	}
 	return false

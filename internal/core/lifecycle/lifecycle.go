@@ -77,7 +77,7 @@ func Next(c Call, in Situation) Step {
 		return Step{Action: NotUnderstood}
 	case w != nil && w.Again && !mayRepeat(last, w.Spec):
 		return Step{Action: Finish, Error: last.Error}
-	case w != nil && !w.Again && last.Type == protocol.EventStarted:
+	case w != nil && !w.Again && last.UnderWay():
 		return whileStarted(last, w)
 	case in.Stop != nil:
 		return finish(last, in.Stop)
@@ -105,12 +105,12 @@ func HasTriesLeft(last protocol.Event, spec protocol.ToolSpec) bool {
 	if last.Type == protocol.EventFailed {
 		return last.Repeatable && spec.Retries(last.Try-last.Drained, last.Error)
 	}
-	return last.Type != protocol.EventStarted
+	return !last.UnderWay()
 }
 
-// mayRepeat is asked after the worker's own try. If last is still its started event, that try succeeded.
+// mayRepeat is asked after the worker's own try. If last still has it under way, that try succeeded.
 func mayRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
-	return last.Try-last.Drained < spec.Retry.Attempts && (last.Repeatable || last.Type == protocol.EventStarted && spec.Effect.Repeatable())
+	return last.Try-last.Drained < spec.Retry.Attempts && (last.Repeatable || last.UnderWay() && spec.Effect.Repeatable())
 }
 
 // whileStarted goes by the stricter of the effect that was recorded and the one that this worker knows.

@@ -10,11 +10,10 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// News is an event as it is stored, in outline, or else a report of progress, which is not stored.
+// News is an event as it is stored, in outline, or else a report of progress, which has no type and is not stored.
 // Any of it may be missed.
 type News struct {
 	Event
-	Progress *protocol.Progress `json:"progress,omitempty"`
 	// BatchCancelled tells a batch's caller that the calls it has yet to submit are cancelled too.
 	BatchCancelled bool `json:"batch_cancelled,omitempty"`
 }
@@ -56,8 +55,8 @@ func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err e
 
 // Report tells a call's waiters of its progress.
 func (s Live) Report(c *Call, progress protocol.Progress) {
-	news := News{Progress: &progress}
-	news.Nonce = c.Nonce
+	news := News{}
+	news.Nonce, news.Progress = c.Nonce, &progress
 	s.tell(c.Key, &news)
 }
 
