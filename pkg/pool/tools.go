@@ -92,6 +92,7 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 // addWaits adds the scheduler's calls to the backlog of the queue.
 func (t *ToolInfo) addWaits(waits store.ToolWaits, now time.Time) {
 	counts := map[protocol.Reason]int{}
+	t.Running += waits.Assigned
 	add := func(why protocol.Reason, count int) {
 		counts[scheduler.Refine(why, t.ToolSpec, t.Paused, t.Slots)] += count
 	}

@@ -29,13 +29,14 @@ const (
 	KindFailed         Kind = "failed"
 	KindCancelled      Kind = "cancelled"
 	KindOutcomeUnknown Kind = "outcome_unknown"
+	KindSessionLost    Kind = "session_lost"
 )
 
 // Kinds lists every kind of failure.
 func Kinds() []Kind {
 	return []Kind{
 		KindInvalidArgs, KindUnknownTool, KindDenied, KindNotFound, KindTimeout, KindRateLimited,
-		KindUnavailable, KindBadOutput, KindFailed, KindCancelled, KindOutcomeUnknown,
+		KindUnavailable, KindBadOutput, KindFailed, KindCancelled, KindOutcomeUnknown, KindSessionLost,
 	}
 }
 
@@ -62,6 +63,8 @@ func (k Kind) phrase() string {
 		return "was cancelled"
 	case KindOutcomeUnknown:
 		return "has an unknown outcome"
+	case KindSessionLost:
+		return "has lost its session"
 	default:
 		return "failed"
 	}

@@ -11,6 +11,7 @@ const (
 	WaitsForSerial           Reason = "serial"
 	WaitsForScopeConcurrency Reason = "scope_concurrency"
 	WaitsForFleetConcurrency Reason = "fleet_concurrency"
+	WaitsForSession          Reason = "max_sessions"
 	WaitsForScopeRate        Reason = "scope_rate"
 	WaitsForRate             Reason = "rate"
 	WaitsForCoolOff          Reason = "cool_off"
@@ -23,13 +24,13 @@ const (
 func Reasons() []Reason {
 	return []Reason{
 		WaitsForSlot, WaitsForShare, WaitsForWorker, WaitsForSerial, WaitsForScopeConcurrency, WaitsForFleetConcurrency,
-		WaitsForScopeRate, WaitsForRate, WaitsForCoolOff, WaitsForRetry, WaitsForResume, WaitsForScheduler,
+		WaitsForScopeRate, WaitsForRate, WaitsForCoolOff, WaitsForRetry, WaitsForResume, WaitsForScheduler, WaitsForSession,
 	}
 }
 
 // NeedsWorkers reports whether more workers would end the wait sooner.
 func (r Reason) NeedsWorkers() bool {
-	return r == WaitsForSlot || r == WaitsForShare || r == WaitsForWorker
+	return r == WaitsForSlot || r == WaitsForShare || r == WaitsForWorker || r == WaitsForSession
 }
 
 // Explain words the reason for a person, to follow "it waits for".
@@ -42,9 +43,11 @@ func (r Reason) Explain() string {
 	case WaitsForWorker:
 		return "a worker to serve its tool"
 	case WaitsForSerial:
-		return "an earlier call with the same serial key"
+		return "an earlier call with the same serial key, or of its session"
 	case WaitsForScopeConcurrency, WaitsForFleetConcurrency, WaitsForScopeRate, WaitsForRate:
 		return "the tool's " + string(r) + " limit"
+	case WaitsForSession:
+		return "a worker with room for another session"
 	case WaitsForCoolOff:
 		return "its scope's cool-off, as the tool was told to slow down"
 	case WaitsForRetry:

@@ -60,6 +60,12 @@ type ToolSpec struct {
 	// ScopeConcurrency and ScopeRate hold for each scope, across all workers. Zero means no limit.
 	ScopeConcurrency int  `json:"scope_concurrency,omitempty"`
 	ScopeRate        Rate `json:"scope_rate,omitzero"`
+	// Session is a key like Serial, whose calls also share a state on one worker, with the other tools of SessionKind.
+	// A session ends after SessionIdle without a call, and a worker keeps at most MaxSessions.
+	Session     string        `json:"session,omitempty"`
+	SessionKind string        `json:"session_kind,omitempty"`
+	SessionIdle time.Duration `json:"session_idle_ns,omitempty"`
+	MaxSessions int           `json:"max_sessions,omitempty"`
 }
 
 // Rate allows Count tries in each period Per.

@@ -38,6 +38,11 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 	if t.err != nil {
 		return protocol.Result{}, t.err
 	}
+	ctx, leave, err := t.enterSession(ctx, raw)
+	if err != nil {
+		return protocol.Result{}, err
+	}
+	defer leave()
 	given, err := t.handler(ctx, raw)
 	switch {
 	case err != nil:

@@ -32,6 +32,7 @@ type Tool struct {
 
 // definition is a tool as its author wrote it, before defaults.
 type definition struct {
+	sessionHandle
 	declared protocol.ToolSpec
 	handler  Handler
 	mistake  error // found by a constructor outside this package
@@ -106,6 +107,9 @@ func (t *Tool) compile() (err error) {
 		if err := placeholder.CheckKey(t.spec.Serial, t.spec.Parameters); err != nil {
 			return fmt.Errorf("serial: %w", err)
 		}
+	}
+	if err := t.checkSessions(); err != nil {
+		return fmt.Errorf("session: %w", err)
 	}
 	if len(t.spec.Output) > 0 {
 		if t.output, err = args.Compile(t.spec.Output); err != nil {

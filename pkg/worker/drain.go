@@ -23,20 +23,24 @@ func (w *Worker) drain(endLife func()) {
 	timeout := w.config.drainTimeout()
 	w.log.Info().Int("calls", len(w.running.all())).Stringer("timeout", timeout).Msg("draining")
 	for _, x := range w.running.all() {
-		if !x.gate.busy.Load() {
+		if !x.gate.busy.Load() && x.host == nil {
 			x.gate.log.interrupt(errStopping)
 		}
 	}
+	timeUp, stop := context.WithTimeout(w.life, timeout)
+	defer stop()
 	done := make(chan struct{})
 	go func() {
+		w.drainSessions(timeUp.Done())
 		w.running.wait()
 		close(done)
 	}()
 	select {
 	case <-done:
 	case <-w.aborted:
-	case <-time.After(timeout):
+	case <-timeUp.Done():
 	}
+	stop()
 	for _, x := range w.running.all() {
 		x.gate.log.interrupt(errStopping)
 	}

@@ -105,7 +105,7 @@ func (w *Worker) reviewTools(ctx context.Context) {
 func (w *Worker) watchTools(ctx context.Context) {
 	for sleep.For(ctx, reviewEvery) == nil {
 		w.reviewTools(ctx)
-		if w.toolsChanged.Swap(false) {
+		if sessionsChanged := w.sessionsChanged(); w.toolsChanged.Swap(false) || sessionsChanged {
 			_ = w.announce(ctx) // a heartbeat follows
 		}
 	}
@@ -113,7 +113,7 @@ func (w *Worker) watchTools(ctx context.Context) {
 
 // betterElsewhere reports whether a try that failed here may owe that to this machine, and another serves the tool.
 func (s *toolRunner) betterElsewhere(ctx context.Context, failure *protocol.Error) bool {
-	if failure == nil || failure.Kind != protocol.KindUnavailable && failure.Kind != protocol.KindTimeout {
+	if s.host != nil || failure == nil || failure.Kind != protocol.KindUnavailable && failure.Kind != protocol.KindTimeout {
 		return false
 	}
 	roster, err := s.worker.store.Presence.Roster(ctx, s.worker.lease()/8)

@@ -72,7 +72,7 @@ func (x *execution) execute() error {
 		return errNotYet{w.lease() / 2}
 	}
 	defer w.running.remove(x)
-	if w.draining.Load() {
+	if w.draining.Load() && x.delivery.Assignment == nil {
 		return errNotYet{}
 	}
 	if obstacle := x.findObstacle(w.life, 0); obstacle != nil {
@@ -147,7 +147,9 @@ func (x *execution) advance() error {
 	case step.Action == lifecycle.Run && log.inherited != nil && log.inherited.Worker == w.identity.ID &&
 		x.gate.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
 		return errNotYet{passDelay}
-	case step.Action == lifecycle.Run, step.Action == lifecycle.Finish:
+	case step.Action == lifecycle.Run:
+		return x.answerInSession()
+	case step.Action == lifecycle.Finish:
 		// The chain runs even if no try may, to log the outcome and to invalidate what an earlier try changed.
 		return x.answer()
 	}
@@ -174,6 +176,9 @@ func (x *execution) answer() error {
 	log.interrupt(errChainReturned) // a middleware may have left a try running
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.session != nil { // before the result, which lets the next call in
+		g.leaveSession()
+	}
 	if log.halted != nil {
 		return log.halted
 	}
@@ -186,7 +191,7 @@ func (x *execution) answer() error {
 	if leaving && result.Status == protocol.StatusError && lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
 		return errNotYet{}
 	}
-	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.peerMayAccept(log.call.Call) {
+	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.host == nil && x.peerMayAccept(log.call.Call) {
 		slower := max(x.gate.earlier-schemaPasses, 1) // after so many passes, the peer must be busy
 		return errNotYet{min(time.Duration(slower)*passDelay, w.lease()/4)}
 	}

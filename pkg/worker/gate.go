@@ -12,6 +12,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
@@ -44,6 +45,9 @@ type gate struct {
 	varied, rested bool
 	// claim is the latest try's room for its result.
 	claim *room.Claim
+	// session is nil unless the call is in one.
+	session      *session.Session
+	leaveSession func()
 }
 
 // outcome is how a try ended.
@@ -101,6 +105,9 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	}
 	g.claim.Release()
 	g.claim = g.worker.room.Claim()
+	if g.session != nil {
+		ctx = session.With(ctx, g.session)
+	}
 	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
 	o := g.tryUnlessDemanded(ctx, call)
 	span.EndTry(o.result, o.err)
@@ -129,7 +136,7 @@ func (g *gate) freeRoom() {
 // other arguments would lose its place there, so its call moves only if the tool cannot run here.
 func (g *gate) shouldMove(call *protocol.Call) bool {
 	repeating := g.tried != nil && bytes.Equal(call.Args, g.triedArgs)
-	return (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
+	return g.host == nil && (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
 }
 
 func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
@@ -149,7 +156,7 @@ func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
 // setBusy is called between tries, where a drain may hand the call back.
 func (g *gate) setBusy(busy bool) {
 	g.busy.Store(busy)
-	if g.worker.draining.Load() {
+	if g.worker.draining.Load() && g.host == nil {
 		g.log.interrupt(errStopping)
 	}
 }

@@ -65,7 +65,8 @@ func (w *Worker) announce(ctx context.Context) error {
 	for _, s := range w.runners {
 		specs[s.spec.Name] = s.declared
 	}
-	return w.store.Presence.Announce(ctx, w.Info(), specs)
+	hosts, _ := w.hosted()
+	return w.store.Presence.Announce(ctx, w.Info(), specs, hosts...)
 }
 
 func (w *Worker) beat(reconnected <-chan struct{}) error {

@@ -105,7 +105,9 @@ func (w *Worker) checkFormat() error {
 			continue
 		}
 		setting := "scope_rate"
-		if s.spec.Serial != "" {
+		if s.spec.Session != "" {
+			setting = "session"
+		} else if s.spec.Serial != "" {
 			setting = "serial"
 		} else if s.spec.ScopeConcurrency > 0 {
 			setting = "scope_concurrency"

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
@@ -37,6 +38,8 @@ type toolRunner struct {
 	filing      room.Filing
 	holds       holds
 	speed       speed
+	// host is nil unless the tool has sessions.
+	host *session.Host
 
 	puller    atomic.Pointer[store.Puller]
 	repairing atomic.Bool
@@ -54,7 +57,7 @@ func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	return &toolRunner{
 		worker: w, tool: tool, spec: spec, declared: store.Declare(spec), handler: w.config.chain(spec)(enterGate),
 		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
-		speed: speed{epoch: time.Now()},
+		speed: speed{epoch: time.Now()}, host: session.HostOf(tool),
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},

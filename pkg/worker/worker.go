@@ -51,6 +51,7 @@ type Worker struct {
 	handlers, tries *reuse.Goroutines
 	room            *room.Room
 	running         running
+	sessions        sessions
 	peers           peers
 	cancels         cancels
 }
@@ -70,6 +71,9 @@ func New(conn *nats.Conn, config Config) (*Worker, error) {
 	}
 	for _, tool := range config.Tools {
 		w.runners = append(w.runners, newToolRunner(w, tool))
+	}
+	if err := w.findHosts(); err != nil {
+		return nil, err
 	}
 	return w, nil
 }
@@ -120,6 +124,11 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopHolds()
+	stopAssignments, err := w.watchAssignments()
+	if err != nil {
+		return err
+	}
+	defer stopAssignments()
 	w.cancels.begin(w.store)
 	w.reviewTools(ctx)
 	if err := w.announce(ctx); err != nil {
@@ -136,10 +145,13 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	})
 	beating.Go(func() { w.watchTools(serving) })
 
+	w.countAsHost(1)
 	if err := w.serve(serving); err != nil {
 		fail(err)
 	}
+	w.countAsHost(-1)
 	w.drain(endLife)
+	w.endSessions()
 	beating.Wait()
 	w.retire(ctx)
 	return unlessStopped(ctx, context.Cause(serving))

@@ -99,7 +99,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 			c.Asked = asked
 		}
 	case lifecycle.Scheduled(spec):
-		c.Lane, c.Serial = lifecycle.Waiting, serial
+		c.Lane, c.Serial, c.Session = lifecycle.Waiting, serial, spec.SessionKind
 	}
 	return c, nil
 }

@@ -14,7 +14,7 @@ import (
 
 // serialKey returns a call's key under its tool's serial setting, which goes by the coerced arguments.
 func (d *Dispatcher) serialKey(spec protocol.ToolSpec, call protocol.Call, object json.RawMessage) (string, error) {
-	if spec.Serial == "" {
+	if spec.Serial == "" && spec.Session == "" {
 		return "", nil
 	}
 	coerced, err := d.coerce(spec, object)

@@ -20,6 +20,9 @@ func (p *pass) expireIfDue(ctx context.Context) error {
 		return nil
 	}
 	err := p.expireCalls(ctx)
+	if err == nil {
+		err = p.store.Sessions.Expire(ctx, now.Add(-p.settings.Retention))
+	}
 	if err == nil && p.settings.RunRetention > 0 {
 		err = p.expireRuns(ctx, now.Add(-p.settings.RunRetention))
 	}

@@ -26,7 +26,7 @@ func (l Lane) Queued() bool { return l == Ready || l == Waiting }
 
 // Scheduled reports whether a tool's calls may run only once the scheduler has released them.
 func Scheduled(spec protocol.ToolSpec) bool {
-	return spec.Serial != "" || spec.ScopeConcurrency > 0 || spec.ScopeRate.Count > 0
+	return spec.Serial != "" || spec.Session != "" || spec.ScopeConcurrency > 0 || spec.ScopeRate.Count > 0
 }
 
 // Call is what the rules need of a stored call.

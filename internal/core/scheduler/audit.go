@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,7 +26,7 @@ func (t *term) audit() error {
 		for _, e := range t.dueForAudit() {
 			group.Go(func() error { return t.check(ctx, e) })
 		}
-		if err := group.Wait(); err != nil {
+		if err := errors.Join(group.Wait(), t.assignAgain(t.ctx)); err != nil {
 			return err
 		}
 		if sleep.For(t.ctx, t.store.Scheduling.Term()/2) != nil {
@@ -42,7 +43,7 @@ func (t *term) dueForAudit() (due []*entry) {
 	var heads, others []*entry
 	for _, e := range t.board.calls {
 		switch isHead := e.line != nil && e.line.before == nil && e.line.after != nil; {
-		case e.audited > before || e.releasing:
+		case e.audited > before || e.releasing || e.state == out && e.assigned:
 		case e.state == out:
 			due = append(due, e)
 		case isHead && len(heads) < auditedWaiting:

@@ -43,6 +43,8 @@ type entry struct {
 	// releasing says that its release is under way, and releases counts those that are over.
 	releasing bool
 	releases  uint16
+	// assigned says that it was last released to its session's host, and not into the ready lane.
+	assigned bool
 	// delay is nil unless the call was handed back.
 	delay *store.Hold
 	// line is nil unless it has a key.
@@ -84,8 +86,8 @@ func (b *board) add(c *store.Call, now time.Time) {
 	e.run = b.tool(c.Name).join(c.Scope, c.Key.Run(), c.Priority, now)
 	b.calls[c.Key] = e
 	if c.Serial != "" {
-		key := serialKey{e.run.scope.name, c.Serial}
-		e.line = &linePlace{text: c.Serial, before: b.lines[key]}
+		key := serialKey{e.run.scope.name, c.Session + " " + c.Serial}
+		e.line = &linePlace{text: key.text, before: b.lines[key]}
 		b.lines[key] = e
 		if e.line.before != nil {
 			e.line.before.line.after = e
@@ -120,6 +122,7 @@ func (e *entry) leave(next state) {
 	case out:
 		run.out--
 		run.scope.out--
+		run.scope.tool.out--
 		run.scope.tool.freed++
 		signal(run.scope.tool.changed)
 	}

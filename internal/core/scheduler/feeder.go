@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"sync/atomic"
@@ -102,6 +103,12 @@ func (f *feeder) round() (time.Duration, error) {
 	}
 
 	f.mu.Lock()
+	if f.spec.Session != "" { // its calls never enter the queue, and max_sessions bounds them
+		f.room = cmp.Or(f.spec.FleetConcurrency, math.MaxInt) - f.queue.out
+		if f.flow.queue.Paused {
+			f.room = 0
+		}
+	}
 	taken, more, due := f.board.take(f.queue, f.spec, min(f.room, atOnce), f.store.Now())
 	f.mu.Unlock()
 	if f.room -= len(taken); more {

@@ -33,8 +33,9 @@ func Ask(ctx context.Context, st *store.Store, key protocol.Key) (*store.Waits, 
 		for _, n := range tool.Counts {
 			count += n
 		}
-		clear(tool.Counts)
-		tool.Counts[protocol.WaitsForScheduler] = count
+		if clear(tool.Counts); count > 0 {
+			tool.Counts[protocol.WaitsForScheduler] = count
+		}
 	}
 	return waits, nil
 }
@@ -45,7 +46,7 @@ func Refine(why protocol.Reason, spec protocol.ToolSpec, paused bool, slots int)
 	switch {
 	case slots == 0 && why == protocol.WaitsForScheduler && !paused: // a worker is likely to bring one
 		return protocol.WaitsForWorker
-	case !why.NeedsWorkers():
+	case !why.NeedsWorkers(), why == protocol.WaitsForSession:
 		return why
 	case paused:
 		return protocol.WaitsForResume
@@ -68,16 +69,20 @@ func (l *lane) waits(key protocol.Key) *store.Waits {
 	}
 	for _, e := range l.board.calls {
 		waits.Floor, waits.First = min(waits.Floor, e.seq-1), min(cmp.Or(waits.First, e.place), e.place)
+		queue := e.run.scope.tool
 		if e.state == out {
+			if tool := waits.Tools[queue.name]; e.assigned {
+				tool.Assigned++
+				waits.Tools[queue.name] = tool
+			}
 			continue
 		}
-		queue := e.run.scope.tool
 		why := cmp.Or(e.reason(specs[queue.name], now), forRoom[queue])
 		if e.key == key {
 			waits.Why = why
 		}
-		tool, counted := waits.Tools[queue.name]
-		if !counted {
+		tool := waits.Tools[queue.name]
+		if tool.Counts == nil {
 			tool.Counts = map[protocol.Reason]int{}
 		}
 		tool.Counts[why]++

@@ -37,6 +37,14 @@ func (t *term) release(ctx context.Context, entries []*entry) error {
 		if c == nil {
 			continue
 		}
+		assigned := t.store.Known().Tools[c.Name].Session != ""
+		t.mu.Lock()
+		entries[i].assigned = assigned
+		t.mu.Unlock()
+		if assigned {
+			group.Go(func() error { return t.assign(ctx, entries[i], c) })
+			continue
+		}
 		ready := c.Slim()
 		ready.Lane, ready.Released, ready.First, ready.Hold = lifecycle.Ready, true, c.Place(), nil
 		submission, err := t.store.Calls.SubmitCopy(ctx, c, ready)

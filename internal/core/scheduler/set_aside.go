@@ -62,6 +62,14 @@ func (t *term) takeBack() error {
 			t.mu.Lock()
 			t.board.hold(*n.Hold, t.store.Now())
 			t.mu.Unlock()
+			if n.Key != "" { // it was assigned, and has no copy to take back
+				t.mu.Lock()
+				if e := t.board.calls[n.Key]; e != nil {
+					t.board.putBack(e, n.Hold)
+				}
+				t.mu.Unlock()
+				continue
+			}
 			if n.Seq == 0 {
 				t.store.Scheduling.TellWorkers(*n.Hold)
 				continue
@@ -122,7 +130,7 @@ func (t *term) setAside(ctx context.Context, c *store.Call, delay *store.Hold, a
 
 // coercedArgs is for a call that was queued before its tool had a serial setting.
 func (t *term) coercedArgs(ctx context.Context, spec protocol.ToolSpec, c store.Call) []byte {
-	if spec.Serial == "" || t.store.Calls.Load(ctx, &c) != nil {
+	if spec.Serial+spec.Session == "" || t.store.Calls.Load(ctx, &c) != nil {
 		return nil
 	}
 	if schema, err := args.Parameters(spec); err == nil {

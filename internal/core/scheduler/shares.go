@@ -63,8 +63,8 @@ type toolQueue struct {
 	pace           pace
 	// paced says that the tool's rate, and not a lack of slots, last held calls back.
 	paced bool
-	// freed counts the calls that have stopped being out, until its feeder takes note.
-	freed int
+	// out counts the released calls, and freed those that have stopped being so, until its feeder takes note.
+	out, freed int
 	// served orders releases that fall in one instant.
 	served time.Time
 	// changed gets a signal when a call may have become releasable.
@@ -190,6 +190,7 @@ func (r *runQueue) serve(spec protocol.ToolSpec, now time.Time) {
 	r.out, r.served = r.out+1, tool.served
 	scope.out, scope.served = scope.out+1, tool.served
 	scope.pace.spend(spec.ScopeRate, now)
+	tool.out++
 	tool.pace.spend(spec.Rate, now)
 	r.reorder()
 }

@@ -36,6 +36,7 @@ type term struct {
 	// lane.mu guards these too.
 	feeders map[string]*feeder
 	crowded map[string]bool
+	hosts   hosts
 
 	listening sync.Mutex
 	stopNews  func() // nil while no call is on the board, so that other calls' results cost nothing
@@ -45,6 +46,7 @@ func newTerm(st *store.Store) *term {
 	return &term{
 		lane: newLane(st), grown: make(chan struct{}, 1), recrowded: make(chan struct{}, 1), handedBack: make(chan *store.Notice, 16*atOnce),
 		feeders: map[string]*feeder{}, crowded: map[string]bool{},
+		hosts: hosts{placed: map[string]map[string]time.Time{}, missing: map[string]absence{}},
 	}
 }
 

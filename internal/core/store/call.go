@@ -35,8 +35,9 @@ type Call struct {
 	// Looked is when its caller last knew that no earlier submission of it had been trimmed. See Receipts.Bar.
 	Looked time.Time `json:"looked,omitzero"`
 
-	// Serial is the call's key under its tool's serial setting.
-	Serial string `json:"serial,omitempty"`
+	// Serial is the call's key under its tool's serial or session setting, and Session is that session's kind.
+	Serial  string `json:"serial,omitempty"`
+	Session string `json:"session,omitempty"`
 	// Hold is why a worker handed the call back, in the copy that was then set aside.
 	Hold *Hold `json:"hold,omitempty"`
 	// Released marks the ready copy of a waiting call, and Logged one that was known to have events.

@@ -20,11 +20,12 @@ type workerRecord struct {
 	Info *protocol.WorkerInfo `json:"worker,omitempty"`
 	// Specs says which spec the worker has of each of its tools.
 	Specs map[string]Declared `json:"specs,omitempty"`
+	Hosts []Host              `json:"hosts,omitempty"`
 }
 
 // Announce says that a worker is alive, for a lease.
-func (s Presence) Announce(ctx context.Context, info protocol.WorkerInfo, specs map[string]Declared) error {
-	return s.putValue(ctx, "worker."+info.ID, &workerRecord{Format: NewestFormat, Info: &info, Specs: specs})
+func (s Presence) Announce(ctx context.Context, info protocol.WorkerInfo, specs map[string]Declared, hosts ...Host) error {
+	return s.putValue(ctx, "worker."+info.ID, &workerRecord{Format: NewestFormat, Info: &info, Specs: specs, Hosts: hosts})
 }
 
 // Retire says that a worker has stopped. It is a write, since workers may not purge.

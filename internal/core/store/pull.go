@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 )
 
 // pullGrace is how long the broker may take to say that a round's pulls have expired.
@@ -49,6 +51,21 @@ func (p *Puller) Busy() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.busy
+}
+
+// Claim waits for a slot, for a call that was not pulled. It reports false if ctx ends first.
+func (p *Puller) Claim(ctx context.Context) bool {
+	for {
+		p.mu.Lock()
+		claimed := p.busy < p.slots && (p.shared == nil || p.shared.take(p, false))
+		if claimed {
+			p.busy++
+		}
+		p.mu.Unlock()
+		if claimed || sleep.For(ctx, longestReserve/10) != nil {
+			return claimed
+		}
+	}
 }
 
 // Release frees a slot.
@@ -176,7 +193,7 @@ func (p *Puller) receive(msg *nats.Msg) {
 		delivery.HandBack(0)
 		return
 	}
-	if p.shared != nil && !p.shared.take(p, delivery) {
+	if p.shared != nil && !p.shared.take(p, delivery.hasMore()) {
 		delivery.HandBack(0)
 		return
 	}

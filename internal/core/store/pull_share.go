@@ -61,7 +61,7 @@ func (s *SharedSlots) allowance(p *Puller) int {
 }
 
 // take finds a slot for a delivery, or reports false.
-func (s *SharedSlots) take(p *Puller, d Delivery) bool {
+func (s *SharedSlots) take(p *Puller, backlog bool) bool {
 	if p.share.reserved == 0 && s.free == s.reserved {
 		p.share.backlog = true
 		return false
@@ -72,10 +72,9 @@ func (s *SharedSlots) take(p *Puller, d Delivery) bool {
 			p.share.expiry.Stop()
 		}
 	}
-	meta, err := d.msg.Metadata()
 	s.free--
 	s.turns++
-	p.share.backlog, p.share.turn = err == nil && meta.NumPending > 0, s.turns
+	p.share.backlog, p.share.turn = backlog, s.turns
 	return true
 }
 

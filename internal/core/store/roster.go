@@ -16,6 +16,8 @@ type Roster struct {
 	Workers map[string]protocol.WorkerInfo
 	// Specs has what each worker declares, by its id and then by tool.
 	Specs map[string]map[string]Declared
+	// Hosts has the sessions of each worker, by its id.
+	Hosts map[string][]Host
 	// Read is when the snapshot was taken.
 	Read time.Time
 
@@ -47,6 +49,16 @@ func (r *Roster) Capacity(tool string) (slots int, quick bool) {
 	return slots, quick && !slow
 }
 
+// HasHost reports whether a live worker has the host with an id.
+func (r *Roster) HasHost(id string) bool {
+	for worker := range r.Workers {
+		if slices.ContainsFunc(r.Hosts[worker], func(host Host) bool { return host.ID == id }) {
+			return true
+		}
+	}
+	return false
+}
+
 // Allows reports whether some worker has a tool and does not deny it, though it may be unable to run it now.
 func (r *Roster) Allows(tool string) bool {
 	for _, worker := range r.Workers {
@@ -73,7 +85,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 	if known != nil && time.Since(known.Read) < maxAge {
 		return known, nil
 	}
-	next := &Roster{Workers: map[string]protocol.WorkerInfo{}, Specs: map[string]map[string]Declared{}, Read: time.Now(), reconnected: s.Reconnected()}
+	next := &Roster{Workers: map[string]protocol.WorkerInfo{}, Specs: map[string]map[string]Declared{}, Hosts: map[string][]Host{}, Read: time.Now(), reconnected: s.Reconnected()}
 	if known == nil || known.reconnected != next.reconnected {
 		known = &Roster{}
 	}
@@ -84,7 +96,7 @@ func (s Presence) Roster(ctx context.Context, maxAge time.Duration) (*Roster, er
 	}
 	for id, info := range known.Workers {
 		if slices.Contains(present, "worker."+id) {
-			next.Workers[id], next.Specs[id] = info, known.Specs[id]
+			next.Workers[id], next.Specs[id], next.Hosts[id] = info, known.Specs[id], known.Hosts[id]
 		}
 	}
 	// Heartbeats may come faster than they are read, so the scan stops where the stream ended just now.
@@ -128,5 +140,5 @@ func (r *Roster) take(prefix string, msg message, format int) {
 		}
 		clear(info.Tools)
 	}
-	r.Workers[id], r.Specs[id] = info, record.Specs
+	r.Workers[id], r.Specs[id], r.Hosts[id] = info, record.Specs, record.Hosts
 }

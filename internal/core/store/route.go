@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 
@@ -11,40 +10,21 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-const (
-	// longestSerial is the longest serial key that is stored as it is.
-	longestSerial = 200
-	// shortArgs is the size up to which a copy repeats the arguments, which spares its worker a read.
-	shortArgs = 256
-)
+// shortArgs is the size up to which a copy repeats the arguments, which spares its worker a read.
+const shortArgs = 256
 
-// SerialKey returns a call's key under its tool's serial setting, or "" if there is none. args must be coerced.
+// SerialKey returns a call's key under its tool's serial or session setting, or "" if there is neither. args must be coerced.
 func SerialKey(spec protocol.ToolSpec, call protocol.Call, args json.RawMessage) (string, error) {
-	if spec.Serial == "" {
-		return "", nil
+	if template := cmp.Or(spec.Session, spec.Serial); template != "" {
+		return placeholder.Key(template, call, args)
 	}
-	template, err := placeholder.Parse(spec.Serial)
-	if err != nil {
-		return "", err
-	}
-	values, err := placeholder.NewValues(args, call)
-	if err != nil {
-		return "", err
-	}
-	key, err := template.Expand(values, placeholder.Plain)
-	if err != nil {
-		return "", protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
-	}
-	if key == "" || len(key) > longestSerial {
-		key = fmt.Sprintf("%.40s#%.16x", key, sha256.Sum256([]byte(key)))
-	}
-	return key, nil
+	return "", nil
 }
 
 // SendToScheduler puts a call in the waiting lane, with its key. args are its arguments, coerced.
 func (c *Call) SendToScheduler(spec protocol.ToolSpec, args json.RawMessage) {
 	key, _ := SerialKey(spec, c.Call, args) // a call that was accepted before its tool had this setting may lack a value
-	c.Lane, c.Serial = lifecycle.Waiting, cmp.Or(key, fmt.Sprintf("%.200s", spec.Serial))
+	c.Lane, c.Session, c.Serial = lifecycle.Waiting, spec.SessionKind, cmp.Or(key, fmt.Sprintf("%.200s", spec.Session+spec.Serial))
 }
 
 // Slim returns the makings of a scheduler's copy, whose First must then be set. Long arguments stay behind, or a backlog would take thrice its size.

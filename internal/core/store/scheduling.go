@@ -31,6 +31,8 @@ type Hold struct {
 	Tool  string          `json:"tool"`
 	Scope string          `json:"scope,omitempty"`
 	Until time.Time       `json:"until"`
+	// Session is one that its host has refused to open.
+	Session string `json:"session,omitempty"`
 }
 
 // Notice is a message to the scheduler. Any may be missed.
@@ -40,6 +42,8 @@ type Notice struct {
 	Queued  string `json:"queued,omitempty"`
 	Waiting bool   `json:"waiting,omitempty"`
 	Hold    *Hold  `json:"hold,omitempty"`
+	// Key is an assigned call that a worker has handed back because of Hold.
+	Key protocol.Key `json:"key,omitempty"`
 	// Seq is a call that a worker has handed back because of Hold, Reply is where to acknowledge it,
 	// and Returns is when the broker delivers it again.
 	Seq     uint64    `json:"seq,omitempty"`
@@ -85,6 +89,11 @@ func (s *link) listenForNotices(subject string, hear func(*Notice)) (stop func()
 // that is only handed back still counts against its tool's limit. grace is how much longer the broker
 // keeps it back, so that the scheduler is sure to come first. A negative one has it delivered early.
 func (d Delivery) Defer(h Hold, grace time.Duration) {
+	if d.assigned != nil {
+		d.Done() // first, as the answer may be another assignment
+		d.link.notify(noticeSubject, &Notice{Hold: &h, Key: d.assigned.Key})
+		return
+	}
 	now := d.link.Now()
 	delay := max(h.Until.Sub(now), 0) + grace
 	d.HandBack(delay)
@@ -127,6 +136,8 @@ type Waits struct {
 type ToolWaits struct {
 	Counts map[protocol.Reason]int `json:"counts"`
 	Oldest time.Time               `json:"oldest"`
+	// Assigned counts the calls that are with their sessions' hosts, which no queue does.
+	Assigned int `json:"assigned,omitempty"`
 }
 
 // Ask returns the scheduler's account, or ErrNotFound if none answers in time. key may be empty.

@@ -1,9 +1,13 @@
 package placeholder
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // CheckKey refuses the template of a key that no call could fill in, or that would by mistake be the same for all calls.
@@ -29,4 +33,27 @@ func CheckKey(key string, parameters json.RawMessage) error {
 	}
 	_, err = Parameters(parameters, template)
 	return err
+}
+
+// longestKey is the longest key that is kept as it is.
+const longestKey = 200
+
+// Key fills in a key from a call and its arguments. One that comes out empty or long ends in a hash.
+func Key(text string, call protocol.Call, args json.RawMessage) (string, error) {
+	template, err := Parse(text)
+	if err != nil {
+		return "", err
+	}
+	values, err := NewValues(args, call)
+	if err != nil {
+		return "", err
+	}
+	key, err := template.Expand(values, Plain)
+	if err != nil {
+		return "", protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
+	}
+	if key == "" || len(key) > longestKey {
+		key = fmt.Sprintf("%.40s#%.16x", key, sha256.Sum256([]byte(key)))
+	}
+	return key, nil
 }
