@@ -51,7 +51,7 @@ func (c *call) submission(asked protocol.ToolCall, n int) protocol.Call {
 	head := c.rec.head
 	return protocol.Call{
 		Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args,
-		Scope: head.Scope, Meta: head.Meta, Priority: head.Priority,
+		Scope: head.Scope, Meta: head.Meta, Priority: head.Priority, Thread: head.Thread,
 	}
 }
 

@@ -33,6 +33,9 @@ func entryName(req Request) (name string, ok bool) {
 	for _, key := range slices.Sorted(maps.Keys(req.Call.Meta)) {
 		fields = append(fields, key, req.Call.Meta[key])
 	}
+	if req.Spec.CachePerRun { // an odd number of fields, so that no meta can pass for them
+		fields = append(fields, "run", req.Call.Key.Run(), req.Call.Thread)
+	}
 	return digest(canonical, fields...), true
 }
 

@@ -34,6 +34,8 @@ type Call struct {
 	ReplayOf Key `json:"replay_of,omitempty"`
 	// Priority is empty for normal.
 	Priority Priority `json:"priority,omitempty"`
+	// Thread is that of the agent's run that made the call, if it has one.
+	Thread string `json:"thread,omitempty"`
 }
 
 // IdempotencyKey is the same on every try of this call, and on no other call.

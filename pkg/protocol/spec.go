@@ -46,6 +46,8 @@ type ToolSpec struct {
 	Retry            RetryPolicy `json:"retry"`
 	// Cache is how long a success is kept. Only a read-only tool can be cached.
 	Cache time.Duration `json:"cache_ns,omitempty"`
+	// CachePerRun keeps each run's or batch's entries apart. It is on by itself where a placeholder names the run or thread.
+	CachePerRun bool `json:"cache_per_run,omitempty"`
 	// Version enters the cache key, so a new one starts an empty cache.
 	Version string `json:"version,omitempty"`
 	// Invalidates names the tools whose cached results, in the call's scope, this tool makes stale.

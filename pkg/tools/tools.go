@@ -81,6 +81,8 @@ func (d definition) build(opts []Option) *Tool {
 		opt(&d)
 	}
 	t := &Tool{definition: d, spec: d.declared.WithDefaults()}
+	serial, _ := placeholder.Parse(t.spec.Serial) // compile reports a mistake
+	t.spec.CachePerRun = t.spec.Cache > 0 && (t.spec.CachePerRun || placeholder.NameRun(serial))
 	if t.err = cmp.Or(d.mistake, t.spec.Validate()); t.err != nil {
 		return t
 	}

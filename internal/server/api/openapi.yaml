@@ -394,6 +394,7 @@ components:
         scope_rate: {type: object}
         retry: {type: object}
         cache_ns: {type: integer}
+        cache_per_run: {type: boolean}
         version: {type: string}
         invalidates: {type: array, items: {type: string}}
         on_demand: {type: boolean}

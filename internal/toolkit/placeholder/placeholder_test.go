@@ -40,6 +40,7 @@ func TestExpand(t *testing.T) {
 		"{{big}} {{list}} {{größe}}":           `9007199254740995 [1,"b"] true`,
 		"{{call.scope}}/{{call.meta.user.id}}": "acme/7",
 		"{{call.run}}":                         "nightly",
+		"{{call.thread}}":                      "nightly",
 		"{{sly}}":                              "{{call.scope}}",
 		"{{{big}}}":                            "{9007199254740995}",
 		"{{.Id}} {{print $1}} {{a":             "{{.Id}} {{print $1}} {{a",

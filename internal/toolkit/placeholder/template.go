@@ -1,4 +1,4 @@
-// Package placeholder fills {{name}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}} in a text from a call.
+// Package placeholder fills {{name}}, {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}} in a text from a call.
 //
 // Double braces around anything but a name, such as {{.Id}}, are plain text, and {{"text"}}
 // stands for the quoted text. What a value holds is never read as a placeholder.
@@ -7,6 +7,7 @@ package placeholder
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,6 +15,7 @@ import (
 const (
 	callPrefix = "call."
 	runName    = "call.run"
+	threadName = "call.thread"
 	scopeName  = "call.scope"
 	metaPrefix = "call.meta."
 )
@@ -55,10 +57,10 @@ func checkName(name string) error {
 	switch {
 	case name[0] == '"':
 		return fmt.Errorf("the text quoted in %s has a line break or a bad escape: write \\n or \\\\", `{{"..."}}`)
-	case isArgument(name), name == runName, name == scopeName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
+	case isArgument(name), name == runName, name == threadName, name == scopeName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
 		return nil
 	}
-	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.scope}} and {{call.meta.KEY}}", name)
+	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}", name)
 }
 
 func isArgument(name string) bool { return !strings.HasPrefix(name, callPrefix) }
@@ -68,6 +70,13 @@ func Quote(text string) string { return "{{" + strconv.Quote(text) + "}}" }
 
 // Names lists the placeholders in order, repeats included.
 func (t Template) Names() []string { return t.names }
+
+// NameRun reports whether any of the templates names the call's run or thread.
+func NameRun(templates ...Template) bool {
+	return slices.ContainsFunc(templates, func(t Template) bool {
+		return slices.Contains(t.names, runName) || slices.Contains(t.names, threadName)
+	})
+}
 
 // Prefix is the fixed text before the first placeholder, or all of it if there is none.
 func (t Template) Prefix() string { return t.texts[0] }

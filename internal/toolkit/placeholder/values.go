@@ -2,6 +2,7 @@ package placeholder
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -41,7 +42,7 @@ func IsAbsent(err error) bool {
 	return ok && isArgument(missing.Name)
 }
 
-// NewValues offers args, a JSON object, and the run, scope and meta of call.
+// NewValues offers args, a JSON object, and the run, thread, scope and meta of call.
 func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {
 	values := Values{call: call}
 	if len(args) > 0 && json.Unmarshal(args, &values.args) != nil {
@@ -59,6 +60,8 @@ func (v Values) lookup(name string) (Value, bool) {
 		text = v.call.Meta[key]
 	} else if name == runName {
 		text = v.call.Key.Run()
+	} else if name == threadName {
+		text = cmp.Or(v.call.Thread, v.call.Key.Run())
 	}
 	quoted, _ := json.Marshal(text) // a string always encodes
 	return Value{Name: name, Text: text, JSON: quoted}, text != ""

@@ -27,7 +27,7 @@ import (
 )
 
 // Program says what to run. The words after the first, and the values of Env, may hold the
-// placeholders {{argument}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}}.
+// placeholders {{argument}}, {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}.
 type Program struct {
 	// Command is the program and its words. A word whose argument is absent is left out.
 	// A value cannot make a word start with a dash, except after the word "--".
@@ -49,7 +49,9 @@ func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) *tools.T
 	if err != nil {
 		return tools.Invalid(spec.Name, err)
 	}
-	spec.Parameters, err = placeholder.Parameters(spec.Parameters, slices.Concat(r.words, slices.Collect(maps.Values(r.env)))...)
+	templates := slices.Concat(r.words, slices.Collect(maps.Values(r.env)))
+	spec.CachePerRun = spec.CachePerRun || placeholder.NameRun(templates...)
+	spec.Parameters, err = placeholder.Parameters(spec.Parameters, templates...)
 	if err != nil {
 		return tools.Invalid(spec.Name, err)
 	}

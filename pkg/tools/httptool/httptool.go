@@ -52,6 +52,7 @@ func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) *tools
 	if spec.Parameters, err = placeholder.Parameters(spec.Parameters, request.templates()...); err != nil {
 		return tools.Invalid(spec.Name, err)
 	}
+	spec.CachePerRun = spec.CachePerRun || placeholder.NameRun(request.templates()...)
 	c := &caller{request: request, hide: secrets.Hider(endpoint.Secrets), maxOutput: cmp.Or(endpoint.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}
 	tool := tools.Raw(spec, c.invoke, opts...)
 	c.effect = tool.Spec().Effect
