@@ -21,7 +21,7 @@ groups:
         annotations: {summary: "More workers would help {{ $value }} calls to {{ $labels.tool }}."}
       - alert: BacklogIsOld
         expr: >-
-          max by (pool, tool, reason) (toolpool_backlog_by_reason{reason!~"slots|share|no_worker|no_scheduler"}) > 0
+          max by (pool, tool, reason) (toolpool_backlog_by_reason{reason!~"slots|share|no_worker|max_sessions|no_scheduler"}) > 0
           and on (pool, tool) max by (pool, tool) (toolpool_backlog_oldest_seconds) > 60
         for: 5m
         labels: {severity: warning}

@@ -35,13 +35,14 @@ type Options struct {
 	Priority protocol.Priority
 }
 
-// Request is one call of a stream. Its Scope and Meta give way to those of the Options.
+// Request is one call of a stream. Its Scope, Meta and Priority give way to those of the Options.
 type Request struct {
 	protocol.ToolCall
 	Scope string
 	Meta  map[string]string
 	// ReplayOf links the call to the recorded one that it repeats.
 	ReplayOf protocol.Key
+	Priority protocol.Priority
 }
 
 // Call runs one call.
@@ -86,6 +87,6 @@ func (o Options) call(key protocol.Key, r Request) protocol.Call {
 	}
 	return protocol.Call{
 		Key: key, ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: o.Priority,
+		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority),
 	}
 }

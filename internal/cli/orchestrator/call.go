@@ -116,7 +116,9 @@ func (c *callCommand) open(ctx context.Context, p *cli.Process, input *callInput
 // not take on other commands' slow ones. If a name is not the file's it keeps all, so that the error can list them.
 func onlyNeeded(file *config.Config, names map[string]bool) *config.Config {
 	needed := *file
-	needed.Tools = slices.DeleteFunc(slices.Clone(file.Tools), func(t *tools.Tool) bool { return !names[t.Spec().Name] })
+	// A call may wait for its key behind another tool's, which nobody else would run.
+	keyed := slices.ContainsFunc(file.Tools, func(t *tools.Tool) bool { return names[t.Spec().Name] && t.Spec().Serial != "" })
+	needed.Tools = slices.DeleteFunc(slices.Clone(file.Tools), func(t *tools.Tool) bool { return !names[t.Spec().Name] && (!keyed || t.Spec().Serial == "") })
 	rest := slices.DeleteFunc(slices.Collect(maps.Keys(names)), func(name string) bool {
 		return slices.ContainsFunc(needed.Tools, func(t *tools.Tool) bool { return t.Spec().Name == name })
 	})

@@ -22,11 +22,12 @@ type commands struct {
 	Replay replayCommand `cmd:"" group:"Work:" help:"Run recorded calls again, and compare the answers."`
 	Serve  serveCommand  `cmd:"" group:"Work:" help:"Serve the pool over HTTP and MCP."`
 
-	Tools   toolsCommand   `cmd:"" group:"Look:" help:"List the tools and their queues, or pause, resume or remove one."`
-	Workers workersCommand `cmd:"" group:"Look:" help:"List the live workers."`
-	Runs    runsCommand    `cmd:"" group:"Look:" help:"List the agent's runs."`
-	Calls   callsCommand   `cmd:"" group:"Look:" help:"List, export or follow the history of calls."`
-	Show    showCommand    `cmd:"" group:"Look:" help:"Show a run's transcript and timeline, or one call's whole life."`
+	Tools    toolsCommand    `cmd:"" group:"Look:" help:"List the tools and their queues, or pause, resume or remove one."`
+	Workers  workersCommand  `cmd:"" group:"Look:" help:"List the live workers."`
+	Sessions sessionsCommand `cmd:"" group:"Look:" help:"List the live sessions, or end one."`
+	Runs     runsCommand     `cmd:"" group:"Look:" help:"List the agent's runs."`
+	Calls    callsCommand    `cmd:"" group:"Look:" help:"List, export or follow the history of calls."`
+	Show     showCommand     `cmd:"" group:"Look:" help:"Show a run's transcript and timeline, or one call's whole life."`
 
 	Approve approveCommand `cmd:"" group:"Steer:" help:"Let a held call run."`
 	Reject  rejectCommand  `cmd:"" group:"Steer:" help:"Deny a held call."`

@@ -27,6 +27,8 @@ func TestCallRunAndReplayTakeAPriority(t *testing.T) {
 	f.run(0, "run", "Go.", "--model", "script:script.yaml", "--id", "r", "--priority", "low")
 	f.run(0, "show", "r").prints("Priority", "low")
 	f.write("export.jsonl", f.run(0, "calls", "--run", "r", "--json").prints(`"priority":"low"`).stdout.String())
+	f.run(0, "call", "--file", "export.jsonl", "--id", "again")
+	f.run(0, "show", "again.0.0").prints("Priority", "low")
 	f.run(0, "replay", "--file", "export.jsonl", "--priority", "high", "--json").prints(`"priority":"high"`)
 }
 

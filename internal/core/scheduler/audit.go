@@ -43,6 +43,8 @@ func (t *term) dueForAudit() (due []*entry) {
 	var heads, others []*entry
 	for _, e := range t.board.calls {
 		switch isHead := e.line != nil && e.line.before == nil && e.line.after != nil; {
+		case e.audited <= e.due && e.due < now.Unix() && !e.releasing && len(due) < atOnce: // it may hold a key past its deadline
+			due = append(due, e)
 		case e.audited > before || e.releasing || e.state == out && e.assigned:
 		case e.state == out:
 			due = append(due, e)

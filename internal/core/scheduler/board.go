@@ -49,8 +49,8 @@ type entry struct {
 	delay *store.Hold
 	// line is nil unless it has a key.
 	line *linePlace
-	// audited is when its log was last read, in Unix seconds.
-	audited int64
+	// audited is when its log was last read, and due its deadline, in Unix seconds.
+	audited, due int64
 }
 
 // linePlace is a call's place among those of its key.
@@ -82,7 +82,7 @@ func (b *board) add(c *store.Call, now time.Time) {
 	if c.Hold != nil {
 		b.hold(*c.Hold, now)
 	}
-	e := &entry{key: c.Key, nonce: c.Nonce, seq: c.Seq, place: c.Place(), queued: c.Queued, delay: c.Hold}
+	e := &entry{key: c.Key, nonce: c.Nonce, seq: c.Seq, place: c.Place(), queued: c.Queued, due: c.Due().Unix(), delay: c.Hold}
 	e.run = b.tool(c.Name).join(c.Scope, c.Key.Run(), c.Priority, now)
 	b.calls[c.Key] = e
 	if c.Serial != "" {

@@ -109,13 +109,14 @@ func checkNoStrayArgs(o object) error {
 	return nil
 }
 
-// withScope returns outer's scope and meta, overlaid with those of o.
+// withScope returns outer's scope, meta and priority, overlaid with those of o.
 func withScope(o object, outer Entry) (Entry, error) {
 	scope, err := textOf(`"scope"`, o.get("scope"))
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := Entry{Scope: cmp.Or(scope, outer.Scope), Meta: maps.Clone(outer.Meta)}
+	priority, _ := protocol.ParsePriority(o.get("priority").Str) // any other value is another program's field of that name
+	entry := Entry{Scope: cmp.Or(scope, outer.Scope), Meta: maps.Clone(outer.Meta), Priority: cmp.Or(priority, outer.Priority)}
 	meta := o.get("meta")
 	if meta.Exists() && !meta.IsObject() {
 		return Entry{}, errors.New(`"meta" must be an object, such as {"user": "u1"}`)

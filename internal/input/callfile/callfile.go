@@ -21,8 +21,9 @@ import (
 // Entry is one call of a file. Its Args are never empty.
 type Entry struct {
 	protocol.ToolCall
-	Scope string
-	Meta  map[string]string
+	Priority protocol.Priority
+	Scope    string
+	Meta     map[string]string
 	// Line is where the call starts, counting from 1.
 	Line int
 	// Recorded is the finished result, with its key, that a line of `calls --json` holds.

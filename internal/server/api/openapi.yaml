@@ -370,10 +370,10 @@ components:
     Priority: {enum: [high, normal, low], description: Which of the calls that wait for a tool go first. An answer leaves out normal.}
     Reason:
       description: Why a call waits. More workers help only with the first three.
-      enum: [slots, share, no_worker, serial, scope_concurrency, fleet_concurrency, scope_rate, rate, cool_off, retry, paused, no_scheduler]
+      enum: [slots, share, no_worker, serial, scope_concurrency, fleet_concurrency, scope_rate, rate, cool_off, retry, paused, no_scheduler, max_sessions]
     RunStatus: {enum: [running, interrupted, paused, ok, error, cancelled]}
     Kind:
-      enum: [invalid_args, unknown_tool, denied, not_found, timeout, rate_limited, unavailable, bad_output, failed, cancelled, outcome_unknown]
+      enum: [invalid_args, unknown_tool, denied, not_found, timeout, rate_limited, unavailable, bad_output, failed, cancelled, outcome_unknown, session_lost]
 
     Tool:
       type: object
@@ -392,6 +392,10 @@ components:
         serial: {type: string}
         scope_concurrency: {type: integer}
         scope_rate: {type: object}
+        session: {type: string}
+        session_kind: {type: string}
+        session_idle_ns: {type: integer}
+        max_sessions: {type: integer}
         retry: {type: object}
         cache_ns: {type: integer}
         cache_per_run: {type: boolean}

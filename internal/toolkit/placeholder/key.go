@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math/big"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -31,6 +35,9 @@ func CheckKey(key string, parameters json.RawMessage) error {
 	if json.Unmarshal(parameters, &schema) == nil && schema.Properties == nil && schema.AdditionalProperties == false {
 		parameters = json.RawMessage(`{"properties":{}}`)
 	}
+	if gjson.GetBytes(schema.Properties, gjson.Escape(key)).Exists() {
+		return fmt.Errorf("it is the name of an argument, and would give every call the same key: write {{%s}}", key)
+	}
 	_, err = Parameters(parameters, template)
 	return err
 }
@@ -48,7 +55,7 @@ func Key(text string, call protocol.Call, args json.RawMessage) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	key, err := template.Expand(values, Plain)
+	key, err := template.Expand(values, keyText)
 	if err != nil {
 		return "", protocol.Errorf(protocol.KindInvalidArgs, "%w", err)
 	}
@@ -56,4 +63,15 @@ func Key(text string, call protocol.Call, args json.RawMessage) (string, error) 
 		key = fmt.Sprintf("%.40s#%.16x", key, sha256.Sum256([]byte(key)))
 	}
 	return key, nil
+}
+
+// keyText spells equal numbers alike, as 7 and 7.0 are one order.
+func keyText(value Value) (string, error) {
+	if _, err := strconv.ParseFloat(string(value.JSON), 64); err != nil || len(value.JSON) > longestKey || !strings.ContainsAny(value.Text, ".eE") {
+		return value.Text, nil
+	}
+	if exact, _, err := big.ParseFloat(value.Text, 10, 1024, big.ToNearestEven); err == nil && exact.MantExp(nil) > -1024 {
+		return exact.Text('f', -1), nil
+	}
+	return value.Text, nil
 }

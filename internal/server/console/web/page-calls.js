@@ -5,7 +5,7 @@ import { choice, field, filtered, filters, pager, pageSize } from './listing.js'
 import { badge, callLink, card, empty, header, outcome, queuedFor, ranFor, table, toolLink, when } from './parts.js';
 
 const kinds = ['invalid_args', 'unknown_tool', 'denied', 'not_found', 'timeout', 'rate_limited', 'unavailable',
-  'bad_output', 'failed', 'cancelled', 'outcome_unknown'];
+  'bad_output', 'failed', 'cancelled', 'outcome_unknown', 'session_lost'];
 
 // load takes a refused filter for an empty list, so that the form stays there to mend it.
 export const load = (route, signal) => get('calls', { ...route.query, order: 'newest', limit: pageSize }, signal).catch((error) => {

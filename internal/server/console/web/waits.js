@@ -6,7 +6,8 @@ const explanations = {
   slots: 'a free slot',
   share: 'its share of the slots, which other calls want too',
   no_worker: 'a worker to serve its tool',
-  serial: 'an earlier call with the same serial key',
+  serial: 'an earlier call with the same serial key, or of its session',
+  max_sessions: 'a worker with room for another session',
   scope_concurrency: limit('scope_concurrency'),
   fleet_concurrency: limit('fleet_concurrency'),
   scope_rate: limit('scope_rate'),
@@ -20,7 +21,7 @@ const explanations = {
 // explain words a reason, to follow "it waits for".
 export const explain = (reason) => explanations[reason] ?? reason;
 
-export const needsWorkers = (reason) => ['slots', 'share', 'no_worker'].includes(reason);
+export const needsWorkers = (reason) => ['slots', 'share', 'no_worker', 'max_sessions'].includes(reason);
 
 // reasons gives a tool's pairs of a reason and a count, the commonest first.
 export const reasons = (tool) => Object.entries(tool.waits_for ?? {}).sort((a, b) => b[1] - a[1]);
