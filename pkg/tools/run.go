@@ -42,7 +42,7 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 	if err != nil {
 		return protocol.Result{}, err
 	}
-	defer leave()
+	defer func() { leave(err) }()
 	given, err := t.handler(ctx, raw)
 	switch {
 	case err != nil:

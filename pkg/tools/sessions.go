@@ -101,27 +101,20 @@ func (t *Tool) checkSessions() error {
 	return cmp.Or(protocol.CheckName("kind", host.Kind), placeholder.CheckKey(t.spec.Session, t.spec.Parameters))
 }
 
-// enterSession is for a tool that is run with no worker, as in its unit tests.
-func (t *Tool) enterSession(ctx context.Context, raw json.RawMessage) (_ context.Context, leave func(), _ error) {
+// enterSession is for a tool that is run with no worker, as in its unit tests or an agent's own process.
+func (t *Tool) enterSession(ctx context.Context, raw json.RawMessage) (_ context.Context, leave func(error), _ error) {
 	host := session.HostOf(t)
 	if host == nil || host.From(ctx) != nil {
-		return ctx, func() {}, nil
+		return ctx, func(error) {}, nil
 	}
 	call := CallFrom(ctx).Call
 	name, err := placeholder.Key(t.spec.Session, call, raw)
 	if err != nil {
 		return nil, nil, err
 	}
-	ticket := session.Ticket{ID: protocol.NewID(), Scope: call.Scope, Name: name, Now: time.Now}
-	live, _ := host.List()
-	for _, s := range live {
-		if s.Scope == ticket.Scope && s.Name == name {
-			ticket.ID = s.ID
-		}
-	}
-	entered, err := host.Enter(ticket)
+	entered, leave, err := host.EnterByName(ctx, call.Scope, name)
 	if err != nil {
-		return nil, nil, NoEffect(err)
+		return nil, nil, err
 	}
-	return session.With(ctx, entered), entered.Leave, nil
+	return session.With(ctx, entered), leave, nil
 }

@@ -25,6 +25,9 @@ type callLog struct {
 	// needsApproval says that another worker demands an approval which the call lacks.
 	needsApproval bool
 
+	// tellLoss is nil unless the call is in a session. See session.Host.Tell.
+	tellLoss func() (done func(stored bool))
+
 	last *store.Event
 	// halted is why no more may be written.
 	halted error
@@ -58,7 +61,12 @@ func (l *callLog) write(event protocol.Event) error {
 	w := l.worker
 	event.Worker = w.identity.ID
 	event.Drained += l.last.Drained
+	told := func(bool) {}
+	if l.tellLoss != nil && event.Result != nil && event.Result.Error != nil && event.Result.Error.Kind == protocol.KindSessionLost {
+		told = l.tellLoss()
+	}
 	next, err := w.store.Events.Append(w.life, l.call, l.last, event)
+	told(err == nil)
 	if err != nil {
 		return l.halt(err)
 	}

@@ -31,7 +31,7 @@ func (w *Worker) drain(endLife func()) {
 	defer stop()
 	done := make(chan struct{})
 	go func() {
-		w.drainSessions(timeUp.Done())
+		w.drainSessions(timeUp)
 		w.running.wait()
 		close(done)
 	}()
@@ -41,6 +41,7 @@ func (w *Worker) drain(endLife func()) {
 	case <-timeUp.Done():
 	}
 	stop()
+	w.sessions.close()
 	for _, x := range w.running.all() {
 		x.gate.log.interrupt(errStopping)
 	}

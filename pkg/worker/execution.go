@@ -72,7 +72,7 @@ func (x *execution) execute() error {
 		return errNotYet{w.lease() / 2}
 	}
 	defer w.running.remove(x)
-	if w.draining.Load() && x.delivery.Assignment == nil {
+	if w.draining.Load() && (x.delivery.Assignment == nil || w.sessions.isClosed()) {
 		return errNotYet{}
 	}
 	if obstacle := x.findObstacle(w.life, 0); obstacle != nil {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -101,16 +102,17 @@ func (x *execution) answerInSession() error {
 		return g.deferFor(protocol.WaitsForRetry, refusedPause)
 	}
 	call := g.log.call
+	g.log.tellLoss = func() func(bool) { return x.host.Tell(a.Session, x.worker.store.Now()) }
 	entered, err := x.host.Enter(session.Ticket{
 		ID: a.Session, Scope: call.Scope, Name: a.Name, Started: a.Started, Submitted: call.Submitted, Now: x.worker.store.Now,
 	})
 	switch {
 	case errors.Is(err, session.ErrRefused):
 		refusal := g.deferFor(protocol.WaitsForSession, 0)
-		if live, _ := x.host.List(); len(live) >= x.host.Max || !x.host.Served() {
+		if live, _ := x.host.List(); len(live) >= x.host.Room() || !x.host.Served() {
 			refusal.hold.Until = refusal.hold.Until.Add(refusedPause)
 		}
-		refusal.hold.Session = a.Session
+		refusal.hold.Session, refusal.hold.Told = a.Session, x.host.Told(a.Session)
 		return refusal
 	case errors.Is(err, session.ErrBusy):
 		return g.deferFor(protocol.WaitsForSerial, passDelay)
@@ -126,7 +128,7 @@ func (x *execution) answerInSession() error {
 func (w *Worker) hosted() (hosts []store.Host, version int) {
 	for _, host := range w.sessions.hosts {
 		live, changes := host.List()
-		hosts, version = append(hosts, store.Host{ID: host.ID, Kind: host.Kind, Max: host.Max, Live: live}), version+changes
+		hosts, version = append(hosts, store.Host{ID: host.ID, Kind: host.Kind, Max: host.Room(), Live: live}), version+changes
 	}
 	return hosts, version
 }
@@ -146,7 +148,10 @@ func (w *Worker) countAsHost(n int) {
 }
 
 // drainSessions serves the worker's own sessions until they have ended, or its time is up.
-func (w *Worker) drainSessions(timeUp <-chan struct{}) {
+func (w *Worker) drainSessions(timeUp context.Context) {
+	if len(w.sessions.hosts) > 0 {
+		_ = w.announce(timeUp) // so that it is given no new ones
+	}
 	owns := func(host *session.Host) bool {
 		live, _ := host.List()
 		return len(live) > 0 && !host.Served()
@@ -154,13 +159,24 @@ func (w *Worker) drainSessions(timeUp <-chan struct{}) {
 	for waiting := true; waiting && slices.ContainsFunc(w.sessions.hosts, owns); {
 		select {
 		case <-time.After(passDelay):
-		case <-timeUp:
+		case <-timeUp.Done():
 			waiting = false
 		}
 	}
-	w.sessions.mu.Lock()
-	defer w.sessions.mu.Unlock()
-	w.sessions.closed = true
+	w.sessions.close()
+}
+
+// close lets no more assigned calls begin.
+func (s *sessions) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+}
+
+func (s *sessions) isClosed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.closed
 }
 
 // endSessions frees what no other worker of the process goes on with.

@@ -129,9 +129,9 @@ func TestStateThatIsGoneIsNeverReplacedInSilence(t *testing.T) {
 			f.Must(f.PauseTool(f.Ctx, "click"))
 			queued := f.Queue(pool.Options{}, click("a"), click("a"), click("a"))
 			f.Must(f.ResumeTool(f.Ctx, "click"))
-			for _, r := range queued() {
-				pooltest.Want(t, r, "session_lost", c.says)
-			}
+			results := queued()
+			pooltest.Want(t, results[0], "session_lost", c.says)
+			pooltest.WantAll(t, results, "session_lost")
 			wantCount(t, f, "a", 1)
 		})
 	}
@@ -182,6 +182,26 @@ func TestASessionOutlivesItsWorkerWithinAProcess(t *testing.T) {
 	wantCount(t, f, "a", 2)
 }
 
+func TestACallThatItsSessionsWorkerCannotRunIsNotStranded(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	f.Serve(newBrowser(tools.SessionConfig{}).tools[0])
+	wantCount(t, f, "a", 1)
+	f.Serve(newBrowser(tools.SessionConfig{}).tools...)
+	pooltest.Want(t, f.Do("type", `{"tab":"a"}`), "unavailable", "cannot run it")
+	wantCount(t, f, "a", 2)
+}
+
+func TestANewSessionThatWasGivenToADeadWorkerIsNotLost(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	f.Serve(newBrowser(tools.SessionConfig{}).tools...)
+	wantCount(t, f, "a", 1)
+	awaitSessions(t, f, 1)
+	f.Serve(newBrowser(tools.SessionConfig{}).tools...).Kill() // it has the fewest, and stays listed
+	wantCount(t, f, "b", 1)
+}
+
 func TestFleetConcurrencyCoversSessions(t *testing.T) {
 	t.Parallel()
 	f, b := pooltest.NewFleet(t), newBrowser(tools.SessionConfig{}, tools.FleetConcurrency(1))
@@ -206,6 +226,13 @@ func TestASessionsToolRunsWithNoWorker(t *testing.T) {
 	}
 	if want := "1<nil> 2<nil> 1<nil>"; strings.Join(got, " ") != want {
 		t.Errorf("got %v, want %s", got, want)
+	}
+	b.lose.Load().(func(string))("it crashed")
+	if _, err := b.tools[0].Invoke(t.Context(), tab{Tab: "b"}); !strings.Contains(fmt.Sprint(err), "it crashed") {
+		t.Errorf("the call after a loss gave %v", err)
+	}
+	if result, err := b.tools[0].Invoke(t.Context(), tab{Tab: "b"}); result.Content != "1" {
+		t.Errorf("the call after that gave %q and %v", result.Content, err)
 	}
 	if err := b.tools[0].With(tools.Serial("{{tab}}")).Err(); !strings.Contains(fmt.Sprint(err), "drop serial") {
 		t.Errorf("serial beside a session gave %v", err)

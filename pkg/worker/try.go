@@ -67,6 +67,9 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 	case <-time.After(grace):
 		g.worker.log.Warn().Str("tool", g.spec.Name).Str("key", string(call.Key)).
 			Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
+		if g.session != nil { // the next call must not share the state with it
+			g.session.Lose("a call in it would not stop")
+		}
 		g.slot.addStuck(1)
 		close(abandoned)
 		return &outcome{err: cause}

@@ -26,7 +26,7 @@ var errHostLost = session.Lost("the worker of its session has stopped")
 type hosts struct {
 	// placed has the sessions that were just given to each host, and when.
 	placed map[string]map[string]time.Time
-	// missing has the hosts that are not in the roster.
+	// missing has the hosts' tools that are not in the roster.
 	missing map[string]absence
 }
 
@@ -49,18 +49,26 @@ func (t *term) assign(ctx context.Context, e *entry, c *store.Call) error {
 		return err
 	}
 	t.mu.Lock()
-	refused := e.delay != nil && e.delay.Session == owner.Session
+	refused := e.delay != nil && e.delay.Session != "" && e.delay.Session == owner.Session
+	if refused {
+		owner.Told = later(owner.Told, e.delay.Told)
+	}
 	t.mu.Unlock()
+	host, serves := roster.Host(owner.Host, c.Name)
+	// A host that cannot run the tool is waited for as long as one that is missing.
+	lost := owner.Host != "" && !refused && t.goneForALease(owner.Host+" "+c.Name, !serves)
 	switch {
 	case !c.Submitted.After(owner.Told):
-		_, err = t.store.End(ctx, c, errHostLost)
+		_, err = t.store.End(ctx, c, session.Lost("its session was lost after it was submitted"))
 		return unlessGone(err)
-	case owner.Host == "" || refused:
+	case owner.Host == "", refused, lost && owner.Opener == c.Nonce && !c.Logged:
 		if !t.place(e, c, owner, roster) {
 			return nil
 		}
 		err = t.store.Sessions.SaveOwner(ctx, owner)
-	case t.isLost(owner.Host, roster):
+	case lost && host != nil && host.Has(owner.Session):
+		return t.endUntried(ctx, c)
+	case lost:
 		return t.tellOfLoss(ctx, c, owner)
 	case t.store.Now().Sub(owner.Time) > t.store.Settings().Retention/2: // or it would expire while in use
 		err = t.store.Sessions.SaveOwner(ctx, owner)
@@ -96,7 +104,7 @@ func (t *term) place(e *entry, c *store.Call, owner *store.Owner, roster *store.
 			}
 			count := len(host.Live)
 			for placed := range t.hosts.placed[host.ID] {
-				if !slices.ContainsFunc(host.Live, func(s protocol.Session) bool { return s.ID == placed }) {
+				if !host.Has(placed) {
 					count++
 				}
 			}
@@ -107,10 +115,11 @@ func (t *term) place(e *entry, c *store.Call, owner *store.Owner, roster *store.
 	}
 	if best == "" {
 		pause := min(max(now.Sub(e.queued)/4, soonestLook), latestLook)
-		t.board.putBack(e, &store.Hold{Why: why, Session: owner.Session, Until: now.Add(pause)})
+		e.run.scope.refund()
+		t.board.putBack(e, &store.Hold{Why: why, Session: owner.Session, Told: owner.Told, Until: now.Add(pause)})
 		return false
 	}
-	owner.Session, owner.Host, owner.Started = protocol.NewID(), best, now
+	owner.Session, owner.Host, owner.Started, owner.Opener = protocol.NewID(), best, now, c.Nonce
 	if t.hosts.placed[best] == nil {
 		t.hosts.placed[best] = map[string]time.Time{}
 	}
@@ -118,13 +127,13 @@ func (t *term) place(e *entry, c *store.Call, owner *store.Owner, roster *store.
 	return true
 }
 
-// isLost reports whether a host has been seen missing for a whole lease, on a broker that took heartbeats.
-func (t *term) isLost(host string, roster *store.Roster) bool {
+// goneForALease takes a sighting of a host's tool, and reports whether it has been seen missing for a whole lease, on a broker that took heartbeats.
+func (t *term) goneForALease(host string, missing bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now, lease := time.Now(), t.store.Settings().Lease
 	maps.DeleteFunc(t.hosts.missing, func(_ string, a absence) bool { return now.Sub(a.last) > 60*lease })
-	if roster.HasHost(host) || t.store.HeartbeatsInDoubt() {
+	if !missing || t.store.HeartbeatsInDoubt() {
 		delete(t.hosts.missing, host)
 		return false
 	}
@@ -136,24 +145,32 @@ func (t *term) isLost(host string, roster *store.Roster) bool {
 	return now.Sub(a.since) >= lease
 }
 
-// tellOfLoss ends a call whose host is gone. A side effect that was under way there ends as unknown, and leaves the telling to the next call.
+// tellOfLoss ends a call whose host is gone. If the call ends otherwise, as a side effect that was under
+// way there does, the telling is left to the next.
 func (t *term) tellOfLoss(ctx context.Context, c *store.Call, owner *store.Owner) error {
 	last, err := t.store.Events.Last(ctx, c)
 	if err != nil || last.Finished() {
 		return unlessGone(err)
 	}
-	cause := errHostLost
+	cause, now := errHostLost, t.store.Now()
 	if lifecycle.Verdict(last.Event, cause) != cause {
 		cause = protocol.Errorf(protocol.KindUnavailable, "the worker of its session was lost during the try")
-	} else {
-		owner.Session, owner.Host, owner.Told = "", "", t.store.Now()
-		err = t.store.Sessions.SaveOwner(ctx, owner)
 	}
-	if err == nil {
-		_, err = t.store.End(ctx, c, cause)
+	if last, err = t.store.End(ctx, c, cause); err == nil && last.Result.Error != nil && last.Result.Error.Kind == protocol.KindSessionLost {
+		owner.Session, owner.Host, owner.Told = "", "", now
+		err = t.store.Sessions.SaveOwner(ctx, owner)
 	}
 	if errors.Is(err, store.ErrLost) {
 		return nil
+	}
+	return unlessGone(err)
+}
+
+// endUntried ends a call whose session lives where its tool cannot run, unless a try of it is under way there.
+func (t *term) endUntried(ctx context.Context, c *store.Call) error {
+	last, err := t.store.Events.Last(ctx, c)
+	if err == nil && last.State(c) != protocol.StateRunning {
+		_, err = t.store.End(ctx, c, &protocol.Error{Kind: protocol.KindUnavailable, NoEffect: true, Message: "the worker that has its session cannot run it"})
 	}
 	return unlessGone(err)
 }

@@ -65,6 +65,9 @@ func (t *term) takeBack() error {
 			if n.Key != "" { // it was assigned, and has no copy to take back
 				t.mu.Lock()
 				if e := t.board.calls[n.Key]; e != nil {
+					if e.state == out && (n.Hold.Why == protocol.WaitsForSession || n.Hold.Why == protocol.WaitsForSerial) {
+						e.run.scope.refund()
+					}
 					t.board.putBack(e, n.Hold)
 				}
 				t.mu.Unlock()

@@ -7,14 +7,19 @@ package session
 import (
 	"context"
 	"errors"
+	"maps"
 	"sync"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// maxEnded bounds the ids that a Host remembers. It takes any older id that it does not know for lost.
-const maxEnded = 100_000
+const (
+	// maxEnded bounds the ids that a Host remembers. It takes any older id that it does not know for lost.
+	maxEnded = 100_000
+	// slowestClose is how long EndAll waits.
+	slowestClose = 30 * time.Second
+)
 
 // The answers of Enter, beside a session_lost error.
 var (
@@ -50,13 +55,16 @@ type Host struct {
 	// workers counts those that serve the Host and are not stopping.
 	workers int
 	changes int
+	// named has the ids of the sessions that EnterByName gave out.
+	named map[[2]string]string
 }
 
 // ending is why an id is over. With no reason it was refused.
 type ending struct {
 	why string
 	// told is when a call was first told of it.
-	told time.Time
+	told    time.Time
+	telling bool
 }
 
 // Ticket names the session of a call.
@@ -98,20 +106,56 @@ func (h *Host) Enter(t Ticket) (*Session, error) {
 	return s, nil
 }
 
-// answer tells the first call of a loss, and all that were submitted before that.
+// answer is lost for every call until one has been told, and then for those that were submitted before that.
 func (e *ending) answer(t Ticket) error {
-	if e.told.IsZero() {
-		e.told = t.Now()
-	}
-	if e.why == "" || t.Submitted.After(e.told) {
+	switch {
+	case e.telling:
+		return ErrBusy
+	case e.why == "" || !e.told.IsZero() && t.Submitted.After(e.told):
 		return ErrRefused
 	}
 	return Lost(e.why)
 }
 
+// Tell is called before a session_lost result is stored, and done with whether it was. A cancel may win instead.
+func (h *Host) Tell(id string, now time.Time) (done func(stored bool)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	end := h.ended[id]
+	if end == nil || !end.told.IsZero() {
+		return func(bool) {}
+	}
+	end.telling = true
+	return func(stored bool) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		if end.telling = false; stored {
+			end.told = now
+		}
+	}
+}
+
+// Told returns when a call was told that a session was lost, or zero.
+func (h *Host) Told(id string) time.Time {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if end := h.ended[id]; end != nil {
+		return end.told
+	}
+	return time.Time{}
+}
+
+// Room is how many sessions may be live now.
+func (h *Host) Room() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.Max - h.closing
+}
+
 func (h *Host) remember(id, why string, now time.Time) *ending {
 	if len(h.ended) >= maxEnded {
 		h.ended, h.forgotten = nil, now
+		maps.DeleteFunc(h.named, func(_ [2]string, id string) bool { return h.live[id] == nil })
 	}
 	if h.ended == nil {
 		h.ended = map[string]*ending{}
@@ -137,7 +181,15 @@ func (h *Host) EndAll(why string) {
 		s.end(why)
 	}
 	h.mu.Unlock()
-	h.closed.Wait()
+	closed := make(chan struct{})
+	go func() {
+		h.closed.Wait()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(slowestClose):
+	}
 }
 
 // AddWorkers counts a worker that begins (1) or ceases (-1) to take new sessions.

@@ -69,9 +69,6 @@ func (s *Session) current() (state any, has bool, _ error) {
 	if !s.over {
 		return s.state, s.hasState, nil
 	}
-	if end := s.host.ended[s.ticket.ID]; end != nil && end.told.IsZero() {
-		end.told = s.ticket.Now()
-	}
 	return nil, false, Lost(s.ending)
 }
 
@@ -90,10 +87,10 @@ func (s *Session) Leave() {
 	defer h.mu.Unlock()
 	s.busy, s.used = false, s.ticket.Now()
 	switch {
-	case s.over:
 	case !s.hasState:
 		s.end("it was not opened")
 		h.remember(s.ticket.ID, "", s.used)
+	case s.over:
 	case s.ending != "":
 		s.end(s.ending)
 	default:
@@ -134,9 +131,11 @@ func (s *Session) closeState() {
 	h.closing++
 	h.closed.Go(func() {
 		defer func() {
+			_ = recover() // one state's fault must not end the other sessions
 			h.mu.Lock()
 			defer h.mu.Unlock()
 			h.closing--
+			h.changes++
 		}()
 		h.Close(state)
 	})

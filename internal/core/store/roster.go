@@ -49,14 +49,15 @@ func (r *Roster) Capacity(tool string) (slots int, quick bool) {
 	return slots, quick && !slow
 }
 
-// HasHost reports whether a live worker has the host with an id.
-func (r *Roster) HasHost(id string) bool {
-	for worker := range r.Workers {
-		if slices.ContainsFunc(r.Hosts[worker], func(host Host) bool { return host.ID == id }) {
-			return true
+// Host returns the host with an id, or nil if no live worker has it, and whether one that has it serves a tool.
+func (r *Roster) Host(id, tool string) (found *Host, serves bool) {
+	for name, worker := range r.Workers {
+		if i := slices.IndexFunc(r.Hosts[name], func(host Host) bool { return host.ID == id }); i >= 0 {
+			_, has := worker.Tools[tool]
+			found, serves = &r.Hosts[name][i], serves || has
 		}
 	}
-	return false
+	return found, serves
 }
 
 // Allows reports whether some worker has a tool and does not deny it, though it may be unable to run it now.

@@ -31,8 +31,9 @@ type Hold struct {
 	Tool  string          `json:"tool"`
 	Scope string          `json:"scope,omitempty"`
 	Until time.Time       `json:"until"`
-	// Session is one that its host has refused to open.
-	Session string `json:"session,omitempty"`
+	// Session is one that its host has refused to open, and Told when a call was told of its loss, if one was.
+	Session string    `json:"session,omitempty"`
+	Told    time.Time `json:"told,omitzero"`
 }
 
 // Notice is a message to the scheduler. Any may be missed.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -20,6 +21,11 @@ type Host struct {
 	Live []protocol.Session `json:"live,omitempty"`
 }
 
+// Has reports whether a session is live on the host.
+func (h *Host) Has(session string) bool {
+	return slices.ContainsFunc(h.Live, func(s protocol.Session) bool { return s.ID == session })
+}
+
 // Owner says where the session with some scope, kind and name lives. The zero Owner is that of a new one.
 type Owner struct {
 	header
@@ -27,7 +33,9 @@ type Owner struct {
 	Session string    `json:"session,omitempty"`
 	Host    string    `json:"host,omitempty"`
 	Started time.Time `json:"started,omitzero"`
-	// Told is when a call was last told that its host was lost. So is every call submitted before then.
+	// Opener is the session's first call, by its nonce.
+	Opener string `json:"opener,omitempty"`
+	// Told is when a call was last told that the session was lost. So is every call submitted before then.
 	Told time.Time `json:"told,omitzero"`
 
 	// Time is when the record was stored.
