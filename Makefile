@@ -46,6 +46,7 @@ chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys th
 		-args -calls 100000 -faults 120 -plain -seed $(SEED)
 	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^TestCrowdedChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -long -seed $(SEED)
+	go test ./internal/testing/parked -v -count=1 -timeout 1h -args -calls 10000
 
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)
 	cd bench && go run . -only '$(ONLY)'

@@ -45,6 +45,7 @@ func readSettings(n node, own fields) settings {
 		"invalidates":       setting(s, listOf(toolName), func(t *spec, v []string) { t.Invalidates = v }),
 		"on_demand":         setting(s, boolean, func(t *spec, v bool) { t.OnDemand = v }),
 		"approval":          setting(s, boolean, func(t *spec, v bool) { t.Approval = v }),
+		"callback":          setting(s, boolean, func(t *spec, v bool) { t.Callback = v }),
 	}
 	maps.Copy(known, own)
 	n.read(known)

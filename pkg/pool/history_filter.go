@@ -38,7 +38,7 @@ type Filter struct {
 func (f Filter) Validate() error {
 	errs := []error{
 		oneOf("status", f.Status, protocol.StatusOK, protocol.StatusError, protocol.StatusPending),
-		oneOf("state", f.State, protocol.StateQueued, protocol.StateRunning, protocol.StateRetrying, protocol.StateHeld),
+		oneOf("state", f.State, protocol.StateQueued, protocol.StateRunning, protocol.StateRetrying, protocol.StateHeld, protocol.StateParked),
 		oneOf("kind", f.Kind, protocol.Kinds()...),
 		f.contradiction(),
 	}

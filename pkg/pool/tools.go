@@ -35,6 +35,8 @@ type ToolInfo struct {
 	// A call that was cancelled while queued counts until a worker passes over it.
 	Backlog int `json:"backlog"`
 	Running int `json:"running"`
+	// Parked counts the calls that await a callback. They are in neither of those.
+	Parked int `json:"parked,omitempty"`
 	// OldestWaitMS is how long the first call of the backlog has waited.
 	OldestWaitMS float64 `json:"oldest_wait_ms"`
 	// WaitsFor counts the backlog by reason.
@@ -91,6 +93,7 @@ func (p *Pool) Tools(ctx context.Context) ([]ToolInfo, error) {
 
 // addWaits adds the scheduler's calls to the backlog of the queue.
 func (t *ToolInfo) addWaits(waits store.ToolWaits, now time.Time) {
+	t.Parked = waits.Parked
 	counts := map[protocol.Reason]int{}
 	t.Running += waits.Assigned
 	add := func(why protocol.Reason, count int) {

@@ -17,6 +17,8 @@ const (
 	EventFinished EventType = "finished"
 	// EventCheckpoint holds a running try's checkpoint and progress. It repeats what started said.
 	EventCheckpoint EventType = "checkpoint"
+	// EventParked says that a try has handed the work over. It repeats what started said, and only finished follows it.
+	EventParked EventType = "parked"
 	// EventLate holds an answer that came after the call's result. The result stands.
 	EventLate EventType = "late"
 )
@@ -47,6 +49,12 @@ type Event struct {
 	// Each later event repeats them, but for finished.
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
 	Progress   *Progress       `json:"progress,omitempty"`
+
+	// Callbacks has the hash of each try's callback token so far. CalledBack is the one that brought this event's result.
+	Callbacks  []string `json:"callbacks,omitempty"`
+	CalledBack string   `json:"called_back,omitempty"`
+	// Handover is the start of what a parked try answered, such as a job's id or a question.
+	Handover string `json:"handover,omitempty"`
 
 	// By is who approved the call, and Args what they approved.
 	By   string          `json:"by,omitempty"`

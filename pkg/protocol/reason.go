@@ -20,7 +20,10 @@ const (
 	WaitsForScheduler        Reason = "no_scheduler"
 )
 
-// Reasons lists every reason.
+// WaitsForCallback is the wait of a parked call. That is no part of a backlog, so Reasons leaves it out.
+const WaitsForCallback Reason = "callback"
+
+// Reasons lists every reason for a backlog.
 func Reasons() []Reason {
 	return []Reason{
 		WaitsForSlot, WaitsForShare, WaitsForWorker, WaitsForSerial, WaitsForScopeConcurrency, WaitsForFleetConcurrency,
@@ -52,6 +55,8 @@ func (r Reason) Explain() string {
 		return "its scope's cool-off, as the tool was told to slow down"
 	case WaitsForRetry:
 		return "its next try"
+	case WaitsForCallback:
+		return "its callback"
 	case WaitsForResume:
 		return "its tool to be resumed"
 	case WaitsForScheduler:

@@ -26,7 +26,8 @@ const (
 	StateQueued   State = "queued"
 	StateRunning  State = "running"
 	StateRetrying State = "retrying"
-	StateHeld     State = "held" // awaiting approval
+	StateHeld     State = "held"   // awaiting approval
+	StateParked   State = "parked" // awaiting its callback
 )
 
 // CacheDecision says what the cache did for a call to a cacheable tool.

@@ -56,6 +56,8 @@ type ToolSpec struct {
 	OnDemand bool `json:"on_demand,omitempty"`
 	// Approval holds each call until someone approves it.
 	Approval bool `json:"approval,omitempty"`
+	// Callback says that a try which succeeds has only handed the work over. The call is parked until it is called back.
+	Callback bool `json:"callback,omitempty"`
 	// Serial is a text with placeholders, such as "order {{order}}". The calls of one scope for which it comes
 	// out equal run one at a time, in order of submission, whatever their tools.
 	Serial string `json:"serial,omitempty"`
@@ -112,6 +114,8 @@ func (s ToolSpec) validateSettings() error {
 		return fmt.Errorf("effect %q is not one of read_only, idempotent and side_effects", s.Effect)
 	case s.Cache > 0 && s.Effect != ReadOnly:
 		return errors.New("only a read-only tool can be cached: set its effect to read_only, or drop the cache")
+	case s.Callback && (s.Cache > 0 || len(s.Invalidates) > 0):
+		return errors.New("a tool with a callback can have neither cache nor invalidates, since no worker sees its calls end")
 	case min(s.Timeout, s.Deadline, s.Cache) < 0, min(s.Concurrency, s.FleetConcurrency, s.ScopeConcurrency) < 0:
 		return errors.New("timeout, deadline, cache and concurrency cannot be negative")
 	case !s.Rate.valid(), !s.ScopeRate.valid():

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -93,6 +94,9 @@ func (t *Tool) invoke(ctx context.Context, args any) (protocol.Result, error) {
 	if call.Key == "" {
 		call.Key, call.Nonce = protocol.NewKey(protocol.NewID(), 0, 0), protocol.NewID()
 	}
+	if t.spec.Callback && CallbackToken(ctx) == "" {
+		ctx = WithCallbackToken(ctx, callback.NewToken(call.Key))
+	}
 	// An outer tool has more to do, so its time must not go in a wait for room.
 	return t.Run(room.With(WithCall(ctx, call), nil), raw)
 }
@@ -114,7 +118,7 @@ func (t *Tool) checkOutput(r *protocol.Result) error {
 	if len(r.Value) > 0 && !json.Valid(r.Value) || len(r.Artifact) > 0 && !json.Valid(r.Artifact) {
 		return errors.New("the result's value or artifact is not valid JSON")
 	}
-	if t.output != nil {
+	if t.output != nil && !t.spec.Callback {
 		given := cmp.Or(strings.TrimSpace(r.Content), defaultContent(*r))
 		if len(r.Value) == 0 {
 			r.Value = t.valueOf(r.Content)

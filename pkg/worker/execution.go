@@ -128,6 +128,8 @@ func (x *execution) advance() error {
 	switch step := log.next(&lifecycle.Worker{Spec: x.spec, HolderGone: gone}); {
 	case step.Action == lifecycle.Done:
 		return nil
+	case step.Action == lifecycle.Wait && log.last.Type == protocol.EventParked:
+		return x.gate.deferParked()
 	case step.Action == lifecycle.Wait && step.Until.IsZero():
 		return errNotYet{w.lease() / 4}
 	case step.Action == lifecycle.Wait && w.scheduling() && step.Until.Sub(w.store.Now()) > handback.LongCoolOff:
@@ -181,6 +183,9 @@ func (x *execution) answer() error {
 	}
 	if log.halted != nil {
 		return log.halted
+	}
+	if log.last.Type == protocol.EventParked {
+		return g.deferParked()
 	}
 	if _, deferred := errors.AsType[*deferral](cause); deferred && lifecycle.HasTriesLeft(log.last.Event, g.spec) {
 		return cause // even if a middleware has made an answer of the interruption

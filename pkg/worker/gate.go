@@ -14,6 +14,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
@@ -76,6 +77,9 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
 func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
+	if g.log.last.Type == protocol.EventParked {
+		return &outcome{err: handback.ErrLeft}
+	}
 	demanded, err := g.peerDemandsApproval(g.log.call)
 	if g.log.halt(err) != nil {
 		return &outcome{err: errEnded}
@@ -100,6 +104,7 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if g.log.last.Try == 0 && (g.rested || g.spec.Rate.Count > 0) {
 		g.log.waited = time.Since(g.log.arrived)
 	}
+	ctx = g.issueToken(ctx, &step.Event)
 	if err := g.log.start(step.Event); err != nil {
 		return &outcome{err: errEnded}
 	}
@@ -111,6 +116,9 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
 	o := g.tryUnlessDemanded(ctx, call)
 	span.EndTry(o.result, o.err)
+	if o.err == nil && g.spec.Callback {
+		return g.park(o.result)
+	}
 	if o.err == nil {
 		if err := g.claim.Keep(&o.result, &g.filing); err != nil {
 			o = &outcome{err: protocol.Classify(err)}
@@ -172,4 +180,4 @@ func (g *gate) interrupted(ctx context.Context) *protocol.Error {
 	return nil
 }
 
-func clip(text string) string { return shorten.Bytes(text, maxErrorBytes, " [cut]") }
+func clip(text string) string { return shorten.Bytes(callback.Hide(text), maxErrorBytes, " [cut]") }

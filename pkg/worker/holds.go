@@ -101,6 +101,9 @@ func (x *execution) needsRelease() bool {
 // checkFormat fails if a tool has a limit that only a scheduler can keep, and the pool has none.
 func (w *Worker) checkFormat() error {
 	for _, s := range w.runners {
+		if s.spec.Callback && !w.scheduling() {
+			return fmt.Errorf("tool %s cannot have callback, as %w", s.spec.Name, store.ErrFormat)
+		}
 		if w.scheduling() || !lifecycle.Scheduled(s.spec) {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -96,6 +97,7 @@ func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(
 	}
 	if err != nil {
 		o.err = protocol.Classify(err)
+		hideTokens(o.err)
 	} else {
 		o.result = result
 	}
@@ -104,7 +106,7 @@ func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(
 
 // panicked keeps a panic's details for the log and the history.
 func (s *toolRunner) panicked(key protocol.Key, value any) *protocol.Error {
-	detail := fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack())
+	detail := callback.Hide(fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack()))
 	s.worker.log.Error().Str("tool", s.spec.Name).Str("key", string(key)).Str("detail", detail).Msg("panic")
 	return &protocol.Error{Kind: protocol.KindFailed, Message: "it crashed with an internal error", Detail: detail}
 }
@@ -124,6 +126,9 @@ func (g *gate) endLate(late *outcome, cause *protocol.Error) *outcome {
 // noteLate keeps a side effect's late answer, which tells whoever checks what became of it.
 func (g *gate) noteLate(late *outcome) {
 	if g.spec.Effect.Repeatable() || late.err != nil && lifecycle.CutShort(late.err) {
+		return
+	}
+	if g.spec.Callback && late.err == nil { // it has only handed the work over, and its callback will be the note
 		return
 	}
 	result := late.result.For(g.log.call.Call)

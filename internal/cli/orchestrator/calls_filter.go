@@ -18,7 +18,7 @@ type filterFlags struct {
 	RunID  string `group:"Filters:" name:"run" placeholder:"RUN" help:"Only this run or batch."`
 	Tool   string `group:"Filters:" placeholder:"TOOL" help:"Only this tool."`
 	Status string `group:"Filters:" placeholder:"STATUS" help:"Only ok, error or pending."`
-	State  string `group:"Filters:" placeholder:"STATE" help:"Only pending calls that are queued, running, retrying or held."`
+	State  string `group:"Filters:" placeholder:"STATE" help:"Only pending calls that are queued, running, retrying, held or parked."`
 	Kind   string `group:"Filters:" placeholder:"KIND" help:"Only this kind of error, such as timeout."`
 	Since  moment `group:"Filters:" placeholder:"TIME" help:"Only calls submitted from then on: 2h, 7d, today, 2026-01-31, or RFC 3339."`
 	Until  moment `group:"Filters:" placeholder:"TIME" help:"Only calls submitted before then."`

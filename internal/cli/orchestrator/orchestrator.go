@@ -29,11 +29,12 @@ type commands struct {
 	Calls    callsCommand    `cmd:"" group:"Look:" help:"List, export or follow the history of calls."`
 	Show     showCommand     `cmd:"" group:"Look:" help:"Show a run's transcript and timeline, or one call's whole life."`
 
-	Approve approveCommand `cmd:"" group:"Steer:" help:"Let a held call run."`
-	Reject  rejectCommand  `cmd:"" group:"Steer:" help:"Deny a held call."`
-	Cancel  cancelCommand  `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
-	Delete  deleteCommand  `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
-	Pool    poolCommand    `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`
+	Approve  approveCommand  `cmd:"" group:"Steer:" help:"Let a held call run."`
+	Reject   rejectCommand   `cmd:"" group:"Steer:" help:"Deny a held call."`
+	Complete completeCommand `cmd:"" group:"Steer:" help:"Give a parked call its result."`
+	Cancel   cancelCommand   `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
+	Delete   deleteCommand   `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
+	Pool     poolCommand     `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`
 
 	cli.Flags
 }

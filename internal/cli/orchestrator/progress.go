@@ -89,6 +89,8 @@ func pendingText(u protocol.Update) string {
 	switch {
 	case u.State == protocol.StateHeld:
 		return "awaits approval as " + string(u.Key)
+	case u.State == protocol.StateParked:
+		return "awaits its callback as " + string(u.Key)
 	case u.State == protocol.StateRetrying && u.Error != nil:
 		return fmt.Sprintf("try %d failed (%s): %s", u.Try, u.Error.Kind, terminal.Line(u.Error.Message, reasonWidth))
 	case u.Progress != nil && u.Progress.Total > 0:

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -94,8 +95,10 @@ func eventText(e protocol.Event) string {
 		}
 	case protocol.EventFailed:
 		text = fmt.Sprintf("try %d failed", e.Try)
+	case protocol.EventParked:
+		text = fmt.Sprintf("try %d handed the work over: %s", e.Try, e.Handover)
 	case protocol.EventLate:
-		text = "late answer from " + e.Worker + " (the result stands)"
+		text = "late answer from " + cmp.Or(e.Worker, "outside") + " (the result stands)"
 	}
 	if e.Result != nil {
 		text += ": " + statusText(*e.Result)

@@ -58,6 +58,9 @@ func (*listTools) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	for _, t := range infos {
+		if t.Parked > 0 {
+			p.Screen.Notef("%s has %s parked until a callback.", t.Name, terminal.Count(t.Parked, "call"))
+		}
 		for _, why := range slices.Sorted(maps.Keys(t.WaitsFor)) {
 			p.Screen.Notef("%s has %s waiting for %s%s.", t.Name, terminal.Count(t.WaitsFor[why], "call"), why.Explain(), workersAdvice(why))
 		}

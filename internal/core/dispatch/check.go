@@ -7,6 +7,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // check reads what news may have missed, and ends a call that nobody will run.
@@ -23,7 +24,7 @@ func (t *Ticket) check(ctx context.Context) error {
 		in.Stop = store.ErrCancelled
 	}
 	c, last, err := s.store.Reconcile(ctx, t.call, in)
-	if err == nil && !last.Finished() && c.Lane.Queued() {
+	if err == nil && !last.Finished() && last.Type != protocol.EventParked && c.Lane.Queued() {
 		c, last, err = t.checkWorkers(ctx, c, last)
 	}
 	if err != nil {

@@ -191,11 +191,11 @@ func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) pr
 	return label
 }
 
-// tellEvent tells of a try's start or failure only once, though it may be both heard and read.
+// tellEvent tells of a try's start or end only once, though it may be both heard and read.
 func (s *Session) tellEvent(t *Ticket, lane lifecycle.Lane, e *store.Event) {
-	if e.UnderWay() || e.Type == protocol.EventFailed {
+	if e.UnderWay() || e.Type == protocol.EventFailed || e.Type == protocol.EventParked {
 		step := 2 * e.Try
-		if e.Type == protocol.EventFailed {
+		if !e.UnderWay() {
 			step++
 		}
 		if step <= t.told {

@@ -41,6 +41,7 @@ func (p *pass) sweep(ctx context.Context) (err error) {
 	p.upkeep.Floors, p.upkeep.Unserved = map[string]uint64{}, map[string]time.Time{}
 	for name, tool := range tools {
 		p.upkeep.Floors[name] = tool.floor
+		tool.unfinished += waits.Tools[name].Parked
 		for _, count := range waits.Tools[name].Counts {
 			tool.unfinished += count
 		}

@@ -51,7 +51,11 @@ func (c Call) Overdue() *protocol.Error {
 	if c.Lane == Held {
 		return protocol.Errorf(protocol.KindDenied, "nobody approved it within %s", c.Limit)
 	}
-	return &protocol.Error{Kind: protocol.KindTimeout, Message: "its deadline of " + c.Limit.String() + " passed", Cause: context.DeadlineExceeded}
+	message := "its deadline of " + c.Limit.String() + " passed"
+	if c.Last.Type == protocol.EventParked {
+		message += " with no callback"
+	}
+	return &protocol.Error{Kind: protocol.KindTimeout, Message: message, Cause: context.DeadlineExceeded}
 }
 
 // State is what an unfinished call is doing.
@@ -59,6 +63,8 @@ func (c Call) State() protocol.State {
 	switch {
 	case c.Last.UnderWay():
 		return protocol.StateRunning
+	case c.Last.Type == protocol.EventParked:
+		return protocol.StateParked
 	case c.Last.Type == protocol.EventFailed:
 		return protocol.StateRetrying
 	case c.Last.Type == "" && c.Lane == Held:
@@ -72,7 +78,7 @@ func (c Call) Understood() bool {
 	switch c.Last.Type {
 	case protocol.EventFinished:
 		return true
-	case "", protocol.EventApproved, protocol.EventStarted, protocol.EventCheckpoint, protocol.EventFailed:
+	case "", protocol.EventApproved, protocol.EventStarted, protocol.EventCheckpoint, protocol.EventParked, protocol.EventFailed:
 		return c.Lane.Known()
 	}
 	return false

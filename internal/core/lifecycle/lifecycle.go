@@ -87,7 +87,7 @@ func Next(c Call, in Situation) Step {
 		return finish(last, c.Refusal)
 	case in.Now.After(c.Due()):
 		return finish(last, c.Overdue())
-	case !c.Lane.Queued():
+	case !c.Lane.Queued(), last.Type == protocol.EventParked:
 		return Step{Action: Wait, Until: c.Due()}
 	case w != nil:
 		return nextTry(c, w, in.Now)
@@ -105,7 +105,7 @@ func HasTriesLeft(last protocol.Event, spec protocol.ToolSpec) bool {
 	if last.Type == protocol.EventFailed {
 		return last.Repeatable && spec.Retries(last.Try-last.Drained, last.Error)
 	}
-	return !last.UnderWay()
+	return !last.UnderWay() && last.Type != protocol.EventParked
 }
 
 // mayRepeat is asked after the worker's own try. If last still has it under way, that try succeeded.

@@ -22,7 +22,7 @@ func Failed(try int, effect protocol.Effect, err *protocol.Error) protocol.Event
 // effect may have happened.
 func Verdict(last protocol.Event, cause *protocol.Error) *protocol.Error {
 	switch {
-	case last.UnderWay() && !last.Effect.Repeatable():
+	case (last.UnderWay() || last.Type == protocol.EventParked) && !last.Effect.Repeatable():
 		return Unknown(cause)
 	case last.Type == protocol.EventFailed && !last.Repeatable:
 		return last.Error

@@ -10,6 +10,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // auditedWaiting bounds the calls that are not out, in one round. The first of each key come before the rest.
@@ -45,6 +46,8 @@ func (t *term) dueForAudit() (due []*entry) {
 		switch isHead := e.line != nil && e.line.before == nil && e.line.after != nil; {
 		case e.audited <= e.due && e.due < now.Unix() && !e.releasing && len(due) < atOnce: // it may hold a key past its deadline
 			due = append(due, e)
+		case e.parkedPast(now):
+			due = append(due, e)
 		case e.audited > before || e.releasing || e.state == out && e.assigned:
 		case e.state == out:
 			due = append(due, e)
@@ -77,7 +80,11 @@ func (t *term) check(ctx context.Context, e *entry) error {
 	case last != nil && last.Finished():
 		t.board.finish(e, last.Try > 0)
 	case !e.releasing && e.releases == releases: // or else what was read is out of date
-		return t.settleLocked(e, c, err)
+		err = t.settleLocked(e, c, err)
+		if last != nil && last.Type == protocol.EventParked {
+			t.board.park(e, parkedHold(c))
+		}
+		return err
 	}
 	return nil
 }

@@ -26,6 +26,7 @@ const (
 	behind   state = iota // an earlier call has its key
 	delayed               // in its tool's heap, until notBefore
 	eligible              // in its run's heap
+	parked                // until its callback
 	out                   // released
 	gone
 )
@@ -100,10 +101,13 @@ func (b *board) add(c *store.Call, now time.Time) {
 // enqueue is for a call that no key holds up.
 func (e *entry) enqueue() {
 	tool := e.run.scope.tool
-	if e.delay != nil {
+	switch {
+	case e.isParked():
+		e.state = parked
+	case e.delay != nil:
 		e.state = delayed
 		tool.delayed.put(e)
-	} else {
+	default:
 		e.state = eligible
 		e.run.calls.put(e)
 		e.run.reorder()

@@ -77,6 +77,11 @@ func (l *lane) waits(key protocol.Key) *store.Waits {
 			}
 			continue
 		}
+		if tool := waits.Tools[queue.name]; e.isParked() {
+			tool.Parked++
+			waits.Tools[queue.name] = tool
+			continue
+		}
 		why := cmp.Or(e.reason(specs[queue.name], now), forRoom[queue])
 		if e.key == key {
 			waits.Why = why

@@ -82,6 +82,10 @@ func (t *term) prepare(ctx context.Context, e *entry) (*store.Call, error) {
 		t.board.finish(e, false)
 		return nil, nil
 	}
+	if last.Type == protocol.EventParked {
+		t.board.putBack(e, parkedHold(c))
+		return nil, nil
+	}
 	if hold := t.retryWait(c, last); !served && hold.Until.After(t.store.Now()) {
 		t.board.hold(hold, t.store.Now())
 		t.board.putBack(e, &hold)

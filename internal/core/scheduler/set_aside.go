@@ -86,7 +86,7 @@ func (t *term) takeBack() error {
 					return unlessGone(err)
 				}
 				var delay *store.Hold
-				if n.Hold.Why == protocol.WaitsForRetry || n.Hold.Why == protocol.WaitsForCoolOff {
+				if n.Hold.Why == protocol.WaitsForRetry || n.Hold.Why == protocol.WaitsForCoolOff || n.Hold.Why == protocol.WaitsForCallback {
 					delay = n.Hold
 				}
 				return t.setAside(ctx, c, delay, func() { t.store.Scheduling.Ack(n) })()

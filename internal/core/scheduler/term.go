@@ -102,6 +102,7 @@ func (t *term) follow() error {
 	defer stopAnswering()
 	t.group.Go(t.takeBack)
 	t.group.Go(t.audit)
+	t.group.Go(t.findParked)
 	for tool := range t.store.Known().Tools {
 		t.feederOf(tool)
 	}

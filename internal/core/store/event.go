@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -51,6 +52,7 @@ func (s Events) Append(ctx context.Context, c *Call, last *Event, next protocol.
 	}
 	e := &Event{header: header{Version: max(c.Version, s.Known().Format)}, Event: next}
 	e.Nonce, e.Token = c.Nonce, cmp.Or(e.Token, protocol.NewID())
+	e.Callbacks = slices.Concat(last.Callbacks, next.Callbacks) // so that the last event alone can check a token
 	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)
 	if err != nil {
 		return nil, err

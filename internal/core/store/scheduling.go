@@ -23,6 +23,7 @@ const LongestCoolOff = 10 * time.Minute
 // Hold says what must wait until a time, by the broker's clock.
 //
 //	WaitsForRetry     one call
+//	WaitsForCallback  one call, which is parked until its deadline
 //	WaitsForCoolOff   the scope's calls to the tool
 //	WaitsForRate      all calls to the tool
 //	WaitsForShare     all calls to the tool that the scheduler has not released. It wants to set them aside
@@ -137,6 +138,8 @@ type Waits struct {
 type ToolWaits struct {
 	Counts map[protocol.Reason]int `json:"counts"`
 	Oldest time.Time               `json:"oldest"`
+	// Parked counts the calls that await a callback, which are not among the others.
+	Parked int `json:"parked,omitempty"`
 	// Assigned counts the calls that are with their sessions' hosts, which no queue does.
 	Assigned int `json:"assigned,omitempty"`
 }

@@ -16,7 +16,7 @@ func TestOnlyTheHealthChecksAnswerWithoutTheToken(t *testing.T) {
 	cookie := signIn(s)
 	linkPass := strings.TrimPrefix(auth.SignInLink("", token), "/sign-in?token=")
 	wildcard := regexp.MustCompile(`\{.*?\}`)
-	for _, pattern := range append(api.Patterns(), "GET /", "GET /metrics", "PUT /v1/calls", "GET /healthz/../v1/tools") {
+	for _, pattern := range append(api.Patterns(), "GET /", "GET /metrics", "PUT /v1/calls", "GET /healthz/../v1/tools", "POST /v1/callbacks/../calls") {
 		route := wildcard.ReplaceAllString(strings.TrimSuffix(pattern, "{$}"), "r.0.0")
 		if strings.HasPrefix(route, "/") {
 			route = "GET " + route
@@ -24,6 +24,8 @@ func TestOnlyTheHealthChecksAnswerWithoutTheToken(t *testing.T) {
 		want := http.StatusUnauthorized
 		if route == "GET /healthz" || route == "GET /readyz" {
 			want = http.StatusOK
+		} else if route == "POST /v1/callbacks/r.0.0" { // it has a token of its own
+			want = http.StatusNotFound
 		}
 		for _, authorization := range []string{"", "Bearer wrong", "Bearer ", "Bearer " + token + "x", "Basic " + token, "Bearer " + cookie.Value} {
 			s.do(route, "{}", "Authorization", authorization).want(want)

@@ -169,6 +169,37 @@ paths:
               additionalProperties: false
               properties: {by: {type: string}, reason: {type: string, description: For the model to read.}}
       responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/calls/{key}/complete:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: completeCall
+      summary: Give a parked call its result.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                by: {type: string}
+                content: {type: string, description: The result. Give either this or error.}
+                error: {type: string, description: "Ends the call as failed, with this message."}
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
+  /v1/callbacks/{token}:
+    parameters: [{name: token, in: path, required: true, description: What the call's try was given., schema: {type: string}}]
+    post:
+      operationId: callBack
+      summary: Give a call its result, with no token but its own. It is safe to repeat.
+      security: []
+      parameters:
+        - {name: error, in: query, description: "Makes it a failure of this kind, whose message is the body.", schema: {$ref: "#/components/schemas/Kind"}}
+      requestBody:
+        description: The result's content, as text of any type.
+        content: {text/plain: {schema: {type: string}}}
+      responses:
+        "200": {description: "It is the result, or a repeat.", content: {application/json: {schema: {$ref: "#/components/schemas/Callback"}}}}
+        "202": {description: "It came late, and is kept as a note.", content: {application/json: {schema: {$ref: "#/components/schemas/Callback"}}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/calls/{key}/replay:
     parameters: [$ref: "#/components/parameters/key"]
     post:
@@ -366,7 +397,7 @@ components:
     Meta: {type: object, additionalProperties: {type: string}}
     Time: {type: string, format: date-time}
     Status: {enum: [ok, error, pending]}
-    State: {enum: [queued, running, retrying, held]}
+    State: {enum: [queued, running, retrying, held, parked]}
     Priority: {enum: [high, normal, low], description: Which of the calls that wait for a tool go first. An answer leaves out normal.}
     Reason:
       description: Why a call waits. More workers help only with the first three.
@@ -403,11 +434,13 @@ components:
         invalidates: {type: array, items: {type: string}}
         on_demand: {type: boolean}
         approval: {type: boolean}
+        callback: {type: boolean}
         workers: {type: integer, description: "A tool is on offer if this is not 0, or if it is on_demand."}
         slots: {type: integer}
         paused: {type: boolean}
         backlog: {type: integer}
         running: {type: integer}
+        parked: {type: integer, description: The calls that await a callback. They are neither backlog nor running.}
         oldest_wait_ms: {type: number}
         waits_for:
           type: object
@@ -456,6 +489,13 @@ components:
         deadline: {type: string, description: "For each call, queue wait included.", examples: [30s]}
         no_cache: {type: boolean}
         priority: {$ref: "#/components/schemas/Priority"}
+    Callback:
+      type: object
+      required: [key, outcome, message]
+      properties:
+        key: {$ref: "#/components/schemas/Key"}
+        outcome: {enum: [accepted, repeated, late]}
+        message: {type: string}
     CallError:
       type: object
       required: [kind, message]
@@ -513,12 +553,13 @@ components:
             type: object
             required: [type]
             properties:
-              type: {enum: [approved, started, failed, finished, late]}
+              type: {enum: [approved, started, parked, failed, finished, late]}
               time: {$ref: "#/components/schemas/Time"}
               try: {type: integer}
               drained: {type: integer, description: How many of the tries a stopping worker cut short. They use up no attempt.}
               worker: {type: string}
               error: {$ref: "#/components/schemas/CallError"}
+              handover: {type: string, description: The start of what a parked try answered.}
               by: {type: string}
               args: {}
               result: {$ref: "#/components/schemas/Result"}

@@ -26,13 +26,16 @@ func (s *server) routes() map[string]http.Handler {
 		"GET /v1/tools":   s.json(s.listTools),
 		"GET /v1/workers": s.json(s.listWorkers),
 
-		"POST /v1/calls":               s.json(s.submit),
-		"GET /v1/calls":                s.json(s.listCalls),
-		"GET /v1/calls/{key}":          s.json(s.readCall),
-		"POST /v1/calls/{key}/cancel":  s.json(s.cancelCall),
-		"POST /v1/calls/{key}/approve": s.json(s.approve),
-		"POST /v1/calls/{key}/reject":  s.json(s.reject),
-		"POST /v1/calls/{key}/replay":  s.json(s.replay),
+		"POST /v1/calls":                s.json(s.submit),
+		"GET /v1/calls":                 s.json(s.listCalls),
+		"GET /v1/calls/{key}":           s.json(s.readCall),
+		"POST /v1/calls/{key}/cancel":   s.json(s.cancelCall),
+		"POST /v1/calls/{key}/approve":  s.json(s.approve),
+		"POST /v1/calls/{key}/reject":   s.json(s.reject),
+		"POST /v1/calls/{key}/complete": s.json(s.complete),
+		"POST /v1/calls/{key}/replay":   s.json(s.replay),
+
+		"POST " + auth.CallbackPath + "{token}": s.raw(s.callback),
 
 		"POST /v1/runs":             s.raw(s.startRun),
 		"GET /v1/runs":              s.json(s.listRuns),
@@ -65,7 +68,7 @@ func (s *server) handler() http.Handler {
 		if _, pattern := mux.Handler(r); pattern == "" {
 			return noRoute(mux, w, r)
 		}
-		if r.ContentLength > s.maxBody() {
+		if r.ContentLength > s.maxBody() && !auth.IsCallback(r) { // which has a lower limit, and its own advice
 			return &http.MaxBytesError{Limit: s.maxBody()}
 		}
 		r.Body = http.MaxBytesReader(w, r.Body, s.maxBody())

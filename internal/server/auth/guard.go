@@ -29,6 +29,7 @@ func (g Guard) Check(r *http.Request) (status int, reason string) {
 		return http.StatusForbidden, fmt.Sprintf("this server does not answer as %.80q: if it should, start it with --allow-host", r.Host)
 	case !g.originAllowed(r):
 		return http.StatusForbidden, "a request from a page of another origin is refused"
+	case IsCallback(r):
 	case authorization != "":
 		scheme, given, _ := strings.Cut(authorization, " ")
 		if !strings.EqualFold(scheme, "Bearer") || !equal(strings.TrimSpace(given), g.Token) {
@@ -44,6 +45,15 @@ func (g Guard) Check(r *http.Request) (status int, reason string) {
 		return http.StatusForbidden, "the console's cookie does not serve a page of another origin, or a program: " + tokenAdvice
 	}
 	return http.StatusOK, ""
+}
+
+// CallbackPath is followed by a call's own token, which its route checks in place of the server's.
+const CallbackPath = "/v1/callbacks/"
+
+// IsCallback reports whether a request is for that route.
+func IsCallback(r *http.Request) bool {
+	token, ok := strings.CutPrefix(r.URL.Path, CallbackPath)
+	return ok && r.Method == http.MethodPost && !strings.Contains(token, "/")
 }
 
 // hostAllowed keeps out a page whose name has been pointed at this machine. A server that was

@@ -73,6 +73,7 @@ func TestInABrowser(t *testing.T) {
 		"a transcript shows edited arguments":    editARunsCall,
 		"a rejection shows who, and no run time": showARejection,
 		"a run's open calls are counted":         countOpenCalls,
+		"a parked call is answered":              answerAParkedCall,
 		"a frozen server is warned of":           freezeTheServer,
 		"signing out says how to get in":         signOut,
 		"a worker says why it takes no calls":    showWhyAWorkerRests,

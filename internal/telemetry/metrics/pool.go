@@ -32,6 +32,7 @@ func (r *Registry) Pool(p *pool.Pool) {
 			}
 			gauge("backlog_for_workers", "Calls of the backlog that more workers would help.", float64(backlogForWorkers(tool)), tool.Name)
 			gauge("slots_wanted", "Those, and the running calls. An autoscaler should follow it.", float64(slotsWanted(tool)), tool.Name)
+			gauge("parked", "Calls that await a callback.", float64(tool.Parked), tool.Name)
 			gauge("tool_workers", "Live workers that serve the tool.", float64(tool.Workers), tool.Name)
 		}
 		if extent, err := stored.Retention.Extent(ctx); err == nil {

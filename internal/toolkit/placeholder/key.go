@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -23,6 +24,9 @@ func CheckKey(key string, parameters json.RawMessage) error {
 	template, err := Parse(key)
 	if err != nil {
 		return err
+	}
+	if slices.Contains(template.names, callbackName) {
+		return errors.New("{{call.callback}} is a secret of one try, and cannot be in a key")
 	}
 	if strings.ContainsAny(template.Fixed(), "{}") {
 		return errors.New("it has braces that are no placeholder: write an argument's name as {{name}}")

@@ -57,10 +57,10 @@ func checkName(name string) error {
 	switch {
 	case name[0] == '"':
 		return fmt.Errorf("the text quoted in %s has a line break or a bad escape: write \\n or \\\\", `{{"..."}}`)
-	case isArgument(name), name == runName, name == threadName, name == scopeName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
+	case isArgument(name), name == runName, name == threadName, name == scopeName, name == callbackName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
 		return nil
 	}
-	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}", name)
+	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.thread}}, {{call.callback}}, {{call.scope}} and {{call.meta.KEY}}", name)
 }
 
 func isArgument(name string) bool { return !strings.HasPrefix(name, callPrefix) }

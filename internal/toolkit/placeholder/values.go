@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -12,8 +13,9 @@ import (
 
 // Values is what one call offers to templates.
 type Values struct {
-	args map[string]json.RawMessage
-	call protocol.Call
+	args     map[string]json.RawMessage
+	call     protocol.Call
+	callback string
 }
 
 // Value is what one placeholder stands for.
@@ -54,6 +56,9 @@ func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {
 func (v Values) lookup(name string) (Value, bool) {
 	if isArgument(name) {
 		return v.argument(name)
+	}
+	if name == callbackName {
+		return Value{Name: name, Text: v.callback, JSON: json.RawMessage(strconv.Quote(v.callback))}, v.callback != ""
 	}
 	text := v.call.Scope
 	if key, ok := strings.CutPrefix(name, metaPrefix); ok {

@@ -27,7 +27,7 @@ import (
 )
 
 // Program says what to run. The words after the first, and the values of Env, may hold the
-// placeholders {{argument}}, {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}.
+// placeholders {{argument}}, {{call.run}}, {{call.callback}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}.
 type Program struct {
 	// Command is the program and its words. A word whose argument is absent is left out.
 	// A value cannot make a word start with a dash, except after the word "--".
@@ -56,6 +56,9 @@ func New(spec protocol.ToolSpec, program Program, opts ...tools.Option) *tools.T
 		return tools.Invalid(spec.Name, err)
 	}
 	tool := tools.Raw(spec, r.invoke, opts...)
+	if err := placeholder.CheckCallback(tool.Spec().Callback, templates...); err != nil {
+		return tools.Invalid(spec.Name, err)
+	}
 	r.repeatable = tool.Spec().Effect.Repeatable()
 	return tool
 }
@@ -118,6 +121,8 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	if err != nil {
 		return nil, err
 	}
+	token := tools.CallbackToken(ctx)
+	values = values.WithCallback(token)
 	words, err := r.words.expand(values)
 	if err != nil {
 		return nil, err
@@ -129,6 +134,9 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir, cmd.Stdin = r.dir, &stdin
 	cmd.Env = slices.Concat(subprocess.Environment(), env, callVariables(try.Call, try.Attempt))
+	if token != "" {
+		cmd.Env = append(cmd.Env, "TOOLPOOL_CALLBACK="+token)
+	}
 	for name, value := range tracing.Context(ctx) {
 		cmd.Env = append(cmd.Env, strings.ToUpper(name)+"="+value)
 	}

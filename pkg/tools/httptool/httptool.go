@@ -20,7 +20,7 @@ import (
 )
 
 // Endpoint says what to send. The URL after its host, the values of Headers and the strings in
-// Body may hold the placeholders {{argument}}, {{call.run}}, {{call.scope}} and {{call.meta.KEY}}.
+// Body may hold the placeholders {{argument}}, {{call.run}}, {{call.callback}}, {{call.scope}} and {{call.meta.KEY}}.
 // A query pair, header or body value whose argument is absent is left out.
 type Endpoint struct {
 	// Method defaults to GET, or to POST if there is a Body.
@@ -55,6 +55,9 @@ func New(spec protocol.ToolSpec, endpoint Endpoint, opts ...tools.Option) *tools
 	spec.CachePerRun = spec.CachePerRun || placeholder.NameRun(request.templates()...)
 	c := &caller{request: request, hide: secrets.Hider(endpoint.Secrets), maxOutput: cmp.Or(endpoint.MaxOutputBytes, protocol.DefaultMaxBodyBytes)}
 	tool := tools.Raw(spec, c.invoke, opts...)
+	if err := placeholder.CheckCallback(tool.Spec().Callback, request.templates()...); err != nil {
+		return tools.Invalid(spec.Name, err)
+	}
 	c.effect = tool.Spec().Effect
 	c.client = newClient(c.effect.Repeatable())
 	return tool

@@ -75,6 +75,7 @@ func (r *request) fill(ctx context.Context, args json.RawMessage) (*http.Request
 	if err != nil {
 		return nil, err
 	}
+	values = values.WithCallback(tools.CallbackToken(ctx))
 	url, err := r.address.fill(values)
 	if err != nil {
 		return nil, err

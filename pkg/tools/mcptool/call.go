@@ -34,6 +34,9 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 
 	params := &mcp.CallToolParams{Name: tool.name, Arguments: protocol.ArgsFromText(string(args)), Meta: callMeta(tools.CallFrom(ctx))}
 	params.Meta["toolpool/effect"] = tool.effect
+	if token := tools.CallbackToken(ctx); token != "" {
+		params.Meta["toolpool/callback"] = token
+	}
 	for field, value := range tracing.Context(ctx) {
 		params.Meta[field] = value
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -107,7 +108,9 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	s.Log = s.Log.With().Str("server", s.Name).Logger()
 	s.StartTimeout = cmp.Or(s.StartTimeout, time.Minute)
 	s.MaxMessageBytes = cmp.Or(s.MaxMessageBytes, defaultMaxMessage)
-	m := &mount{Server: s, life: ctx, offer: offer, hide: secrets.Hider(s.Secrets), recheck: make(chan struct{}, 1)}
+	hideSecrets := secrets.Hider(s.Secrets)
+	hide := func(text string) string { return callback.Hide(hideSecrets(text)) }
+	m := &mount{Server: s, life: ctx, offer: offer, hide: hide, recheck: make(chan struct{}, 1)}
 	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), m}
 	defer m.remote.shared.CloseIdleConnections()
 	m.run()

@@ -40,7 +40,7 @@ class Result(_Record):
     tool_call_id: str
     name: str
     status: Status
-    state: Literal["queued", "running", "retrying", "held"] | None = None
+    state: Literal["queued", "running", "retrying", "held", "parked"] | None = None
     content: str = ""
     """Text for a model."""
     value: Any = None

@@ -23,6 +23,7 @@ export function decisionButtons(call) {
 
 export const callButtons = (call) => [
   call.approval && decisionButtons(call),
+  call.state === 'parked' && [button('Fail', () => fail(call), 'danger'), button('Answer', () => answer(call), 'primary')],
   button('Cancel', call.status === 'pending' && (() => cancel('calls', call.key, 'Cancel call', ofCancelledCall)), 'danger'),
   button('Replay', call.status !== 'pending' && once(call.key, () => replay(call))),
 ];
@@ -69,6 +70,23 @@ const reject = (call) => ask({
   fields: h('label', 'Reason, for the model to read', h('input', { name: 'reason', autocomplete: 'off' })),
   yes: 'Reject', kind: 'danger',
 }, ({ reason }) => decide(call, 'reject', { reason }, 'Rejected'));
+
+const answer = (call) => ask({
+  title: `Answer ${call.name}`,
+  text: handover(call) ?? 'The call ends with this result.',
+  fields: h('label', 'Result, for the model to read', h('textarea', { name: 'content', rows: 6, required: true })),
+  yes: 'Answer',
+}, ({ content }) => decide(call, 'complete', { content }, 'Answered'));
+
+const fail = (call) => ask({
+  title: `End ${call.name} as failed?`,
+  text: 'Whoever has the work is not told. If their callback comes, it is kept as a note.',
+  fields: h('label', 'Reason, for the model to read', h('input', { name: 'error', autocomplete: 'off' })),
+  yes: 'End as failed', kind: 'danger',
+}, ({ error }) => decide(call, 'complete', { error }, 'Ended'));
+
+// handover is what the try of a parked call answered, such as a question.
+export const handover = (call) => call.events?.findLast((event) => event.type === 'parked')?.handover;
 
 const cancel = (section, id, yes, verdict) => ask({
   title: `${yes} ${id}?`, text: 'Tools that are running are told to stop. What they have done is not undone.', yes, kind: 'danger',

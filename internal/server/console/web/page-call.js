@@ -1,4 +1,4 @@
-import { callButtons } from './actions.js';
+import { callButtons, handover } from './actions.js';
 import { get, now, path } from './api.js';
 import { h } from './dom.js';
 import { duration, moment, number, words } from './format.js';
@@ -13,13 +13,20 @@ export const load = (route, signal) => get(path('calls', route.id), {}, signal);
 const on = (worker) => worker && `on ${worker}`;
 const why = (error) => error && `${words(error.kind)}: ${error.message}`;
 
+// A call that someone ends was rejected if it made no try, and else answered.
+function ending(event, call) {
+  if (!event.by) return 'Finished';
+  return event.try ? `Answered by ${event.by}` : decision(event, call).join(' ');
+}
+
 // Each gives an event's tone, title and detail.
 const tellers = {
   submitted: () => ['calm', 'Submitted'],
   approved: (event, call) => ['good', ...decision(event, call)],
   started: (event) => ['busy', `Try ${event.try} started`, on(event.worker)],
+  parked: (event) => ['warn', `Try ${event.try} handed the work over`, event.handover],
   failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
-  finished: (event, call) => [tone(outcome(call)), event.by ? decision(event, call).join(' ') : 'Finished', why(call.error) ?? outcome(call)],
+  finished: (event, call) => [tone(outcome(call)), ending(event, call), why(call.error) ?? outcome(call)],
   late: (event) => ['warn', 'An answer came too late', event.result?.content],
 };
 
@@ -38,6 +45,7 @@ const part = ({ media_type: type, name, data }) => (/^image\/(png|jpeg|gif|webp)
 const wait = ({ waits_for: reason }) => reason && ` It waits for ${explain(reason)}.${needsWorkers(reason) ? ' More workers would help.' : ''}`;
 
 function result(call) {
+  if (call.state === 'parked') return card('Parked', [textBlock(handover(call) ?? ''), h('p.note', 'It waits for its callback, or for your answer.')]);
   if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`, wait(call)));
   return [
     card('Result', [textBlock(call.content), call.parts?.map(part)], h('span.note', 'As the model reads it')),

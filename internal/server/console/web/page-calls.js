@@ -32,7 +32,7 @@ export const view = ({ calls, before, refusal }, route) => [
   header('Calls', 'Every tool call, the newest first.'),
   filters(route, field(route, 'tool', 'Tool'), field(route, 'run', 'Run'), field(route, 'key', 'Call'),
     choice(route, 'status', 'Status', ['ok', 'error', 'pending']),
-    choice(route, 'state', 'Pending as', ['queued', 'running', 'retrying', 'held']),
+    choice(route, 'state', 'Pending as', ['queued', 'running', 'retrying', 'held', 'parked']),
     choice(route, 'kind', 'Error', kinds),
     choice(route, 'since', 'Within', ['5m', '1h', '24h'])),
   card('', calls.length ? table(columns, calls, (call) => call.key) : nothing(route, refusal)),

@@ -52,8 +52,11 @@ function errors({ recent }) {
 const waits = (tool) => reasons(tool).map(([reason, calls]) =>
   h('small.reason.warn', `${number(calls)} ${calls === 1 ? 'waits' : 'wait'} for ${explain(reason)}`));
 
+const parked = (tool) => tool.parked > 0
+  && h('small.reason', h('a', { href: `#/calls?${new URLSearchParams({ tool: tool.name, state: 'parked' })}` }, `${number(tool.parked)} parked`));
+
 const toolColumns = [
-  ['Tool', (tool) => [toolLink(tool.name), h('small', { title: tool.description }, tool.description), waits(tool)], 'wide'],
+  ['Tool', (tool) => [toolLink(tool.name), h('small', { title: tool.description }, tool.description), waits(tool), parked(tool)], 'wide'],
   ['State', (tool) => badge(health(tool))],
   ['Effect', (tool) => words(tool.effect), 'quiet'],
   ['Workers', (tool) => number(tool.workers), 'number'],

@@ -8,7 +8,7 @@ const [longestBlock, longestField] = [100000, 500];
 
 const tones = {
   ok: 'good', live: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
-  retrying: 'warn', held: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
+  retrying: 'warn', held: 'warn', parked: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
   edited: 'warn', limited: 'warn', not_answering: 'warn', workers_disagree: 'warn', dropped: 'calm',
 };
 

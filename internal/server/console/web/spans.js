@@ -3,7 +3,7 @@ import { now } from './api.js';
 import { h } from './dom.js';
 import { duration } from './format.js';
 
-const names = { wait: 'queued', hold: 'held', run: 'running', good: 'ok', bad: 'failed', cache: 'cache hit' };
+const names = { wait: 'queued', hold: 'held or parked', run: 'running', good: 'ok', bad: 'failed', cache: 'cache hit' };
 
 export const ended = (call) => (call.finished ? Date.parse(call.finished) : now());
 
@@ -21,11 +21,12 @@ export function spans(call, { events = [], approval } = {}) {
     const trying = all.at(-1).kind === 'run';
     if (trying && (type === 'failed' || type === 'started')) all.at(-1).kind = 'bad';
     if (type === 'started') begin('run', Date.parse(time));
+    if (type === 'parked') begin('hold', Date.parse(time));
     if (type === 'approved' || type === 'failed') begin('wait', Date.parse(time));
   }
   if (!call.finished) return all;
   if (all.at(-1).kind === 'run') all.at(-1).kind = verdict;
-  else begin(verdict, events.some((event) => event.type === 'failed') ? end : end - call.ran_ms);
+  else begin(verdict, events.some((event) => event.type === 'failed' || event.type === 'parked') ? end : end - call.ran_ms);
   return all;
 }
 

@@ -1,0 +1,69 @@
+package api
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+// callback is open to anyone, so it reads no body before it has checked the token, and tells nothing of the call.
+// A late one gets 202 and no error, which would only have its sender try again.
+func (s *server) callback(w http.ResponseWriter, r *http.Request) error {
+	var answer dispatch.Answer
+	if err := readQuery(r, params{"error": oneOf(&answer.Error, protocol.Kinds()...)}); err != nil {
+		return err
+	}
+	d, token := dispatch.Of(s.pool), r.PathValue("token")
+	c, err := d.FindByToken(r.Context(), token)
+	if err != nil {
+		return err
+	}
+	limit := int64(s.store.Settings().MaxBodyBytes)
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	body, err := readBody(r)
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes, and nothing was stored: send a shorter one, such as a link", limit)
+	} else if err != nil {
+		return err
+	}
+	answer.Content = string(body)
+	outcome, err := d.Callback(r.Context(), c, token, answer)
+	if err != nil {
+		return err
+	}
+	status, message := http.StatusOK, "this is the call's result"
+	switch outcome {
+	case protocol.CallbackRepeated:
+		message = "this token has been used, so nothing has changed"
+	case protocol.CallbackLate:
+		status, message = http.StatusAccepted, "the call has ended or been tried again, so this is only kept as a note"
+	}
+	writeJSON(w, status, object{"key": c.Key, "outcome": outcome, "message": message})
+	return nil
+}
+
+func (s *server) complete(r *http.Request) (any, error) {
+	var body struct {
+		By      string  `json:"by"`
+		Content *string `json:"content"`
+		Error   *string `json:"error"`
+	}
+	if err := readJSON(r, &body); err != nil {
+		return nil, err
+	}
+	if (body.Content == nil) == (body.Error == nil) {
+		return nil, badRequest(`give either "content" or "error", as a string`)
+	}
+	answer := pool.Answer{By: cmp.Or(body.By, anonymous), Content: *cmp.Or(body.Content, body.Error)}
+	if body.Error != nil {
+		answer.Error = protocol.KindFailed
+	}
+	if _, err := s.pool.Complete(r.Context(), keyOf(r), answer); err != nil {
+		return nil, err
+	}
+	return s.readCall(r)
+}
