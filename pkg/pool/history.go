@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,12 +36,14 @@ type Life struct {
 	Asked json.RawMessage `json:"asked,omitempty"`
 	// Due is when a pending call's deadline, or its wait for approval, ends.
 	Due time.Time `json:"due,omitzero"`
-	// Events is the call's log, and then any answers that came too late.
+	// Events is the call's log, with only the last of its checkpoints, and then any answers that came too late.
 	Events []protocol.Event `json:"events"`
 	// WaitsFor is why a queued or retrying call is not running.
 	WaitsFor protocol.Reason `json:"waits_for,omitempty"`
 	// Serial is the call's key under its tool's serial setting.
 	Serial string `json:"serial,omitempty"`
+	// Progress is the last stored report of its tool.
+	Progress *protocol.Progress `json:"progress,omitempty"`
 }
 
 // History yields the calls that match f and were stored when it began, each once, in bounded memory.
@@ -75,6 +78,9 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 	}
 	events, err := p.stored().Events.Log(ctx, e.Call)
 	life.Events = append([]protocol.Event{}, events...)
+	for _, event := range events {
+		life.Progress = cmp.Or(event.Progress, life.Progress)
+	}
 	return life, err
 }
 

@@ -46,7 +46,7 @@ type Event struct {
 	Repeatable bool   `json:"repeatable,omitempty"`
 
 	// Checkpoint is the tool's own state, for the next try, and Progress its last stored report.
-	// Each later event repeats them, but for finished.
+	// Each later event that a worker writes repeats them, though finished has no Checkpoint.
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
 	Progress   *Progress       `json:"progress,omitempty"`
 

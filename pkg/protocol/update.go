@@ -20,7 +20,7 @@ type Update struct {
 	Result  *Result `json:"result,omitempty"`
 }
 
-// Progress is a running tool's word on how far it has got. It is passed on live, and never stored.
+// Progress is a running tool's word on how far it has got. It is passed on live, and the last is stored.
 type Progress struct {
 	Key     Key    `json:"key"`
 	Message string `json:"message,omitempty"`

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -11,6 +12,8 @@ type Call struct {
 	protocol.Call
 	// Attempt counts the tries, from 1.
 	Attempt int
+	// Checkpoint is the last that an earlier try stored, or nil.
+	Checkpoint json.RawMessage
 }
 
 type (

@@ -3,6 +3,7 @@ package worker
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -34,6 +35,11 @@ type callLog struct {
 	// inherited is the last event of a try from an earlier delivery, or nil. began is when the first try began.
 	inherited *store.Event
 	began     time.Time
+
+	// checkpoint and progress are the newest of any try. Each event repeats them, so that a takeover reads only the last.
+	checkpoint json.RawMessage
+	progress   *protocol.Progress
+	pause      pause
 }
 
 func (l *callLog) state() lifecycle.Call { return l.call.After(l.last) }
@@ -46,10 +52,15 @@ func (l *callLog) next(asker *lifecycle.Worker) lifecycle.Step {
 func (l *callLog) read() (err error) {
 	events := l.worker.store.Events
 	l.last, err = events.Current(l.worker.life, l.call)
-	if err == nil && l.last.Try > 0 && !l.last.Finished() {
-		l.inherited = l.last
-		l.began, err = events.Began(l.worker.life, l.call, l.last)
+	if err != nil || l.last.Try == 0 || l.last.Finished() {
+		return err
 	}
+	whole := *l.last
+	if err := events.Load(l.worker.life, &whole); err != nil && !errors.Is(err, store.ErrDamaged) {
+		return err
+	}
+	l.inherited, l.checkpoint, l.progress = l.last, whole.Checkpoint, whole.Progress
+	l.began, err = events.Began(l.worker.life, l.call, l.last)
 	return err
 }
 
@@ -61,6 +72,10 @@ func (l *callLog) write(event protocol.Event) error {
 	w := l.worker
 	event.Worker = w.identity.ID
 	event.Drained += l.last.Drained
+	event.Progress = l.progress
+	if event.Type != protocol.EventFinished {
+		event.Checkpoint = l.checkpoint
+	}
 	told := func(bool) {}
 	if l.tellLoss != nil && event.Result != nil && event.Result.Error != nil && event.Result.Error.Kind == protocol.KindSessionLost {
 		told = l.tellLoss()

@@ -147,6 +147,7 @@ func TestACallbackTokenIsStoredNowhere(t *testing.T) {
 	job := pooltest.NewParker("job", func(ctx context.Context) error {
 		token := tools.CallbackToken(ctx)
 		tools.Report(ctx, protocol.Progress{Message: token})
+		_ = tools.Checkpoint(ctx, token)
 		switch call := tools.CallFrom(ctx); {
 		case call.Key == "r.0.1":
 			panic(token)

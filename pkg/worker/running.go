@@ -52,4 +52,12 @@ func (r *running) stop(id string) {
 	}
 }
 
+func (r *running) pauseCheckpoints(id string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if x := r.calls[id]; x != nil {
+		x.gate.log.pause.extend()
+	}
+}
+
 func (r *running) wait() { r.group.Wait() }

@@ -1,12 +1,12 @@
 package worker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
-	"sync/atomic"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
@@ -16,16 +16,12 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
-const (
-	// stopGrace is how long an interrupted tool has to clean up, and to say that it had no effect.
-	stopGrace = 100 * time.Millisecond
-	// progressEvery is the least time between two of a try's reports. Others are dropped.
-	progressEvery = 50 * time.Millisecond
-)
+// stopGrace is how long an interrupted tool has to clean up, and to say that it had no effect.
+const stopGrace = 100 * time.Millisecond
 
 // try runs the tool once, and returns on time whether or not the tool does. The time that its
 // output waits for room does not count.
-func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
+func (g *gate) try(ctx context.Context, call *protocol.Call) (ended *outcome) {
 	g.filing.Wait()
 	if cause := g.interrupted(ctx); cause != nil { // while the claim was being stored
 		cause.NoEffect = true
@@ -34,7 +30,10 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) *outcome {
 	ctx, cancel := context.WithTimeoutCause(ctx, g.spec.Timeout, g.timedOut)
 	defer cancel()
 	ctx = room.With(ctx, g.claim)
-	ctx = tools.WithProgress(tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try}), g.reporter())
+	ctx = tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try, Checkpoint: bytes.Clone(g.log.checkpoint)})
+	recorder := newRecorder(g.log)
+	defer func() { recorder.close(ended.err != nil) }()
+	ctx = tools.WithCheckpoints(tools.WithProgress(ctx, recorder.report), recorder.keep)
 
 	answered, abandoned := make(chan *outcome), make(chan struct{})
 	done := func(o *outcome) {
@@ -138,16 +137,5 @@ func (g *gate) noteLate(late *outcome) {
 	}
 	if err := g.worker.store.Events.Note(g.worker.life, g.log.call, protocol.Event{Worker: g.worker.identity.ID, Result: &result}); err != nil {
 		g.worker.log.Warn().Err(err).Str("key", string(g.log.call.Key)).Msg("cannot store a late answer")
-	}
-}
-
-func (g *gate) reporter() func(protocol.Progress) {
-	var next atomic.Int64
-	return func(progress protocol.Progress) {
-		if now := time.Since(g.log.arrived); int64(now) >= next.Load() {
-			next.Store(int64(now + progressEvery))
-			progress.Key, progress.Message = g.log.call.Key, clip(progress.Message)
-			g.worker.store.Live.Report(g.log.call, progress)
-		}
 	}
 }

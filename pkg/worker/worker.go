@@ -109,7 +109,7 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 	watching.Go(func() { w.store.WatchSpace(life, w.log) })
 	w.room = room.New(life, cmp.Or(w.config.MaxHeldBytes, defaultMaxHeld))
 
-	stopWatching, err := w.store.Live.WatchStops(w.identity.ID, w.running.stop)
+	stopWatching, err := w.store.Live.WatchStops(w.identity.ID, w.running.stop, w.running.pauseCheckpoints)
 	if err != nil {
 		return err
 	}

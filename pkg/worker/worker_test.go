@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/testing/testproc"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -25,6 +26,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	testproc.Role("long job", serveLongJob)
 	// These tests mostly wait for leases, so more of them may run at once than there are cores.
 	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)

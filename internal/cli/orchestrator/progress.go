@@ -51,7 +51,7 @@ func (p *progress) update(u protocol.Update) {
 		delete(p.pending, u.Key)
 	case f == nil:
 		p.pending[u.Key] = &pendingCall{Update: u, since: time.Now()}
-	case u.Progress != nil:
+	case u.Progress != nil && u.Try == 0: // a report, and no event
 		f.Progress = u.Progress
 	default:
 		f.Update = u

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
@@ -12,6 +13,9 @@ import (
 )
 
 const stampLayout = "2006-01-02 15:04:05.000 MST"
+
+// checkpointWidth is how much of a checkpoint is shown. The JSON has all of it.
+const checkpointWidth = 200
 
 // shownLife is a call's life, and what its run's model was shown of its result.
 type shownLife struct {
@@ -45,6 +49,7 @@ func (c shownLife) text() string {
 	page.field("Tool", c.Name)
 	page.field("Id", c.ToolCallID)
 	page.field("Status", statusText(c.Result))
+	page.field("Progress", progressText(c.Progress))
 	page.field("Waits for", c.WaitsFor.Explain()+workersAdvice(c.WaitsFor))
 	page.field("Priority", string(c.Priority))
 	page.field("Serial key", c.Serial)
@@ -85,6 +90,18 @@ func (c shownLife) text() string {
 	return page.String()
 }
 
+func progressText(p *protocol.Progress) string {
+	switch {
+	case p == nil:
+		return ""
+	case p.Total > 0:
+		return strings.TrimSuffix(fmt.Sprintf("%.10g of %.10g: %s", p.Done, p.Total, p.Message), ": ")
+	case p.Done > 0:
+		return strings.TrimSuffix(fmt.Sprintf("%.10g done: %s", p.Done, p.Message), ": ")
+	}
+	return p.Message
+}
+
 func eventText(e protocol.Event) string {
 	text := string(e.Type)
 	switch e.Type {
@@ -92,6 +109,11 @@ func eventText(e protocol.Event) string {
 		text = fmt.Sprintf("try %d started on %s", e.Try, e.Worker)
 		if e.Version != "" {
 			text += ", tool version " + e.Version
+		}
+	case protocol.EventCheckpoint:
+		text = fmt.Sprintf("try %d last reported %s", e.Try, progressText(e.Progress))
+		if e.Checkpoint != nil {
+			text = fmt.Sprintf("try %d stored the last checkpoint: %s", e.Try, terminal.Line(string(e.Checkpoint), checkpointWidth))
 		}
 	case protocol.EventFailed:
 		text = fmt.Sprintf("try %d failed", e.Try)

@@ -167,7 +167,8 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 	t := s.tickets[key]
 	switch {
 	case t == nil, s.turn.Detach:
-	case news.Progress != nil:
+	case news.IsReport():
+		t.live = true
 		s.tell(t, func(u *protocol.Update) { u.State, u.Progress = protocol.StateRunning, news.Progress })
 	case news.Finished():
 		t.heard.Store(&news.Event)
@@ -183,6 +184,9 @@ func (s *Session) hear(key protocol.Key, news *store.News) {
 func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) protocol.Update {
 	label.Try, label.Worker, label.Error, label.Result = last.Try, last.Worker, last.Error, last.Result
 	label.Drained = last.Drained
+	if last.UnderWay() {
+		label.Progress = last.Progress
+	}
 	if last.Finished() {
 		label.Worker = last.Result.Worker
 	} else {
@@ -192,18 +196,26 @@ func UpdateFor(label protocol.Update, lane lifecycle.Lane, last *store.Event) pr
 }
 
 // tellEvent tells of a try's start or end only once, though it may be both heard and read.
+// Stored progress is for a caller that has heard none live, which is never behind it.
 func (s *Session) tellEvent(t *Ticket, lane lifecycle.Lane, e *store.Event) {
+	var progress *protocol.Progress
+	if e.UnderWay() && e.Progress != nil && !t.live && *e.Progress != t.progress {
+		progress, t.progress = e.Progress, *e.Progress
+	}
 	if e.UnderWay() || e.Type == protocol.EventFailed || e.Type == protocol.EventParked {
 		step := 2 * e.Try
 		if !e.UnderWay() {
 			step++
 		}
-		if step <= t.told {
+		if step < t.told || step == t.told && progress == nil {
 			return
 		}
 		t.told = step
 	}
-	s.tell(t, func(u *protocol.Update) { *u = UpdateFor(*u, lane, e) })
+	s.tell(t, func(u *protocol.Update) {
+		*u = UpdateFor(*u, lane, e)
+		u.Progress = progress
+	})
 }
 
 // tell is called with s.mu held, which keeps updates in order and apart.

@@ -35,9 +35,12 @@ type Ticket struct {
 	last             *store.Event
 	unserved         lifecycle.Unserved
 
-	told  int                         // how far OnUpdate has heard of its tries; guarded by session.mu
-	heard atomic.Pointer[store.Event] // a finished event
-	news  chan struct{}
+	told int // how far OnUpdate has heard of its tries; guarded by session.mu
+	// progress is the last that OnUpdate has heard of, and live says that it came from the worker. session.mu guards them too.
+	progress protocol.Progress
+	live     bool
+	heard    atomic.Pointer[store.Event] // a finished event
+	news     chan struct{}
 }
 
 // Stored waits until the broker has the call, and reports whether it had it already.

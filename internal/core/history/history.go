@@ -73,7 +73,7 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 		return r.Store.Events.Range(ctx, q.Run, q.Span)
 	}
 	return entries(ctx, events, func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
-		if e.Finished() == pending {
+		if e.Finished() == pending || e.Type == protocol.EventCheckpoint && !e.Carried {
 			return nil, nil
 		}
 		c, err := r.Store.Calls.Outline(ctx, e.Key)
@@ -81,12 +81,17 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 			return nil, unlessGone(err)
 		}
 		if pending {
-			if last, err := r.Store.Events.Last(ctx, c); err != nil || last.Seq != e.Seq {
+			if last, err := r.Store.Events.Last(ctx, c); err != nil || !isCurrent(e.Event, last) {
 				return nil, err
 			}
 		}
 		return &Entry{Call: c, Last: e.Event}, nil
 	})
+}
+
+// isCurrent reports whether e is still its call's state. Checkpoints do not change that.
+func isCurrent(e, last *store.Event) bool {
+	return last.Seq == e.Seq || last.Type == protocol.EventCheckpoint && !last.Carried && e.UnderWay() && last.Try == e.Try
 }
 
 // Get returns the call with a key, or store.ErrNotFound.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 )
 
 // ErrFormat is for what a pool's format has no place for.
@@ -37,44 +35,37 @@ func (s Events) Carry(ctx context.Context, c *Call) error {
 		if !errors.Is(err, ErrLost) {
 			return err
 		}
+		s.askForPause(c, last)
 	}
 }
 
-// stored returns the outlines of c's events on a subject, as they were before any was carried.
-func (s Events) stored(ctx context.Context, c *Call, subject string) (log []*Event, _ error) {
-	for e, err := range seqs.Map(s.scan(ctx, events, subject, 0), decodeEvent) {
-		switch {
-		case err != nil:
-			return nil, err
-		case e.Nonce != c.Nonce:
-		case e.Carried:
-			if err := s.unpack(ctx, e); err != nil {
-				return nil, err
+// appendAfter stores e if last is still the log's last event, or has only been carried since.
+func (s Events) appendAfter(ctx context.Context, c *Call, last, e *Event) (seq uint64, err error) {
+	var data []byte
+	for after := last; ; {
+		if prev := prevFor(e.Type, after); data == nil || prev != e.Prev {
+			e.Prev = prev
+			if data, err = s.pack(ctx, "blob."+string(c.Key), e, e.outline); err != nil {
+				return 0, err
 			}
-			log = e.Log
-		default:
-			log = append(log, e)
 		}
-	}
-	return log, nil
-}
-
-// appendAfter stores data, which is e, if last is still the log's last event or has only been carried since.
-func (s Events) appendAfter(ctx context.Context, c *Call, last, e *Event, data []byte) (uint64, error) {
-	for after := last.Seq; ; {
-		seq, err := s.swap(ctx, events, after, s.eventSubject(c.Key), data)
-		if !errors.Is(err, ErrLost) || after == 0 && e.Finished() { // which is never carried
+		seq, err := s.swap(ctx, events, after.Seq, s.eventSubject(c.Key), data)
+		if !errors.Is(err, ErrLost) || after.Seq == 0 && e.Finished() { // which is never carried
 			return seq, err
 		}
 		switch winner, err := s.Last(ctx, c); {
 		case err != nil:
 			return 0, err
 		case winner.Token == e.Token: // its reply was lost
+			e.Carried = winner.Carried
 			return winner.Seq, nil
-		case !winner.Carried || winner.Token != last.Token:
+		case winner.Carried && winner.Token == last.Token:
+			after = winner
+		case e.Worker == "": // it comes from outside, and will be tried again
+			s.askForPause(c, winner)
 			return 0, ErrLost
 		default:
-			after = winner.Seq
+			return 0, ErrLost
 		}
 	}
 }

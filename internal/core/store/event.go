@@ -17,6 +17,9 @@ type Event struct {
 	// Carried marks an event that only repeats the one before. Log then has all so far, that one too.
 	Carried bool     `json:"carried,omitempty"`
 	Log     []*Event `json:"log,omitempty"`
+	// Prev is set from a log's first checkpoint on. It is the sequence of the event before, or in a row of
+	// checkpoints that of the event before the row, so that a reader can pass over them.
+	Prev uint64 `json:"prev,omitempty"`
 
 	Seq uint64 `json:"-"`
 }
@@ -29,7 +32,7 @@ func (e *Event) State(c *Call) protocol.State { return c.After(e).State() }
 
 func (e *Event) outline() record {
 	short := *e
-	short.Args, short.Log = nil, nil
+	short.Args, short.Checkpoint, short.Log = nil, nil, nil
 	if e.Result != nil {
 		result := *e.Result
 		result.Content, result.Value, result.Parts, result.Artifact = opening(result.Content), nil, nil, nil
@@ -53,14 +56,11 @@ func (s Events) Append(ctx context.Context, c *Call, last *Event, next protocol.
 	e := &Event{header: header{Version: max(c.Version, s.Known().Format)}, Event: next}
 	e.Nonce, e.Token = c.Nonce, cmp.Or(e.Token, protocol.NewID())
 	e.Callbacks = slices.Concat(last.Callbacks, next.Callbacks) // so that the last event alone can check a token
-	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)
+	seq, err := s.appendAfter(ctx, c, last, e)
 	if err != nil {
 		return nil, err
 	}
-	if e.Seq, err = s.appendAfter(ctx, c, last, e, data); err != nil {
-		return nil, err
-	}
-	e.Time = s.Now()
+	e.Seq, e.Time = seq, s.Now()
 	return e, nil
 }
 
@@ -109,7 +109,7 @@ func Unstored(c *Call, cause error) *Event {
 	return &Event{Event: protocol.Event{Type: protocol.EventFinished, Nonce: c.Nonce, Result: new(protocol.Failure(c.Call, cause, 0))}}
 }
 
-// Load reads the result or arguments of an event that is only an outline.
+// Load reads the result, arguments or checkpoint of an event that is only an outline.
 func (s Events) Load(ctx context.Context, e *Event) error {
 	if err := s.unpack(ctx, e); err != nil || len(e.Log) == 0 {
 		return err

@@ -11,7 +11,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// Log returns a call's whole log, and then its notes.
+// Log returns a call's log, with only the last of its checkpoints, and then its notes.
 func (s Events) Log(ctx context.Context, c *Call) ([]protocol.Event, error) {
 	var life []protocol.Event
 	for _, subject := range []string{s.eventSubject(c.Key), s.prefix + "note." + string(c.Key)} {
@@ -22,6 +22,9 @@ func (s Events) Log(ctx context.Context, c *Call) ([]protocol.Event, error) {
 		for _, e := range log {
 			if err := s.Load(ctx, e); err != nil {
 				return nil, err
+			}
+			if e.Type != protocol.EventCheckpoint {
+				e.Checkpoint = nil
 			}
 			life = append(life, e.Event)
 		}

@@ -24,7 +24,7 @@ type Watch struct {
 	Key  protocol.Key
 	Run  string
 	Turn int
-	// OnlyResults spares the decoding of started events.
+	// OnlyResults spares the decoding of started and checkpoint events.
 	OnlyResults bool
 	// Want, if set, spares the decoding of other calls' news. It must not block.
 	Want func(protocol.Key) bool
@@ -44,7 +44,7 @@ func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err e
 		if !strings.Contains(string(key), ".") || w.Want != nil && !w.Want(key) { // the first is about no call
 			return
 		}
-		if w.OnlyResults && bytes.Contains(msg.Data[:min(len(msg.Data), 32)], []byte(`"type":"started"`)) {
+		if w.OnlyResults && isUnderWay(msg.Data) {
 			return
 		}
 		if news := new(News); decode(msg.Data, news) == nil && !news.Carried {
@@ -52,6 +52,14 @@ func (s Live) Watch(w Watch, hear func(protocol.Key, *News)) (stop func(), err e
 		}
 	})
 }
+
+func isUnderWay(event []byte) bool {
+	head := event[:min(len(event), 32)]
+	return bytes.Contains(head, []byte(`"type":"started"`)) || bytes.Contains(head, []byte(`"type":"checkpoint"`))
+}
+
+// IsReport reports whether this is a report of progress. An event may hold progress too.
+func (n *News) IsReport() bool { return n.Type == "" && n.Progress != nil }
 
 // Report tells a call's waiters of its progress.
 func (s Live) Report(c *Call, progress protocol.Progress) {
@@ -66,9 +74,26 @@ func (s *link) tell(key protocol.Key, news *News) {
 	}
 }
 
-// WatchStops calls hear with the idempotency key of each call that is ended while this worker has it.
-func (s Live) WatchStops(worker string, hear func(idempotencyKey string)) (stop func(), err error) {
-	return s.listen(s.prefix+"stop."+worker, func(msg *nats.Msg) { hear(string(msg.Data)) })
+// pausePrefix starts a message to a worker that asks it to hold back a call's checkpoints.
+const pausePrefix = "pause "
+
+// askForPause follows a write that lost to rival. If that is a checkpoint, the next would beat a slow writer again.
+func (s *link) askForPause(c *Call, rival *Event) {
+	if rival.Type == protocol.EventCheckpoint {
+		_ = s.conn.Publish(s.prefix+"stop."+rival.Worker, []byte(pausePrefix+c.IdempotencyKey()))
+	}
+}
+
+// WatchStops calls ended with the idempotency key of each call that is ended while this worker has it,
+// and pause with that of a call whose checkpoints keep another writer out of its log.
+func (s Live) WatchStops(worker string, ended, pause func(idempotencyKey string)) (stop func(), err error) {
+	return s.listen(s.prefix+"stop."+worker, func(msg *nats.Msg) {
+		if key, asked := strings.CutPrefix(string(msg.Data), pausePrefix); asked {
+			pause(key)
+		} else {
+			ended(key)
+		}
+	})
 }
 
 func (s *link) listen(subject string, hear nats.MsgHandler) (stop func(), err error) {

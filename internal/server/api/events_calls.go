@@ -24,6 +24,8 @@ type turnWatcher struct {
 	since time.Time
 	// told has the last event of each call that has been told of.
 	told map[protocol.Key]*store.Event
+	// live has the calls whose progress has been heard from their worker. What is stored lags behind that.
+	live map[protocol.Key]bool
 }
 
 type callNews struct {
@@ -35,8 +37,14 @@ type callNews struct {
 func (t *turnWatcher) poll(ctx context.Context) (err error) {
 	if len(t.calls) > 0 && t.news == nil {
 		t.news, t.since, t.told = make(chan callNews, 1024), time.Now(), map[protocol.Key]*store.Event{}
+		t.live = map[protocol.Key]bool{}
 		t.stop, err = t.store.Live.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
-			offer(t.news, callNews{key, news.Progress})
+			switch {
+			case news.IsReport():
+				offer(t.news, callNews{key, news.Progress})
+			case news.Type != protocol.EventCheckpoint: // a poll finds those often enough
+				offer(t.news, callNews{key: key})
+			}
 		})
 	}
 	for i := 0; i < len(t.calls) && err == nil; i++ {
@@ -68,6 +76,12 @@ func (t *turnWatcher) pollCall(ctx context.Context, key protocol.Key) error {
 	}
 	call, last := entry.Call, entry.Last
 	update := dispatch.UpdateFor(protocol.Update{Key: key, ToolCallID: call.ID, Name: call.Name}, call.Lane, last)
+	if t.live[key] {
+		if last.Type == protocol.EventCheckpoint && told != nil && told.UnderWay() && told.Try == last.Try {
+			return nil
+		}
+		update.Progress = nil
+	}
 	if last.Finished() {
 		result, err := dispatch.Of(t.pool).Result(ctx, call, last)
 		if err != nil {
@@ -75,7 +89,7 @@ func (t *turnWatcher) pollCall(ctx context.Context, key protocol.Key) error {
 		}
 		update.Result = &result
 	}
-	t.told[key] = &store.Event{Event: protocol.Event{Type: last.Type}, Seq: last.Seq}
+	t.told[key] = &store.Event{Event: protocol.Event{Type: last.Type, Try: last.Try}, Seq: last.Seq}
 	t.tell(update)
 	return nil
 }
@@ -87,6 +101,7 @@ func (t *turnWatcher) relay(ctx context.Context, news callNews) error {
 	_, index := news.key.Position()
 	if told := t.told[news.key]; index < len(t.calls) && (told == nil || !told.Finished()) {
 		call := t.calls[index]
+		t.live[news.key] = true
 		t.tell(protocol.Update{Key: news.key, ToolCallID: call.ID, Name: call.Name, State: protocol.StateRunning, Progress: news.progress})
 	}
 	return nil

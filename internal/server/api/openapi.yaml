@@ -399,6 +399,7 @@ components:
     Status: {enum: [ok, error, pending]}
     State: {enum: [queued, running, retrying, held, parked]}
     Priority: {enum: [high, normal, low], description: Which of the calls that wait for a tool go first. An answer leaves out normal.}
+    Progress: {type: object, description: A tool's last report., properties: {message: {type: string}, done: {type: number}, total: {type: number}}}
     Reason:
       description: Why a call waits. More workers help only with the first three.
       enum: [slots, share, no_worker, serial, scope_concurrency, fleet_concurrency, scope_rate, rate, cool_off, retry, paused, no_scheduler, max_sessions]
@@ -547,19 +548,23 @@ components:
         due: {$ref: "#/components/schemas/Time"}
         waits_for: {$ref: "#/components/schemas/Reason"}
         serial: {type: string, description: Its key under its tool's serial setting.}
+        progress: {$ref: "#/components/schemas/Progress"}
         events:
+          description: Of its checkpoints, only the last is listed.
           type: array
           items:
             type: object
             required: [type]
             properties:
-              type: {enum: [approved, started, parked, failed, finished, late]}
+              type: {enum: [approved, started, checkpoint, parked, failed, finished, late]}
               time: {$ref: "#/components/schemas/Time"}
               try: {type: integer}
               drained: {type: integer, description: How many of the tries a stopping worker cut short. They use up no attempt.}
               worker: {type: string}
               error: {$ref: "#/components/schemas/CallError"}
               handover: {type: string, description: The start of what a parked try answered.}
+              checkpoint: {description: "The tool's own state, for the next try."}
+              progress: {$ref: "#/components/schemas/Progress"}
               by: {type: string}
               args: {}
               result: {$ref: "#/components/schemas/Result"}
@@ -626,5 +631,5 @@ components:
             drained: {type: integer, description: "The tries so far that a stopping worker cut short, which use up no attempts."}
             worker: {type: string}
             error: {$ref: "#/components/schemas/CallError"}
-            progress: {type: object, properties: {message: {type: string}, done: {type: number}, total: {type: number}}}
+            progress: {$ref: "#/components/schemas/Progress"}
             result: {$ref: "#/components/schemas/Result"}

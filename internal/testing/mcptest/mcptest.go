@@ -82,6 +82,14 @@ func NewServer(die func()) *mcp.Server {
 		die()
 		return text("lost")
 	})
+	add("resume", func(ctx context.Context, r *mcp.CallToolRequest) *mcp.CallToolResult {
+		for i, state := range []any{r.Params.Meta["toolpool/checkpoint"], json.RawMessage("9007199254740993")} {
+			_ = r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
+				ProgressToken: r.Params.GetProgressToken(), Progress: float64(i), Meta: mcp.Meta{"toolpool/checkpoint": state},
+			})
+		}
+		return text("resumed")
+	})
 	released := make(chan struct{})
 	add("wait", func(ctx context.Context, r *mcp.CallToolRequest) *mcp.CallToolResult { // until "release" is called
 		_ = r.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{

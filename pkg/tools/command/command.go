@@ -98,7 +98,9 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	stderr := new(tail)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 
+	stopFollowing := followReports(ctx, cmd)
 	err = subprocess.Run(cmd)
+	stopFollowing()
 	switch {
 	case cmd.Process == nil:
 		return protocol.Result{}, notRun(startFailure(cmd, err))
@@ -136,6 +138,9 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 	cmd.Env = slices.Concat(subprocess.Environment(), env, callVariables(try.Call, try.Attempt))
 	if token != "" {
 		cmd.Env = append(cmd.Env, "TOOLPOOL_CALLBACK="+token)
+	}
+	if try.Checkpoint != nil {
+		cmd.Env = append(cmd.Env, "TOOLPOOL_CHECKPOINT="+string(try.Checkpoint))
 	}
 	for name, value := range tracing.Context(ctx) {
 		cmd.Env = append(cmd.Env, strings.ToUpper(name)+"="+value)

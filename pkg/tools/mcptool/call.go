@@ -65,16 +65,8 @@ func callMeta(call tools.Call) mcp.Meta {
 	if len(call.Meta) > 0 {
 		meta["toolpool/meta"] = call.Meta
 	}
+	if call.Checkpoint != nil {
+		meta[checkpointField] = call.Checkpoint
+	}
 	return meta
-}
-
-func (m *mount) reportProgress(_ context.Context, notification *mcp.ProgressNotificationClientRequest) {
-	p := notification.Params
-	if p == nil {
-		return
-	}
-	token, _ := p.ProgressToken.(string)
-	if ctx, running := m.reporters.Load(token); running {
-		tools.Report(ctx.(context.Context), protocol.Progress{Message: m.hide(p.Message), Done: p.Progress, Total: p.Total})
-	}
 }

@@ -42,10 +42,11 @@ func (x *exchange) observe(data []byte) bool {
 // eventTap shows an exchange each server-sent event, and then lets the SDK read it.
 type eventTap struct {
 	io.Closer
-	ctx      context.Context
-	body     *bufio.Reader
-	exchange *exchange
-	limit    int
+	ctx          context.Context
+	body         *bufio.Reader
+	exchange     *exchange
+	limit        int
+	takeProgress func(message []byte) (token string)
 	// unread is what the SDK has yet to read of the last event, and err what follows that.
 	unread []byte
 	err    error
@@ -119,6 +120,11 @@ func dataOf(event []byte) (data []byte) {
 
 // show passes over a response with another request's number, which the SDK delivers.
 func (t *eventTap) show(data []byte) {
+	if token := t.takeProgress(data); token != "" {
+		// The SDK needs the event's id, to resume the stream. Without the token, it is not reported again.
+		t.unread = bytes.ReplaceAll(t.unread, []byte(token), nil)
+		return
+	}
 	switch x := t.exchange; {
 	case len(data) == 0:
 	case x.observe(data):

@@ -89,6 +89,7 @@ func (r *remote) inspect(x *exchange, response *http.Response) error {
 	case status/100 == 2 && httpcall.MediaType(response, nil) == "text/event-stream":
 		response.Body = &eventTap{
 			Closer: response.Body, ctx: response.Request.Context(), body: bufio.NewReader(response.Body), exchange: x, limit: r.mount.MaxMessageBytes,
+			takeProgress: r.mount.takeProgress,
 		}
 		return nil
 	}

@@ -31,6 +31,7 @@ type process struct {
 	limit              int
 	log                *lineLog
 	pending            pending
+	takeProgress       func(message []byte) (token string)
 	// responded is set by the first response. It belongs to Read.
 	responded bool
 	stop      func()
@@ -47,6 +48,7 @@ func (m *mount) launch() (*process, error) {
 	p := &process{
 		stdin: stdin, serverStdin: serverStdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
 		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide}, pending: pending{requests: map[jsonrpc.ID]*request{}},
+		takeProgress: m.takeProgress,
 	}
 
 	ctx, kill := context.WithCancel(context.Background())
@@ -144,6 +146,9 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			if x := p.pending.answer(idAtEdge(line)); x != nil {
 				x.abort(httpcall.TooLarge(p.limit))
 			}
+			continue
+		}
+		if p.takeProgress(line) != "" {
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)

@@ -12,6 +12,8 @@ export const load = (route, signal) => get(path('calls', route.id), {}, signal);
 
 const on = (worker) => worker && `on ${worker}`;
 const why = (error) => error && `${words(error.kind)}: ${error.message}`;
+const count = ({ done = 0, total }) => (total ? `${number(done)} of ${number(total)}` : done && `${number(done)} done`);
+const progress = (report) => report && [count(report), report.message].filter(Boolean).join(': ');
 
 // A call that someone ends was rejected if it made no try, and else answered.
 function ending(event, call) {
@@ -24,6 +26,7 @@ const tellers = {
   submitted: () => ['calm', 'Submitted'],
   approved: (event, call) => ['good', ...decision(event, call)],
   started: (event) => ['busy', `Try ${event.try} started`, on(event.worker)],
+  checkpoint: (event) => ['busy', `Last ${'checkpoint' in event ? 'checkpoint' : 'report'}, in try ${event.try}`, progress(event.progress)],
   parked: (event) => ['warn', `Try ${event.try} handed the work over`, event.handover],
   failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
   finished: (event, call) => [tone(outcome(call)), ending(event, call), why(call.error) ?? outcome(call)],
@@ -58,6 +61,7 @@ function result(call) {
 export function view(call) {
   const done = call.status !== 'pending';
   const [start, end] = [Date.parse(call.submitted), done ? Date.parse(call.finished) : now()];
+  const saved = call.events.find((event) => 'checkpoint' in event);
   return [
     header([call.name, badge(outcome(call))], ['Call ', h('span.mono', call.key), ' of run ', runLink(runOf(call.key))], callButtons(call)),
     h('div.tiles',
@@ -66,7 +70,9 @@ export function view(call) {
     h('div.columns',
       h('div.page',
         card('Arguments', argsBlock(call.args), call.edited && badge('edited')),
-        'asked' in call && card('Arguments as asked', argsBlock(call.asked)), result(call)),
+        'asked' in call && card('Arguments as asked', argsBlock(call.asked)),
+        call.progress && card('Progress', h('p', progress(call.progress))), result(call),
+        saved && card('Last checkpoint', jsonBlock(saved.checkpoint))),
       h('div.page',
         card('Life', [h('div.whole', track(spans(call, call), start, end), legend()), story(call)]),
         card('Details', facts([

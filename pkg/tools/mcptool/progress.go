@@ -1,0 +1,44 @@
+package mcptool
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/report"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
+)
+
+// checkpointField holds a checkpoint, in the _meta of a call or of a progress notification.
+const checkpointField = "toolpool/checkpoint"
+
+// takeProgress passes on a message if it is a running call's progress notification, and then returns its token.
+// The transports ask it before the SDK, which would round a checkpoint's numbers, and could let the call's answer overtake it.
+func (m *mount) takeProgress(message []byte) (token string) {
+	if len(message) > 4*tools.MaxCheckpointBytes || gjson.GetBytes(message, "method").Str != "notifications/progress" || !gjson.ValidBytes(message) {
+		return ""
+	}
+	return m.passOnProgress(gjson.GetBytes(message, "params"))
+}
+
+// reportProgress gets the notifications that takeProgress has not taken, such as those outside their call's HTTP response.
+func (m *mount) reportProgress(_ context.Context, notification *mcp.ProgressNotificationClientRequest) {
+	if params, err := json.Marshal(notification.Params); err == nil {
+		m.passOnProgress(gjson.ParseBytes(params))
+	}
+}
+
+func (m *mount) passOnProgress(params gjson.Result) (token string) {
+	token = params.Get("progressToken").Str
+	running, ok := m.reporters.Load(token)
+	if !ok {
+		return ""
+	}
+	ctx := running.(context.Context)
+	tools.Report(ctx, protocol.Progress{Message: m.hide(params.Get("message").Str), Done: params.Get("progress").Num, Total: params.Get("total").Num})
+	report.Checkpoint(ctx, json.RawMessage(params.Get("_meta."+checkpointField).Raw))
+	return token
+}
