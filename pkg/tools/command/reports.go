@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/toolkit/report"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -102,5 +101,9 @@ func passOn(ctx context.Context, line []byte) {
 	if said.Progress != (protocol.Progress{}) {
 		tools.Report(ctx, said.Progress)
 	}
-	report.Checkpoint(ctx, said.Checkpoint)
+	if said.Checkpoint != nil && string(said.Checkpoint) != "null" {
+		ctx, cancel := context.WithCancel(ctx)
+		cancel()                                   // so as not to wait until it is stored
+		_ = tools.Checkpoint(ctx, said.Checkpoint) // the worker logs a refusal
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"github.com/toolpool-dev/toolpool/internal/toolkit/report"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -39,6 +38,10 @@ func (m *mount) passOnProgress(params gjson.Result) (token string) {
 	}
 	ctx := running.(context.Context)
 	tools.Report(ctx, protocol.Progress{Message: m.hide(params.Get("message").Str), Done: params.Get("progress").Num, Total: params.Get("total").Num})
-	report.Checkpoint(ctx, json.RawMessage(params.Get("_meta."+checkpointField).Raw))
+	if state := params.Get("_meta." + checkpointField); state.Type != gjson.Null {
+		ctx, cancel := context.WithCancel(ctx)
+		cancel()                                              // waiting until it is stored would hold up the server's other calls
+		_ = tools.Checkpoint(ctx, json.RawMessage(state.Raw)) // the worker logs a refusal
+	}
 	return token
 }
