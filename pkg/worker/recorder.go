@@ -205,8 +205,9 @@ func (r *recorder) next() (event protocol.Event, written chan struct{}, due bool
 
 // event repeats what started said, as the last event is the call's state.
 func (r *recorder) event() protocol.Event {
+	last := r.last.Event
 	return protocol.Event{
-		Type: protocol.EventCheckpoint, Try: r.last.Try, Drained: r.last.Drained, Worker: r.last.Worker, Effect: r.last.Effect, Version: r.last.Version,
+		Type: protocol.EventCheckpoint, Try: last.Try, Drained: last.Drained, Worker: last.Worker, Effect: last.Effect, Version: last.Version,
 		Checkpoint: r.checkpoint, Progress: r.progress,
 	}
 }

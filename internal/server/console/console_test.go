@@ -78,6 +78,7 @@ func TestInABrowser(t *testing.T) {
 		"signing out says how to get in":         signOut,
 		"a worker says why it takes no calls":    showWhyAWorkerRests,
 		"a backlog says what it waits for":       nameWhatABacklogWaitsFor,
+		"a call shows its progress":              showProgress,
 		"a tool says how a deploy left it":       showToolsInADeploy,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -63,6 +63,10 @@ func lookup() *tools.Tool {
 func flaky() *tools.Tool {
 	return newTool("flaky", func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 		if tools.CallFrom(ctx).Attempt == 1 {
+			tools.Report(ctx, protocol.Progress{Message: "reading", Done: 1, Total: 2})
+			if err := tools.Checkpoint(ctx, map[string]int{"page": 1}); err != nil {
+				return protocol.Result{}, err
+			}
 			return protocol.Result{}, &protocol.Error{Kind: protocol.KindRateLimited, Message: "busy", Detail: "429", NoEffect: true, RetryAfter: time.Millisecond}
 		}
 		return echoArgs(ctx, args)
