@@ -45,11 +45,17 @@ func readStreams(t *testing.T, js jetstream.JetStream, workers []string) (all []
 			s.consumers = append(s.consumers, consumer.Config)
 		}
 		must(t, consumers.Err())
-		for seq := info.State.FirstSeq; seq <= info.State.LastSeq; seq++ {
-			if msg, err := stored.GetMsg(t.Context(), seq); !errors.Is(err, jetstream.ErrMsgNotFound) {
-				must(t, err)
-				s.messages = append(s.messages, message{anonymous(msg.Subject), anonymous(string(msg.Data))})
+		for seq := uint64(1); ; { // to the very end, as a heartbeat may replace the last meanwhile
+			msg, err := stored.GetMsg(t.Context(), seq, jetstream.WithGetMsgSubject(">"))
+			if errors.Is(err, jetstream.ErrMsgNotFound) {
+				break
 			}
+			must(t, err)
+			read := message{anonymous(msg.Subject), anonymous(string(msg.Data))}
+			if s.config.MaxMsgsPerSubject == 1 {
+				s.messages = slices.DeleteFunc(s.messages, func(m message) bool { return m.subject == read.subject })
+			}
+			s.messages, seq = append(s.messages, read), msg.Sequence+1
 		}
 		all = append(all, s)
 	}
@@ -64,7 +70,7 @@ var varying = []struct {
 }{
 	{regexp.MustCompile(`x{100,}`), "xxx..."},
 	{regexp.MustCompile(`"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)"`), `"TIME"`},
-	{regexp.MustCompile(`"(\w+_ms|pid)":[\d.]+`), `"$1":0`},
+	{regexp.MustCompile(`"(\w+_ms|pid|busy)":[\d.]+`), `"$1":0`},
 	{regexp.MustCompile(`"quick":true,|"crowded":\[[^\]]*\],`), ""},
 	{regexp.MustCompile(`"host":"[^"]*"`), `"host":"HOST"`},
 	{regexp.MustCompile(`\b[a-z2-7]{14}\b`), "ID"},
