@@ -179,6 +179,27 @@ func TestALongLogIsNeitherReadNorCarriedWhole(t *testing.T) {
 	}
 }
 
+func TestAJobsCheckpointsAreTrimmedWhileItRuns(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	var reached atomic.Int64
+	job := endlessJob(&reached, tools.Idempotent())
+	first := f.Start(worker.Config{Tools: []*tools.Tool{job}, DrainTimeout: time.Millisecond})
+	results := f.Background(asJob, pooltest.ToolCall("job", `{}`))
+	awaitStoredEvents(t, f, 2)
+	f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: pooltest.Lease}))
+	pooltest.Eventually(t, "its first events are trimmed", func() bool { return must(f.Store().Retention.Extent(f.Ctx)).FirstEvent > 15 })
+	f.Must(f.Configure(f.Ctx, protocol.Settings{Retention: time.Hour}))
+	if got := eventTypes(f.Events(jobKey)); got != "started checkpoint" {
+		t.Errorf("got %s", got)
+	}
+	f.Must(first.Stop())
+	f.Serve(job)
+	if got := results()[0].Content; got != fmt.Sprint(reached.Load()) {
+		t.Errorf("the next try got %s, want %d", got, reached.Load())
+	}
+}
+
 func TestWhoeverLooksLaterSeesTheLastProgress(t *testing.T) {
 	t.Parallel()
 	f, seen := pooltest.NewFleet(t), make(chan struct{}, 1)
