@@ -34,9 +34,13 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $value | humanizePercentage }} of the calls to {{ $labels.tool }} fail."}
       - alert: OutcomeUnknown
-        expr: sum by (pool, tool) (increase(toolpool_calls_total{outcome="outcome_unknown"}[15m])) > 0
+        expr: max by (pool, tool) (toolpool_calls_unresolved) > 0
         labels: {severity: warning}
-        annotations: {summary: "A call to {{ $labels.tool }} may or may not have taken effect."}
+        annotations: {summary: "{{ $value }} calls to {{ $labels.tool }} may or may not have taken effect, and are unresolved."}
+      - alert: ApprovalIsOld
+        expr: max by (pool, tool) (toolpool_held_oldest_seconds) > 3600
+        labels: {severity: warning}
+        annotations: {summary: "A call to {{ $labels.tool }} has awaited approval for over an hour."}
       - alert: SlotsAreStuck
         expr: toolpool_slots_stuck > 0
         for: 10m

@@ -27,6 +27,9 @@ type Record struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	// Priority is empty for normal.
 	Priority protocol.Priority `json:"priority,omitempty"`
+	// Happened says whether a call that ended as outcome_unknown took effect. It is nil until the call is
+	// resolved, or a late answer is a success.
+	Happened *bool `json:"happened,omitempty"`
 }
 
 // Life is all that a pool knows of one call.
@@ -36,7 +39,7 @@ type Life struct {
 	Asked json.RawMessage `json:"asked,omitempty"`
 	// Due is when a pending call's deadline, or its wait for approval, ends.
 	Due time.Time `json:"due,omitzero"`
-	// Events is the call's log, with only the last of its checkpoints, and then any answers that came too late.
+	// Events is the call's log, with only the last of its checkpoints, and then any answers that came too late, and its resolutions.
 	Events []protocol.Event `json:"events"`
 	// WaitsFor is why a queued or retrying call is not running.
 	WaitsFor protocol.Reason `json:"waits_for,omitempty"`
@@ -94,7 +97,7 @@ func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 	result, err := p.dispatcher().Result(ctx, c, e.Last)
 	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority}
 	if e.Last.Finished() {
-		record.Finished = e.Last.Time.UTC()
+		record.Finished, record.Happened = e.Last.Time.UTC(), e.Happened
 	}
 	return record, err
 }

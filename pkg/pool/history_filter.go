@@ -30,6 +30,8 @@ type Filter struct {
 	// Before keeps the calls that are older than this one. With NewestFirst, the last key of a
 	// page gives the next page.
 	Before protocol.Key
+	// Unresolved keeps the calls that ended as outcome_unknown, of which nobody knows yet whether they happened.
+	Unresolved bool
 
 	noReplays bool
 }
@@ -70,6 +72,8 @@ func (f Filter) contradiction() error {
 	switch {
 	case f.Limit < 0:
 		return errors.New("a limit cannot be negative")
+	case f.Unresolved && (f.status() != protocol.StatusError || cmp.Or(f.Kind, protocol.KindOutcomeUnknown) != protocol.KindOutcomeUnknown):
+		return errors.New("only an error of kind outcome_unknown can be unresolved")
 	case f.State != "" && f.status() != protocol.StatusPending:
 		return fmt.Errorf("only a pending call has a state, so none has both status %s and state %s", f.status(), f.State)
 	case f.Kind != "" && f.status() != protocol.StatusError:
@@ -84,7 +88,7 @@ func (f Filter) status() protocol.Status {
 	switch {
 	case f.Status != "":
 		return f.Status
-	case f.Kind != "":
+	case f.Kind != "", f.Unresolved:
 		return protocol.StatusError
 	case f.State != "":
 		return protocol.StatusPending
@@ -103,7 +107,7 @@ func (f Filter) wants(c *store.Call) bool {
 func (f Filter) keeps(e *history.Entry) bool {
 	status, kind := outcome(e.Last)
 	return (f.status() == "" || f.status() == status) && (f.Kind == "" || f.Kind == kind) &&
-		(f.State == "" || f.State == e.Last.State(e.Call))
+		(f.State == "" || f.State == e.Last.State(e.Call)) && (!f.Unresolved || e.Unresolved())
 }
 
 func outcome(last *store.Event) (protocol.Status, protocol.Kind) {

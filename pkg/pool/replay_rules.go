@@ -75,6 +75,10 @@ func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error)
 	if c.Status != protocol.StatusOK && c.Status != protocol.StatusError {
 		return SkipPending, nil
 	}
+	if c.Happened != nil && *c.Happened {
+		return SkipHappened, nil
+	}
+	noEffect := c.Happened != nil && !r.foreign // a record from elsewhere may have been corrected since
 	kind := kindOf(c.Result)
 	if kind != protocol.KindUnknownTool && r.allowed(c.Name) {
 		if err := r.awaitWorker(ctx, c.Name); err != nil {
@@ -91,7 +95,7 @@ func (r *replayRules) skip(ctx context.Context, c candidate) (_ Skip, err error)
 		return SkipMissingTool, nil
 	case r.named:
 		return "", nil
-	case kind == protocol.KindDenied, kind == protocol.KindCancelled, lifecycle.MayHaveActed(c.Error, effect):
+	case kind == protocol.KindDenied, kind == protocol.KindCancelled, lifecycle.MayHaveActed(c.Error, effect) && !noEffect:
 		return SkipNeedsKey, nil
 	}
 	// A check of a read-only tool must compare the same calls each time, whatever earlier checks gave.

@@ -9,6 +9,7 @@ const (
 	SkipWrites      Skip = "writes"
 	SkipMissingTool Skip = "missing_tool"
 	SkipNeverATool  Skip = "never_a_tool"
+	SkipHappened    Skip = "happened"
 	SkipNeedsKey    Skip = "needs_key"
 	SkipRecovered   Skip = "recovered"
 	SkipUnsettled   Skip = "unsettled"
@@ -26,6 +27,8 @@ func (s Skip) Reason() string {
 		return "the tool is missing: no live worker serves it"
 	case SkipNeverATool:
 		return "the tool was unknown then, and still is"
+	case SkipHappened:
+		return "the call is known to have taken effect"
 	case SkipNeedsKey:
 		return "a call that was denied or cancelled, or may have taken effect, is replayed only when named by key"
 	case SkipRecovered:

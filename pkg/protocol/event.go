@@ -21,6 +21,8 @@ const (
 	EventParked EventType = "parked"
 	// EventLate holds an answer that came after the call's result. The result stands.
 	EventLate EventType = "late"
+	// EventResolved holds what someone found out after outcome_unknown. The result stands.
+	EventResolved EventType = "resolved"
 )
 
 // Event is one step in a call's life. The last event is the call's state.
@@ -56,9 +58,13 @@ type Event struct {
 	// Handover is the start of what a parked try answered, such as a job's id or a question.
 	Handover string `json:"handover,omitempty"`
 
-	// By is who approved the call, and Args what they approved.
+	// By is who approved or resolved the call, and Args what they approved.
 	By   string          `json:"by,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
+
+	// Happened and Note are set in a resolved event: whether the call took effect, and how that is known.
+	Happened *bool  `json:"happened,omitempty"`
+	Note     string `json:"note,omitempty"`
 
 	// Result is set in finished and late events.
 	Result *Result `json:"result,omitempty"`

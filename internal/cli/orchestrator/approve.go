@@ -23,10 +23,7 @@ func (d decision) decide(ctx context.Context, p *cli.Process, done string, apply
 	if err != nil {
 		return err
 	}
-	by := d.By
-	if me, err := user.Current(); err == nil {
-		by = cmp.Or(by, me.Username)
-	}
+	by := orLogin(d.By)
 	if err := apply(s.pool, by); err != nil {
 		return err
 	}
@@ -40,6 +37,14 @@ func (d decision) decide(ctx context.Context, p *cli.Process, done string, apply
 		p.Screen.Notef("To go on, repeat the call command with --id %s.", d.Key.Run())
 	}
 	return nil
+}
+
+// orLogin returns by, or else the user's login name.
+func orLogin(by string) string {
+	if me, err := user.Current(); err == nil {
+		return cmp.Or(by, me.Username)
+	}
+	return by
 }
 
 type approveCommand struct {

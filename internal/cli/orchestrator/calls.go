@@ -95,7 +95,7 @@ func (t *callTable) add(r pool.Record) error {
 		queued, ran = terminal.Milliseconds(r.QueuedMS), terminal.Milliseconds(r.RanMS)
 	}
 	t.rows = append(t.rows, []string{
-		submitted, terminal.Line(string(r.Key), 2*nameWidth), terminal.Line(r.Name, nameWidth), statusText(r.Result), queued, ran, terminal.Line(string(r.Args), argsWidth),
+		submitted, terminal.Line(string(r.Key), 2*nameWidth), terminal.Line(r.Name, nameWidth), recordStatus(r), queued, ran, terminal.Line(string(r.Args), argsWidth),
 	})
 	if len(t.rows) < pageRows {
 		return nil

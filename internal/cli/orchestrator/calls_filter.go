@@ -23,11 +23,13 @@ type filterFlags struct {
 	Since  moment `group:"Filters:" placeholder:"TIME" help:"Only calls submitted from then on: 2h, 7d, today, 2026-01-31, or RFC 3339."`
 	Until  moment `group:"Filters:" placeholder:"TIME" help:"Only calls submitted before then."`
 	Limit  *int   `group:"Filters:" placeholder:"N" help:"Only the newest N, or all for 0."`
+
+	Unresolved bool `group:"Filters:" help:"Only unknown outcomes that nobody has resolved."`
 }
 
 func (f *filterFlags) filter() (pool.Filter, error) {
 	filter := pool.Filter{
-		Run: f.RunID, Tool: f.Tool, Since: f.Since.at, Until: f.Until.at,
+		Run: f.RunID, Tool: f.Tool, Since: f.Since.at, Until: f.Until.at, Unresolved: f.Unresolved,
 		Status: protocol.Status(strings.ToLower(f.Status)), State: protocol.State(strings.ToLower(f.State)), Kind: protocol.Kind(strings.ToLower(f.Kind)),
 	}
 	for _, key := range f.Keys {
@@ -44,7 +46,7 @@ func (f *filterFlags) filter() (pool.Filter, error) {
 
 // narrows reports whether any filter is given.
 func (f *filterFlags) narrows() bool {
-	return len(f.Keys) > 0 || f.RunID+f.Tool+f.Status+f.State+f.Kind != "" || !f.Since.at.IsZero() || !f.Until.at.IsZero() || f.Limit != nil
+	return len(f.Keys) > 0 || f.RunID+f.Tool+f.Status+f.State+f.Kind != "" || !f.Since.at.IsZero() || !f.Until.at.IsZero() || f.Limit != nil || f.Unresolved
 }
 
 // noMatch is the note for an empty match.

@@ -32,6 +32,7 @@ type commands struct {
 	Approve  approveCommand  `cmd:"" group:"Steer:" help:"Let a held call run."`
 	Reject   rejectCommand   `cmd:"" group:"Steer:" help:"Deny a held call."`
 	Complete completeCommand `cmd:"" group:"Steer:" help:"Give a parked call its result."`
+	Resolve  resolveCommand  `cmd:"" group:"Steer:" help:"Record whether a call with an unknown outcome took effect."`
 	Cancel   cancelCommand   `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
 	Delete   deleteCommand   `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
 	Pool     poolCommand     `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`

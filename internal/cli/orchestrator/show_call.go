@@ -48,7 +48,7 @@ func (c shownLife) text() string {
 	page.field("Call", string(c.Key))
 	page.field("Tool", c.Name)
 	page.field("Id", c.ToolCallID)
-	page.field("Status", statusText(c.Result))
+	page.field("Status", recordStatus(c.Record))
 	page.field("Progress", progressText(c.Progress))
 	page.field("Waits for", c.WaitsFor.Explain()+workersAdvice(c.WaitsFor))
 	page.field("Priority", string(c.Priority))
@@ -119,6 +119,8 @@ func eventText(e protocol.Event) string {
 		text = fmt.Sprintf("try %d failed", e.Try)
 	case protocol.EventParked:
 		text = fmt.Sprintf("try %d handed the work over: %s", e.Try, e.Handover)
+	case protocol.EventResolved:
+		return resolutionText(e)
 	case protocol.EventLate:
 		text = "late answer from " + cmp.Or(e.Worker, "outside") + " (the result stands)"
 	}

@@ -55,7 +55,7 @@ func (s *session) showRun(ctx context.Context, id string) error {
 
 func barOf(r pool.Record, now time.Time) timeline.Bar {
 	turn, _ := r.Key.Position()
-	bar := timeline.Bar{Label: string(r.Key) + " " + r.Name, Note: statusText(r.Result), Turn: turn, Queued: r.Submitted, Ended: r.Finished}
+	bar := timeline.Bar{Label: string(r.Key) + " " + r.Name, Note: recordStatus(r), Turn: turn, Queued: r.Submitted, Ended: r.Finished}
 	if r.Finished.IsZero() {
 		bar.Ended = now
 	}

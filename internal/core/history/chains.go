@@ -25,8 +25,8 @@ type Mark uint8
 
 // The marks.
 const (
-	Succeeded Mark = 1 << iota
-	Unsettled      // it is pending, or may have taken effect
+	Succeeded Mark = 1 << iota // or is known to have taken effect
+	Unsettled                  // it is pending, or may have taken effect
 	picked
 )
 
@@ -77,7 +77,7 @@ func (all *Chains) Marks(ctx context.Context, origin Origin, c protocol.Call, ef
 	// Another pool knows the chain only by the call that was sent to it.
 	marks := all.marks[chainOf(origin, c)] | all.marks[chainOf(Origin{Key: c.Key}, c)]
 	if origin.Last != nil {
-		marks |= markOf(origin.Last, effect)
+		marks |= markOf(origin.Last, origin.Happened, effect)
 	}
 	return marks, nil
 }
@@ -99,15 +99,19 @@ func (all *Chains) read(ctx context.Context, log *chainLog, tool string, since u
 		if err != nil {
 			return err
 		}
-		if m := markOf(e.Last, effect); m != 0 {
+		if m := markOf(e.Last, e.Happened, effect); m != 0 {
 			all.marks[chainOf(e.Origin, e.Call.Call)] |= m
 		}
 	}
 	return nil
 }
 
-func markOf(last *store.Event, effect protocol.Effect) Mark {
+func markOf(last *store.Event, happened *bool, effect protocol.Effect) Mark {
 	switch {
+	case happened != nil && *happened:
+		return Succeeded
+	case happened != nil:
+		return 0
 	case !last.Finished(), lifecycle.MayHaveActed(last.Result.Error, effect):
 		return Unsettled
 	case last.Result.Status == protocol.StatusOK:

@@ -27,7 +27,12 @@ type Entry struct {
 	Place uint64
 	// Origin is set if the Query asked for it.
 	Origin Origin
+	// Happened is what has become known of an unknown outcome, or nil.
+	Happened *bool
 }
+
+// Unresolved reports whether the call ended as outcome_unknown, and still nobody knows.
+func (e *Entry) Unresolved() bool { return e.Last.Unknown() && e.Happened == nil }
 
 // Query picks calls from the history.
 type Query struct {
@@ -85,7 +90,8 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 				return nil, err
 			}
 		}
-		return &Entry{Call: c, Last: e.Event}, nil
+		found, err := r.Store.Events.Finding(ctx, c, e.Event)
+		return &Entry{Call: c, Last: e.Event, Happened: found.Happened()}, err
 	})
 }
 
@@ -121,6 +127,11 @@ func (r Reader) entry(ctx context.Context, c *store.Call, place uint64, withOrig
 			e.Call = newest
 		}
 	}
+	found, err := r.Store.Events.Finding(ctx, c, e.Last)
+	if err != nil {
+		return nil, err
+	}
+	e.Happened = found.Happened()
 	if withOrigin {
 		e.Origin, err = r.Origin(ctx, e.Call)
 	}

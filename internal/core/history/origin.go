@@ -16,6 +16,8 @@ type Origin struct {
 	Since uint64
 	// Last is the origin's last event. It is nil if the call is its own origin, or that is gone.
 	Last *store.Event
+	// Happened goes with Last, as in an Entry.
+	Happened *bool
 }
 
 // Origin follows c's chain of replays back, as far as it is stored.
@@ -42,6 +44,10 @@ func (r Reader) Origin(ctx context.Context, c *store.Call) (Origin, error) {
 		return origin, nil
 	}
 	var err error
-	origin.Last, err = r.Store.Events.Last(ctx, at)
+	if origin.Last, err = r.Store.Events.Last(ctx, at); err != nil {
+		return origin, err
+	}
+	found, err := r.Store.Events.Finding(ctx, at, origin.Last)
+	origin.Happened = found.Happened()
 	return origin, err
 }

@@ -41,6 +41,9 @@ func (p *pass) cut(ctx context.Context, s *stretch, blobsThrough time.Time) erro
 		err = p.removeCalls(ctx, s)
 	}
 	if err == nil {
+		pinned, err = p.trimNotes(ctx, s, pinned)
+	}
+	if err == nil {
 		err = p.store.Retention.RemoveEvents(ctx, pinned-1, blobsThrough)
 	}
 	if err != nil {

@@ -24,6 +24,8 @@ type stretch struct {
 	superseded map[protocol.Key][]uint64
 	// cancelled has the runs whose cancellations lie in it.
 	cancelled []string
+	// notes has its calls' notes, in order.
+	notes []store.EventMark
 }
 
 // read reads from sequence seq on, for as long as the events are within bounds, and at most to the given number of results.
@@ -42,6 +44,8 @@ func (p *pass) read(ctx context.Context, seq uint64, results int, within func(st
 			s.open[e.Key] = append(s.open[e.Key], e.Seq)
 		case e.Cancels != "":
 			s.cancelled = append(s.cancelled, e.Cancels)
+		case e.NoteOf != "":
+			s.notes = append(s.notes, e)
 		}
 		if len(s.finished) == results {
 			break

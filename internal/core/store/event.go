@@ -137,5 +137,5 @@ func (s Events) Note(ctx context.Context, c *Call, late protocol.Event) error {
 	if err != nil {
 		return err
 	}
-	return s.put(ctx, s.prefix+"note."+string(c.Key), data)
+	return s.put(ctx, s.noteSubject(c.Key), data)
 }

@@ -14,7 +14,7 @@ import (
 // Log returns a call's log, with only the last of its checkpoints, and then its notes.
 func (s Events) Log(ctx context.Context, c *Call) ([]protocol.Event, error) {
 	var life []protocol.Event
-	for _, subject := range []string{s.eventSubject(c.Key), s.prefix + "note." + string(c.Key)} {
+	for _, subject := range []string{s.eventSubject(c.Key), s.noteSubject(c.Key)} {
 		log, err := s.stored(ctx, c, subject)
 		if err != nil {
 			return nil, err

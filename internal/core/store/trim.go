@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"strings"
@@ -27,6 +28,10 @@ type EventMark struct {
 	Bytes    int
 	// Cancels is the run that a note cancels, if it does.
 	Cancels string
+	// NoteOf is the call that any other note is about.
+	NoteOf protocol.Key
+	// MaybeUnknown is set for each result of outcome_unknown, and for a few others.
+	MaybeUnknown bool
 }
 
 // CallMark is the same for a call.
@@ -52,8 +57,11 @@ func (s Retention) Events(ctx context.Context, seq uint64) iter.Seq2[EventMark, 
 		if key, isEvent := strings.CutPrefix(msg.Subject, prefix); isEvent {
 			mark.Key = protocol.Key(key)
 			mark.Finished = gjson.GetBytes(msg.Data, "type").Str == string(protocol.EventFinished) && gjson.GetBytes(msg.Data, "v").Int() <= NewestFormat
+			mark.MaybeUnknown = mark.Finished && bytes.Contains(msg.Data, []byte(protocol.KindOutcomeUnknown))
 		} else if note, cancels := strings.CutSuffix(msg.Subject, ".cancelled"); cancels {
 			mark.Cancels = strings.TrimPrefix(note, s.prefix+"note.")
+		} else if key, err := protocol.ParseKey(strings.TrimPrefix(msg.Subject, s.noteSubject(""))); err == nil {
+			mark.NoteOf = key
 		}
 		return mark, nil
 	})

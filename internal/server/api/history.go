@@ -30,7 +30,7 @@ func (s *server) listCalls(r *http.Request) (any, error) {
 		"run": text(&filter.Run), "tool": text(&filter.Tool), "status": text(&filter.Status), "state": text(&filter.State),
 		"kind": text(&filter.Kind), "since": instant(&filter.Since, now), "until": instant(&filter.Until, now),
 		"before": text(&filter.Before), "limit": pageSize(&limit), "order": oneOf(&order, "oldest", "newest"),
-		"keep": oneOf(&keep, "oldest", "newest"),
+		"keep": oneOf(&keep, "oldest", "newest"), "unresolved": boolean(&filter.Unresolved),
 		"key": func(key string) error {
 			filter.Keys = append(filter.Keys, protocol.Key(key))
 			return nil

@@ -112,6 +112,7 @@ paths:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
         - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
         - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: unresolved, in: query, description: Only unknown outcomes that nobody has resolved., schema: {type: boolean}}
         - {name: since, in: query, description: "An RFC 3339 time, or an age such as 15m.", schema: {type: string}}
         - {name: until, in: query, description: As since., schema: {type: string}}
         - {name: keep, in: query, description: Which the page holds if more match than its limit., schema: {enum: [oldest, newest], default: newest}}
@@ -200,6 +201,21 @@ paths:
         "200": {description: "It is the result, or a repeat.", content: {application/json: {schema: {$ref: "#/components/schemas/Callback"}}}}
         "202": {description: "It came late, and is kept as a note.", content: {application/json: {schema: {$ref: "#/components/schemas/Callback"}}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/calls/{key}/resolve:
+    parameters: [$ref: "#/components/parameters/key"]
+    post:
+      operationId: resolveCall
+      summary: Record whether a call that ended as outcome_unknown took effect. The result stands.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [happened]
+              properties: {happened: {type: boolean}, note: {type: string, description: "At most 4,000 bytes."}, by: {type: string}}
+      responses: {"200": {$ref: "#/components/responses/Life"}, default: {$ref: "#/components/responses/Error"}}
   /v1/calls/{key}/replay:
     parameters: [$ref: "#/components/parameters/key"]
     post:
@@ -535,6 +551,7 @@ components:
         scope: {type: string}
         meta: {$ref: "#/components/schemas/Meta"}
         replay_of: {$ref: "#/components/schemas/Key"}
+        happened: {type: boolean, description: "Whether an unknown outcome took effect, once it is resolved or a late answer is a success."}
         priority: {$ref: "#/components/schemas/Priority"}
         submitted: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
@@ -556,7 +573,7 @@ components:
             type: object
             required: [type]
             properties:
-              type: {enum: [approved, started, checkpoint, parked, failed, finished, late]}
+              type: {enum: [approved, started, checkpoint, parked, failed, finished, late, resolved]}
               time: {$ref: "#/components/schemas/Time"}
               try: {type: integer}
               drained: {type: integer, description: How many of the tries a stopping worker cut short. They use up no attempt.}
@@ -566,6 +583,8 @@ components:
               checkpoint: {description: "The tool's own state, for the next try."}
               progress: {$ref: "#/components/schemas/Progress"}
               by: {type: string}
+              happened: {type: boolean}
+              note: {type: string}
               args: {}
               result: {$ref: "#/components/schemas/Result"}
 

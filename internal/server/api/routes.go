@@ -33,6 +33,7 @@ func (s *server) routes() map[string]http.Handler {
 		"POST /v1/calls/{key}/approve":  s.json(s.approve),
 		"POST /v1/calls/{key}/reject":   s.json(s.reject),
 		"POST /v1/calls/{key}/complete": s.json(s.complete),
+		"POST /v1/calls/{key}/resolve":  s.json(s.resolve),
 		"POST /v1/calls/{key}/replay":   s.json(s.replay),
 
 		"POST " + auth.CallbackPath + "{token}": s.raw(s.callback),

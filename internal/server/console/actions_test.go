@@ -87,3 +87,16 @@ func cancelASideEffect(t *testing.T, s scene) {
 	s.see("tbody tr", "1 of 1")
 	s.want(`[...document.querySelectorAll('td')].some((cell) => cell.textContent === '0.0 ms')`, "false")
 }
+
+func resolveAnUnknownOutcome(t *testing.T, s scene) {
+	startSend(t, s)
+	_, err := s.fleet.Cancel(s.fleet.Ctx, "b.0.0")
+	s.fleet.Must(err)
+	s.visit("calls/b.0.0")
+	s.click("button", "It happened")
+	s.see("dialog label", "Note").MustElement("input").MustInput("in the outbox")
+	s.click("dialog button", "Resolve")
+	s.see(".story", "Resolved by console: it happened")
+	s.see(".story", "in the outbox")
+	s.see("button:disabled", "Replay")
+}

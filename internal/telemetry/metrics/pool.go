@@ -17,6 +17,7 @@ const scrapeTimeout = 5 * time.Second
 func (r *Registry) Pool(p *pool.Pool) {
 	stored := dispatch.Of(p).Store()
 	r.Readiness(stored.Ready)
+	r.openCalls(stored)
 	r.atScrape(func(gauge gaugeFunc) {
 		if !stored.Connected() {
 			return

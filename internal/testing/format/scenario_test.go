@@ -130,6 +130,7 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	f.Must(err)
 	release()
 	pooltest.Eventually(t, "the late answer is noted", func() bool { return len(f.Events(running.Key)) == 3 })
+	f.Must(f.Resolve(f.Ctx, running.Key, pool.Resolution{Happened: true, By: "ada", Note: "seen"}))
 
 	_, err = f.CancelRun(f.Ctx, "late")
 	f.Must(err)

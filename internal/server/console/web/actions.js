@@ -21,11 +21,17 @@ export function decisionButtons(call) {
   ];
 }
 
+const resolveButtons = (call) => [
+  button('It happened', call.happened !== true && (() => resolve(call, true))),
+  button('It did not happen', call.happened !== false && (() => resolve(call, false))),
+];
+
 export const callButtons = (call) => [
+  call.error?.kind === 'outcome_unknown' && resolveButtons(call),
   call.approval && decisionButtons(call),
   call.state === 'parked' && [button('Fail', () => fail(call), 'danger'), button('Answer', () => answer(call), 'primary')],
   button('Cancel', call.status === 'pending' && (() => cancel('calls', call.key, 'Cancel call', ofCancelledCall)), 'danger'),
-  button('Replay', call.status !== 'pending' && once(call.key, () => replay(call))),
+  button('Replay', call.status !== 'pending' && !call.happened && once(call.key, () => replay(call))),
 ];
 
 // runButtons takes no run for a batch, which cannot be resumed.
@@ -87,6 +93,13 @@ const fail = (call) => ask({
 
 // handover is what the try of a parked call answered, such as a question.
 export const handover = (call) => call.events?.findLast((event) => event.type === 'parked')?.handover;
+
+const resolve = (call, happened) => ask({
+  title: `Record that ${call.key} ${happened ? 'happened' : 'did not happen'}?`,
+  text: `Its result stands. ${happened ? 'It can no longer be replayed.' : 'It can then be replayed with the other failures.'}`,
+  fields: h('label', 'Note: how you know', h('input', { name: 'note', autocomplete: 'off' })),
+  yes: 'Resolve',
+}, ({ note }) => decide(call, 'resolve', { happened, note }, 'Resolved'));
 
 const cancel = (section, id, yes, verdict) => ask({
   title: `${yes} ${id}?`, text: 'Tools that are running are told to stop. What they have done is not undone.', yes, kind: 'danger',

@@ -3,7 +3,7 @@ import { get, now, path } from './api.js';
 import { h } from './dom.js';
 import { duration, moment, number, words } from './format.js';
 import {
-  argsBlock, badge, callLink, card, decision, facts, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock, tile, tone,
+  argsBlock, badge, callLink, card, decision, facts, finding, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock, tile, tone,
 } from './parts.js';
 import { legend, spans, track } from './spans.js';
 import { explain, needsWorkers } from './waits.js';
@@ -30,6 +30,7 @@ const tellers = {
   parked: (event) => ['warn', `Try ${event.try} handed the work over`, event.handover],
   failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
   finished: (event, call) => [tone(outcome(call)), ending(event, call), why(call.error) ?? outcome(call)],
+  resolved: (event) => ['calm', `Resolved${event.by ? ` by ${event.by}` : ''}: it ${finding(event)}`, [moment(event.time), event.note].filter(Boolean).join(' · ')],
   late: (event) => ['warn', 'An answer came too late', event.result?.content],
 };
 
@@ -63,7 +64,7 @@ export function view(call) {
   const [start, end] = [Date.parse(call.submitted), done ? Date.parse(call.finished) : now()];
   const saved = call.events.find((event) => 'checkpoint' in event);
   return [
-    header([call.name, badge(outcome(call))], ['Call ', h('span.mono', call.key), ' of run ', runLink(runOf(call.key))], callButtons(call)),
+    header([call.name, badge(outcome(call)), finding(call) && badge(finding(call))], ['Call ', h('span.mono', call.key), ' of run ', runLink(runOf(call.key))], callButtons(call)),
     h('div.tiles',
       tile(done ? 'Took' : 'So far', duration(end - start)), tile('Queued', queuedFor(call)),
       tile('Ran', ranFor(call)), tile('Tries', number(call.attempts)), tile('Cache', call.cache ?? '–')),

@@ -2,7 +2,7 @@ import { get, now } from './api.js';
 import { clip, duration } from './format.js';
 import { print } from './json.js';
 import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
-import { badge, callLink, card, empty, header, outcome, queuedFor, ranFor, table, toolLink, when } from './parts.js';
+import { badge, callLink, card, empty, finding, header, outcome, queuedFor, ranFor, table, toolLink, when } from './parts.js';
 
 const kinds = ['invalid_args', 'unknown_tool', 'denied', 'not_found', 'timeout', 'rate_limited', 'unavailable',
   'bad_output', 'failed', 'cancelled', 'outcome_unknown', 'session_lost'];
@@ -16,7 +16,7 @@ export const load = (route, signal) => get('calls', { ...route.query, order: 'ne
 const columns = [
   ['Call', (call) => callLink(call.key)],
   ['Tool', (call) => toolLink(call.name)],
-  ['Status', (call) => badge(outcome(call))],
+  ['Status', (call) => [badge(outcome(call)), finding(call) && [' ', badge(finding(call))]]],
   ['Arguments', (call) => clip(print(call.args), 200), 'wide mono quiet'],
   ['Tries', (call) => call.attempts || '–', 'number'],
   ['Queued', (call) => (call.state === 'queued' ? duration(now() - Date.parse(call.submitted)) : queuedFor(call)), 'number'],
@@ -34,6 +34,7 @@ export const view = ({ calls, before, refusal }, route) => [
     choice(route, 'status', 'Status', ['ok', 'error', 'pending']),
     choice(route, 'state', 'Pending as', ['queued', 'running', 'retrying', 'held', 'parked']),
     choice(route, 'kind', 'Error', kinds),
+    choice(route, 'unresolved', 'Unresolved', ['true']),
     choice(route, 'since', 'Within', ['5m', '1h', '24h'])),
   card('', calls.length ? table(columns, calls, (call) => call.key) : nothing(route, refusal)),
   pager(route, before),

@@ -9,7 +9,7 @@ const [longestBlock, longestField] = [100000, 500];
 const tones = {
   ok: 'good', live: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
   retrying: 'warn', held: 'warn', parked: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
-  edited: 'warn', limited: 'warn', not_answering: 'warn', workers_disagree: 'warn', dropped: 'calm',
+  edited: 'warn', limited: 'warn', not_answering: 'warn', workers_disagree: 'warn', dropped: 'calm', happened: 'calm', 'did not happen': 'calm',
 };
 
 export const tone = (word) => tones[word] ?? 'bad';
@@ -18,6 +18,9 @@ export const badge = (word) => h('span.badge', { class: tone(word) }, words(word
 
 // outcome is a call in a word.
 export const outcome = (call) => call.error?.kind ?? call.state ?? (call.cached ? 'cached' : call.status);
+
+// finding is what has become known of an unknown outcome, if anything has.
+export const finding = ({ happened }) => happened !== undefined && (happened ? 'happened' : 'did not happen');
 
 // ran is whether a call has a run time. One that was refused, or answered from the cache, has none.
 export const ran = (call) => call.attempts > 0 && !call.cached && call.ran_ms > 0;
