@@ -75,6 +75,9 @@ func (c *Config) readServerKeys(e entry, server *mcptool.Server) (shared setting
 		"start_timeout":     set(&server.StartTimeout, period),
 		"max_message_bytes": set(&server.MaxMessageBytes, atLeast(1<<10)),
 		"trust_hints":       set(&server.TrustHints, boolean),
+		"session":           set(&server.Session, serialKey),
+		"session_idle":      set(&server.SessionIdle, period),
+		"max_sessions":      set(&server.MaxSessions, atLeast(1)),
 		"tools":             set(&perTool, toolsOfServer),
 		"parameters":        forOneTool, "output": forOneTool,
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Variable makes a test binary whose TestMain calls Main a server. As "mute" it never answers,
-// and as "broken" it exits at once. See also [Script.Mode].
+// and as "broken" it exits at once, and as "stateful" it is [NewStateful]. See also [Script.Mode].
 const Variable = "TOOLPOOL_TEST_MCP"
 
 // Main serves on stdio and exits, if Variable is set.
@@ -26,6 +26,8 @@ func Main() {
 		script.serveStdio()
 	case mode == "mute":
 		_, _ = io.Copy(io.Discard, os.Stdin)
+	case mode == "stateful":
+		_ = NewStateful(func() { os.Exit(3) }).Run(context.Background(), &mcp.StdioTransport{})
 	case mode == "broken":
 		fmt.Fprintln(os.Stderr, "no key is set")
 		os.Exit(4)

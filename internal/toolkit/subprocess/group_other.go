@@ -12,3 +12,5 @@ import (
 func ownGroup() *syscall.SysProcAttr { return nil }
 
 func killGroup(leader *os.Process) error { return leader.Kill() }
+
+func guard(int) (sweep func()) { return func() {} }

@@ -14,7 +14,13 @@ const pipeGrace = time.Second
 
 // Run runs cmd, which has a context, to its end.
 // Unless it succeeds and its pipes close, its children are killed too.
-func Run(cmd *exec.Cmd) error {
+func Run(cmd *exec.Cmd) error { return run(cmd, false) }
+
+// RunGuarded is Run, but it kills the program's descendants however that ends, and even if this process is killed.
+// The latter takes /bin/sh. Only on Linux does it find those that have left the process group.
+func RunGuarded(cmd *exec.Cmd) error { return run(cmd, true) }
+
+func run(cmd *exec.Cmd, guarded bool) error {
 	// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -25,8 +31,11 @@ func Run(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	if guarded {
+		defer guard(cmd.Process.Pid)()
+	}
 	err := cmd.Wait()
-	if err != nil {
+	if err != nil || guarded {
 		_ = killGroup(cmd.Process) // it fails when none is left
 	}
 	if errors.Is(err, exec.ErrWaitDelay) {

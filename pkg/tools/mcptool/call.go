@@ -24,10 +24,17 @@ type target struct {
 
 // call makes one try.
 func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (protocol.Result, error) {
+	if m.sessions != nil {
+		return m.callInSession(ctx, func(session *mcp.ClientSession) (protocol.Result, error) { return m.callOn(ctx, session, tool, args) })
+	}
 	session := m.session.Load()
 	if session == nil {
 		return protocol.Result{}, tools.NoEffect(cmp.Or(m.ready(), fmt.Errorf("the MCP server %s is down", m.Name)))
 	}
+	return m.callOn(ctx, session, tool, args)
+}
+
+func (m *mount) callOn(ctx context.Context, session *mcp.ClientSession, tool target, args json.RawMessage) (protocol.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.life, cancel)()

@@ -19,6 +19,7 @@ const (
 
 var (
 	errSilent = errors.New("it did not answer server/discover")
+	errEnded  = errors.New("it ended the session")
 	errSlow   = errors.New("it did not finish its handshake and list its tools within the start timeout")
 )
 
@@ -31,10 +32,16 @@ const (
 	patientDiscover
 )
 
+// client is an MCP session, with the connection that it runs on.
+type client struct {
+	*mcp.ClientSession
+	connection mcp.Connection
+}
+
 // start opens a session. The SDK falls back to initialize when a server refuses server/discover,
 // but older servers may exit or hang at it instead, and those need a new connection.
-func (m *mount) start() (*mcp.ClientSession, []listedTool, error) {
-	session, listed, first := m.open(m.handshake)
+func (m *mount) start() (*client, []listedTool, error) {
+	session, listed, first := m.open(m.life, m.remote, m.handshake)
 	if first == nil || m.life.Err() != nil {
 		return session, listed, first
 	}
@@ -46,13 +53,13 @@ func (m *mount) start() (*mcp.ClientSession, []listedTool, error) {
 		}
 		return nil, nil, first
 	}
-	session, listed, err := m.open(initialize)
+	session, listed, err := m.open(m.life, m.remote, initialize)
 	switch {
 	case err == nil:
 		m.handshake = initialize
 	case errors.Is(first, errSilent) && !errors.Is(err, errSlow): // it may be slow, and know only the newer way
 		m.handshake = patientDiscover
-		return m.open(patientDiscover)
+		return m.open(m.life, m.remote, patientDiscover)
 	case !errors.Is(first, errSilent) && m.URL != "": // there the SDK has tried both
 		err = first
 	}
@@ -60,30 +67,31 @@ func (m *mount) start() (*mcp.ClientSession, []listedTool, error) {
 }
 
 // open connects, shakes hands and lists the tools.
-func (m *mount) open(way handshake) (session *mcp.ClientSession, listed []listedTool, err error) {
-	ctx, giveUp := context.WithCancelCause(m.life)
+func (m *mount) open(ctx context.Context, through *remote, way handshake) (_ *client, listed []listedTool, err error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer time.AfterFunc(m.StartTimeout, func() { giveUp(fmt.Errorf("%w of %v", errSlow, m.StartTimeout)) }).Stop()
-	connection, err := m.connect(ctx)
+	connection, err := m.connect(ctx, through)
 	if err != nil {
 		return nil, nil, err
 	}
 	// Parts of the SDK's handshake heed only the connection's end.
 	keep := context.AfterFunc(ctx, func() { _ = connection.Close() })
-	client, options := m.newClient(), new(mcp.ClientSessionOptions)
+	sdk, options := m.newClient(), new(mcp.ClientSessionOptions)
 	switch way {
 	case quickDiscover:
-		client.AddSendingMiddleware(watchDiscover(connection, min(discoverWait, m.StartTimeout/2), giveUp))
+		sdk.AddSendingMiddleware(watchDiscover(connection, min(discoverWait, m.StartTimeout/2), giveUp))
 	case initialize:
 		options.ProtocolVersion = olderProtocol
 	case patientDiscover:
 	}
-	if session, err = client.Connect(ctx, connected{connection}, options); err == nil {
+	session, err := sdk.Connect(ctx, connected{connection}, options)
+	if err == nil {
 		listed, err = list(ctx, session)
 	}
 	inTime := keep()
 	if inTime && err == nil {
-		return session, listed, nil
+		return &client{session, connection}, listed, nil
 	}
 	_ = connection.Close()
 	if session != nil {
@@ -127,9 +135,12 @@ func watchDiscover(connection mcp.Connection, limit time.Duration, giveUp contex
 	}
 }
 
-func (m *mount) connect(ctx context.Context) (mcp.Connection, error) {
+func (m *mount) connect(ctx context.Context, through *remote) (mcp.Connection, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	if m.URL != "" {
-		return m.dial(ctx)
+		return m.dial(ctx, through)
 	}
 	return m.launch()
 }

@@ -43,6 +43,13 @@ type Server struct {
 	URL     string
 	Headers map[string]string
 
+	// Session is a key, such as "{{call.thread}}". The calls of one scope for which it comes out equal get
+	// a process or connection of their own, on one worker. SessionIdle and MaxSessions are the Idle and Max
+	// of a [tools.SessionConfig], whose Kind comes from Name.
+	Session     string
+	SessionIdle time.Duration
+	MaxSessions int
+
 	// Secrets are hidden wherever an error or the log quotes the server.
 	Secrets []string
 	// StartTimeout bounds a handshake and the first listing. It defaults to a minute.
@@ -78,6 +85,9 @@ func (s Server) Validate() error {
 	case s.StartTimeout < 0:
 		return errors.New("the start timeout cannot be negative")
 	}
+	if err := s.validateSessions(); err != nil {
+		return err
+	}
 	for name := range s.Env {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			return fmt.Errorf("%.80q cannot be the name of an environment variable", name)
@@ -101,6 +111,7 @@ func (s Server) Validate() error {
 // It calls offer once the first start has ended, with no tools if that failed, and again whenever
 // the tools change. Tools work across restarts. While the server is down they are not ready, and
 // fail at once with no effect. So end ctx only after the workers that serve them have drained.
+// Sessions outlast restarts and changes of the tools, and end before Run returns.
 func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	if err := s.Validate(); err != nil {
 		return fmt.Errorf("MCP server %s: %w", s.Name, err)
@@ -111,8 +122,12 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	hideSecrets := secrets.Hider(s.Secrets)
 	hide := func(text string) string { return callback.Hide(hideSecrets(text)) }
 	m := &mount{Server: s, life: ctx, offer: offer, hide: hide, recheck: make(chan struct{}, 1)}
-	m.remote = &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), m}
+	m.remote = m.newRemote()
 	defer m.remote.shared.CloseIdleConnections()
+	if s.Session != "" {
+		m.sessions = m.newSessions()
+		defer m.sessions.Close()
+	}
 	m.run()
 	return nil
 }

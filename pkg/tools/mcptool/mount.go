@@ -41,6 +41,11 @@ type mount struct {
 	// reporters holds the context of each running call, by its progress token.
 	reporters sync.Map
 
+	// sessions is nil unless the server has a Session key. Then the session above only lists the tools.
+	sessions          *tools.Sessions[*ownServer]
+	sessionHandshakes atomic.Pointer[[]handshake]
+	liveSessions      atomic.Int64
+
 	// These belong to run.
 	offer   func([]*tools.Tool)
 	offered bool
@@ -77,10 +82,12 @@ func (m *mount) run() {
 
 // serve runs one session, and returns how long it was up and why it ended.
 func (m *mount) serve() (up time.Duration, err error) {
-	session, listed, err := m.start()
+	listing, listed, err := m.start()
 	if err != nil {
 		return 0, err
 	}
+	session := listing.ClientSession
+	m.sessionHandshakes.Store(new(m.handshakesAfter(listing)))
 	// Close waits for the calls in flight, which the next session need not do.
 	defer m.closing.Go(func() { _ = session.Close() })
 	ended := make(chan error, 1)
@@ -95,7 +102,7 @@ func (m *mount) serve() (up time.Duration, err error) {
 		case <-m.life.Done():
 			return 0, m.life.Err()
 		case err := <-ended:
-			return time.Since(since), cmp.Or(err, errors.New("it ended the session"))
+			return time.Since(since), cmp.Or(err, errEnded)
 		case <-m.recheck:
 		case <-time.After(listEvery):
 		}
@@ -131,7 +138,13 @@ func (m *mount) setDown(reason error) {
 	}
 }
 
-func (m *mount) ready() error { return *m.down.Load() }
+// ready lets live sessions go on while the server that lists the tools is down.
+func (m *mount) ready() error {
+	if m.liveSessions.Load() > 0 {
+		return nil
+	}
+	return *m.down.Load()
+}
 
 func (m *mount) askRecheck() {
 	select {

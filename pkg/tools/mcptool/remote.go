@@ -17,6 +17,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
 // remote carries the SDK's HTTP requests. It ends a failed exchange itself, since the SDK
@@ -27,8 +28,14 @@ type remote struct {
 	mount          *mount
 }
 
-func (m *mount) dial(ctx context.Context) (mcp.Connection, error) {
-	client := &http.Client{Transport: m.remote, CheckRedirect: func(next *http.Request, via []*http.Request) error {
+var errSessionUnknown = errors.New("the MCP server has lost the session")
+
+func (m *mount) newRemote() *remote {
+	return &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), m}
+}
+
+func (m *mount) dial(ctx context.Context, through *remote) (mcp.Connection, error) {
+	client := &http.Client{Transport: through, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.Method == via[0].Method && httpcall.StaysAtOrigin(next, via) {
 			return nil
 		}
@@ -100,7 +107,7 @@ func (r *remote) inspect(x *exchange, response *http.Response) error {
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	if lostSession(response, body) {
-		return &protocol.Error{Kind: protocol.KindUnavailable, Message: "the MCP server has lost the session", NoEffect: true}
+		return tools.NoEffect(protocol.Errorf(protocol.KindUnavailable, "%w", errSessionUnknown))
 	}
 	// A status that calls for another try says more than the JSON-RPC error beside it.
 	answered := status < 500 && status != http.StatusTooManyRequests && x.observe(body)

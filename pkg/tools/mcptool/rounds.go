@@ -59,9 +59,11 @@ func (m *mount) send(ctx context.Context, session *mcp.ClientSession, tool targe
 		_, err := session.CallTool(ctx, params)
 		return err
 	})
-	if x.response.Load() != nil {
+	switch {
+	case m.sessions != nil: // it says nothing of the server that lists the tools
+	case x.response.Load() != nil:
 		m.answers.Add(1)
-	} else if failure.Kind != protocol.KindRateLimited && failure.Kind != protocol.KindCancelled {
+	case failure.Kind != protocol.KindRateLimited && failure.Kind != protocol.KindCancelled:
 		m.askRecheck()
 	}
 	return raw, failure

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -37,6 +38,8 @@ type process struct {
 	stop      func()
 	// failure says why the server ended, unless it was told to. It may be read after Close.
 	failure error
+	// ending is set once the server has exited, before Read tells of it.
+	ending atomic.Pointer[error]
 }
 
 func (m *mount) launch() (*process, error) {
@@ -59,10 +62,14 @@ func (m *mount) launch() (*process, error) {
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverStdin, serverStdout, p.log
 
+	run := subprocess.Run
+	if m.Session != "" {
+		run = subprocess.RunGuarded
+	}
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
-		err := subprocess.Run(cmd)
+		err := run(cmd)
 		p.log.flush()
 		ending := errors.New("the MCP server exited")
 		if cmd.Process == nil {
@@ -73,6 +80,7 @@ func (m *mount) launch() (*process, error) {
 		if err != nil && ctx.Err() == nil {
 			p.failure = p.log.explain(ending)
 		}
+		p.ending.Store(&ending)
 		serverStdin.Close()
 		serverStdout.CloseWithError(ending)
 	}()

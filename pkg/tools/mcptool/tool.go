@@ -48,10 +48,14 @@ func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
 	// A server's defaults say what it does without an argument, which may differ from being sent
 	// that value. Those in a schema from the user are there to be sent.
 	skipServerDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, spec.Parameters) })
+	options := slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{skipServerDefaults})
+	if m.sessions != nil {
+		options = append(options, m.sessions.Option())
+	}
 	var tool *tools.Tool
 	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
 		return m.call(ctx, target{t.Name, tool.Spec().Effect, headers.of(args)}, args)
-	}, slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{skipServerDefaults})...)
+	}, options...)
 	return tool, tool.Err()
 }
 
