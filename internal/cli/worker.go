@@ -21,6 +21,8 @@ import (
 type WorkerOptions struct {
 	// DrainTimeout defaults to the longest tool timeout.
 	DrainTimeout time.Duration
+	// EndSessionsAtStop is for a command that is done: it does not wait for further calls of its sessions.
+	EndSessionsAtStop bool
 	// Quiet logs only the worker's own errors, unless --log-level is given.
 	Quiet bool
 }
@@ -73,7 +75,7 @@ func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOpt
 	}
 	w.settings = worker.Config{
 		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, Slots: file.Slots,
-		DrainTimeout: opts.DrainTimeout, Log: p.Log,
+		DrainTimeout: opts.DrainTimeout, EndSessionsAtStop: opts.EndSessionsAtStop, Log: p.Log,
 	}
 	if opts.Quiet && p.LogLevel == "" {
 		w.settings.Log = p.Log.Level(zerolog.ErrorLevel)

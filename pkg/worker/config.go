@@ -33,6 +33,9 @@ type Config struct {
 	// DrainTimeout is how long tries may go on once the worker is stopping.
 	// It defaults to the longest tool timeout.
 	DrainTimeout time.Duration
+	// EndSessionsAtStop has a stopping worker end its sessions once their running calls have ended.
+	// By default it goes on serving them, for up to DrainTimeout.
+	EndSessionsAtStop bool
 	// MaxHeldBytes bounds the results of over 256 KiB that are in memory at once, from the end of their try
 	// until they are stored. Others wait in temporary files, and a larger one goes alone. It defaults to 32 MiB.
 	// So a middleware that has a large result in hand must not wait for another from this worker.

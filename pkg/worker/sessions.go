@@ -156,7 +156,7 @@ func (w *Worker) drainSessions(timeUp context.Context) {
 		live, _ := host.List()
 		return len(live) > 0 && !host.Served()
 	}
-	for waiting := true; waiting && slices.ContainsFunc(w.sessions.hosts, owns); {
+	for waiting := !w.config.EndSessionsAtStop; waiting && slices.ContainsFunc(w.sessions.hosts, owns); {
 		select {
 		case <-time.After(passDelay):
 		case <-timeUp.Done():

@@ -14,6 +14,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli/orchestrator"
 	"github.com/toolpool-dev/toolpool/internal/cli/toolworker"
+	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/internal/testing/natsproc"
 )
 
@@ -24,6 +25,7 @@ func TestMain(m *testing.M) {
 		"orchestrator": func() { os.Exit(orchestrator.Main()) },
 		"toolworker":   func() { os.Exit(toolworker.Main()) },
 		"price-worker": priceWorker,
+		"mcp-server":   mcptest.Main,
 	})
 }
 

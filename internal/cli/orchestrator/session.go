@@ -96,7 +96,7 @@ func (s *session) serve(ctx context.Context, file *config.Config) error {
 	if !s.Embedded() || !file.HasTools() {
 		return nil
 	}
-	worker, err := s.NewWorker(s.conn, file, cli.WorkerOptions{Quiet: true})
+	worker, err := s.NewWorker(s.conn, file, cli.WorkerOptions{Quiet: true, EndSessionsAtStop: true})
 	if err != nil {
 		return err
 	}
