@@ -2,13 +2,14 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 TESTFLAGS ?= -race
 SEED      ?= 1
+CHROMIUM  ?= /usr/bin/chromium
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
 SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-oldest-nats test-released test-python chaos bench lint portable dist clean
+.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python chaos bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -29,6 +30,11 @@ test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest na
 
 test-released: ## Build the first release, share a pool with it and upgrade the pool (TOOLPOOL_TEST_RELEASED_BIN= names a built one)
 	go test ./internal/testing/released -count=1 -timeout 30m -args -released
+
+test-playwright: ## Give six threads their own browsers through Playwright's MCP server, and kill a worker (CHROMIUM= names the browser)
+	npm install --silent --no-audit --no-fund --ignore-scripts --prefix bin/playwright @playwright/mcp@0.0.86
+	go test ./internal/cli/orchestrator -v -count=1 -run '^TestThreadsKeepTheirOwnBrowsers$$' \
+		-args -playwright $(CURDIR)/bin/playwright/node_modules/.bin/playwright-mcp -chromium $(CHROMIUM)
 
 test-python: python/.venv/installed ## Test, lint and type-check the Python package
 	cd python && .venv/bin/pytest -q

@@ -60,6 +60,7 @@ func (w *Worker) retire(ctx context.Context) {
 		defer cancel()
 		_ = w.store.Presence.Retire(ctx, w.identity.ID)
 		_ = w.withdrawDemands(ctx)
+		w.retireHosts(ctx)
 	}
 	w.log.Info().Msg("stopped")
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/scheduler"
 	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -184,6 +185,15 @@ func (w *Worker) endSessions() {
 	for _, host := range w.sessions.hosts {
 		if !host.Served() {
 			host.EndAll("its worker was stopped")
+		}
+	}
+}
+
+// retireHosts spares the next calls of the ended sessions a lease of waiting. A restricted login may not write that.
+func (w *Worker) retireHosts(ctx context.Context) {
+	for _, host := range w.sessions.hosts {
+		if _, changes := host.List(); changes > 0 && !host.Served() && w.schedulerRole() == scheduler.Regular {
+			_ = w.store.Sessions.RetireHost(ctx, host.ID)
 		}
 	}
 }

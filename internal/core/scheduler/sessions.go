@@ -57,6 +57,11 @@ func (t *term) assign(ctx context.Context, e *entry, c *store.Call) error {
 	host, serves := roster.Host(owner.Host, c.Name)
 	// A host that cannot run the tool is waited for as long as one that is missing.
 	lost := owner.Host != "" && !refused && t.goneForALease(owner.Host+" "+c.Name, !serves)
+	if owner.Host != "" && host == nil && !refused && !lost {
+		if lost, err = t.store.Sessions.HostRetired(ctx, owner); err != nil {
+			return t.settle(e, nil, err)
+		}
+	}
 	switch {
 	case !c.Submitted.After(owner.Told):
 		_, err = t.store.End(ctx, c, session.Lost("its session was lost after it was submitted"))

@@ -67,6 +67,17 @@ func (s Sessions) SaveOwner(ctx context.Context, o *Owner) error {
 	return err
 }
 
+// RetireHost records that a host has ended all its sessions. Unlike a worker's last heartbeat, that is kept as long as their owners.
+func (s Sessions) RetireHost(ctx context.Context, host string) error {
+	return s.putValue(ctx, "run.~sessions."+host, &header{})
+}
+
+// HostRetired reports whether a session's host has ended all its sessions since that one started.
+func (s Sessions) HostRetired(ctx context.Context, o *Owner) (bool, error) {
+	msg, err := s.get(ctx, runs, query{Last: s.ownerSubjects() + o.Host})
+	return err == nil && msg.Time.After(o.Started), unless(err, ErrNotFound)
+}
+
 // Expire forgets the sessions whose owners were stored before a time.
 func (s Sessions) Expire(ctx context.Context, before time.Time) error {
 	oldest, err := s.get(ctx, runs, query{Next: s.ownerSubjects() + "*", Seq: 1})
