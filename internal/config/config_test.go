@@ -115,7 +115,7 @@ tools:
 		Effect:     protocol.ReadOnly, Timeout: 30 * time.Second, Deadline: 168 * time.Hour,
 		Concurrency: 8, FleetConcurrency: 1000, Rate: protocol.Rate{Count: 5, Per: 30 * time.Second},
 		Retry: protocol.RetryPolicy{Attempts: 2, Delay: 2 * time.Second, MaxDelay: 5 * time.Second, On: []protocol.Kind{"failed"}},
-		Cache: 5 * time.Minute, Version: "2.10", Invalidates: []string{"calculator"}, OnDemand: true, Approval: true,
+		Cache: 5 * time.Minute, CachePerRun: true, Version: "2.10", Invalidates: []string{"calculator"}, OnDemand: true, Approval: true,
 		Serial: "file {{z}} of {{call.run}}", ScopeConcurrency: 4, ScopeRate: protocol.Rate{Count: 5, Per: time.Second},
 	}
 	if c.Slots != 3 {
