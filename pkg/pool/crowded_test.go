@@ -15,6 +15,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -201,6 +202,21 @@ func TestABatchStaysCancelledThroughATrim(t *testing.T) {
 	}
 	pooltest.WantAll(t, must(f.CallAll(f.Ctx, calls, opts))[1:], "cancelled")
 	pay.WantRuns(t, 1)
+}
+
+func TestALongJobsCheckpointsDoNotFillThePool(t *testing.T) {
+	t.Parallel()
+	var steps atomic.Int64
+	job := pooltest.NewProbe("job", func(ctx context.Context) (err error) {
+		for err == nil {
+			err = errors.Join(tools.Checkpoint(ctx, fmt.Sprint(steps.Add(1), strings.Repeat("x", 7<<10))), sleep.For(ctx, 100*time.Millisecond))
+		}
+		return err
+	}, tools.Timeout(time.Hour))
+	f, _ := crowdedFleet(t, job.Tool)
+	f.Queue(pool.Options{}, pooltest.ToolCall("job", `{}`))
+	pooltest.Eventually(t, "its old checkpoints are trimmed", func() bool { return must(f.Store().Retention.Extent(f.Ctx)).FirstEvent > 16 })
+	job.WantRuns(t, 1)
 }
 
 func TestAPoolFullOfHeldCallsSaysSo(t *testing.T) {

@@ -54,6 +54,16 @@ func (p *pass) read(ctx context.Context, seq uint64, results int, within func(st
 	return s, nil
 }
 
+// gain is about how many calls' worth a cut of the stretch frees. A long job's old checkpoints count too, as its carried log drops them.
+func (s *stretch) gain() int {
+	const usualLog = 16
+	calls := len(s.finished)
+	for _, events := range s.open {
+		calls += len(events) / usualLog
+	}
+	return calls
+}
+
 func (s *stretch) has(key protocol.Key) bool {
 	_, finished := s.finished[key]
 	return finished

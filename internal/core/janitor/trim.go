@@ -55,7 +55,7 @@ func (p *pass) plan(ctx context.Context, calls int) error {
 			from = p.upkeep.Cuts[n-1].Events + 1
 		}
 		s, err := p.read(ctx, from, min(calls-p.planned(), stretchCalls), through(p.extent.End.Events))
-		if err != nil || len(s.finished) == 0 && (p.owedReceipts == 0 || s.through == 0) {
+		if err != nil || s.gain() == 0 && (p.owedReceipts == 0 || s.through == 0) {
 			return err
 		}
 		receipts, err := p.receiptsFor(ctx, s)
@@ -67,7 +67,7 @@ func (p *pass) plan(ctx context.Context, calls int) error {
 			return err
 		}
 		// A result stays for a lease, and a receipt is there for one before its calls go.
-		cut := store.Cut{Events: s.through, Calls: len(s.finished), Due: s.until.Add(p.settings.Lease)}
+		cut := store.Cut{Events: s.through, Calls: s.gain(), Due: s.until.Add(p.settings.Lease)}
 		if len(receipts) > 0 {
 			cut.Due = p.store.Now().Add(p.settings.Lease)
 		}
