@@ -21,7 +21,7 @@ var (
 	seed   = flag.Uint64("seed", 1, "picks the calls and the faults")
 	calls  = flag.Int("calls", 1500, "how many calls TestChaos makes")
 	faults = flag.Int("faults", len(deck())+len(schedulerDeck()), "how many faults strike them")
-	plain  = flag.Bool("plain", false, "leaves scopes, priorities, keys and the scheduler's faults out of TestChaos")
+	plain  = flag.Bool("plain", false, "leaves scopes, priorities, keys, sessions, checkpoints, callbacks and the scheduler's faults out of TestChaos")
 	long   = flag.Bool("long", false, "makes TestCrowdedChaos run for minutes, with every kind of fault")
 )
 
@@ -146,12 +146,17 @@ func TestSeedDecidesThePlan(t *testing.T) {
 	}
 }
 
-// verify shows the first few calls that broke each rule, and leaves all their histories among the artifacts.
+// verify shows the first few calls that broke each rule, and leaves among the artifacts all their histories, and those of their keys.
 func verify(t testing.TB, record Record) {
 	t.Helper()
-	broken, evidence := map[Rule]int{}, Record{Calls: map[protocol.Key]*History{}, Strikes: record.Strikes, Demands: record.Demands, Trims: record.Trims, Lulls: record.Lulls}
+	broken, evidence := map[Rule]int{}, record
+	evidence.Calls = map[protocol.Key]*History{}
+	lines := linesOf(record)
 	for _, v := range Check(record) {
 		evidence.Calls[v.Key] = record.Calls[v.Key]
+		for _, other := range lines[record.Calls[v.Key].serialKey()] {
+			evidence.Calls[other.key] = record.Calls[other.key]
+		}
 		if broken[v.Rule]++; broken[v.Rule] <= 2 {
 			history, _ := json.Marshal(record.Calls[v.Key])
 			t.Logf("%s: %s\n%s", v.Key, v.Rule, history)

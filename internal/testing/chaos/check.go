@@ -32,6 +32,12 @@ const (
 	Stranded           Rule = "a call was stranded: it did not finish in a lull"
 	OutOfOrder         Rule = "a call began before an earlier one of its key"
 	Overlapped         Rule = "a call began while an earlier one of its key ran"
+	ForeignState       Rule = "a call ran on the state of another scope or name"
+	SilentLoss         Rule = "a session's state changed, and no call was told"
+	UnexplainedLoss    Rule = "a session was lost, though it was not idle and no fault, deploy or cancel hit it"
+	WrongCheckpoint    Rule = "a try did not start from the last checkpoint"
+	RanAfterParking    Rule = "a parked call was tried again"
+	WrongCallback      Rule = "a call did not end with its own callback, once"
 )
 
 // Violation is a rule that a call broke.
@@ -55,7 +61,7 @@ func Check(record Record) []Violation {
 		c := checked{
 			History: record.Calls[key].withoutLateLog(record), key: key,
 			strikes: record.Strikes, demands: demands, lastTrim: record.lastTrim(), answers: answers, freed: freed,
-			lulls: record.Lulls, line: lines[record.Calls[key].serialKey()],
+			lulls: record.Lulls, drains: record.Drains, line: lines[record.Calls[key].serialKey()],
 		}
 		for _, rule := range c.broken() {
 			violations = append(violations, Violation{key, rule})
@@ -74,6 +80,7 @@ type checked struct {
 	answers  map[string]Execution // by stamp
 	freed    map[seat]time.Time
 	lulls    []time.Time
+	drains   map[string]time.Time
 	line     []checked // the calls that have its key
 }
 
@@ -86,7 +93,7 @@ func slotsFreed(record Record) map[seat]time.Time {
 	for key, h := range record.Calls {
 		h = h.withoutLateLog(record)
 		tries, stored := h.tries(), h.stored()
-		if !h.WithBatch || len(tries) == 0 || len(stored) == 0 || !strings.Contains(stored[0].Content, "its run was cancelled") {
+		if !h.WithBatch || h.parked() || len(tries) == 0 || len(stored) == 0 || !strings.Contains(stored[0].Content, "its run was cancelled") {
 			continue
 		}
 		at, end := seat{key.Run(), tries[len(tries)-1].worker}, h.Events[len(h.Events)-1].Time
@@ -119,6 +126,10 @@ func (c checked) broken() (rules []Rule) {
 	flag(Stranded, c.stranded())
 	flag(OutOfOrder, c.outOfOrder())
 	flag(Overlapped, c.overlapped())
+	flag(ForeignState, c.ranOnForeignState())
+	flag(SilentLoss, c.stateChangedInSilence())
+	flag(WrongCheckpoint, slices.ContainsFunc(c.Ledger, c.resumedWrongly))
+	flag(RanAfterParking, c.ranAfterParking())
 	if len(stored) == 0 {
 		return rules
 	}
@@ -131,6 +142,7 @@ func (c checked) broken() (rules []Rule) {
 	cancelled := !c.Cancelled.IsZero() && !c.Cancelled.After(end.Time)
 	unexplained := func(t try) bool { return !c.declined(t) && !c.hit(t) }
 	flag(UnexplainedRetry, slices.ContainsFunc(tries[:max(len(tries)-1, 0)], unexplained))
+	flag(WrongCallback, c.endedAgainstCallbacks(result, cancelled))
 	switch {
 	case result.Status == protocol.StatusOK:
 		flag(FalseSuccess, !c.inLedger(result))
@@ -138,6 +150,10 @@ func (c checked) broken() (rules []Rule) {
 		flag(UnexplainedUnknown, !hasSideEffects(c.Call.Name) || len(tries) == 0 || !cancelled && !c.hit(tries[len(tries)-1]))
 	default:
 		flag(HiddenEffect, hasSideEffects(c.Call.Name) && len(c.effects()) > 0)
+		if kindOf(result) == protocol.KindSessionLost && inSession(c.Call.Name) {
+			flag(UnexplainedLoss, !c.lossExplained(result, end.Time))
+			break
+		}
 		usedUp := kindOf(result) == protocol.KindUnavailable && len(tries) == maxTries && c.hit(tries[maxTries-1])
 		overtaken := kindOf(result) == protocol.KindDenied && c.overtaken(end.Time)
 		flag(UnexplainedError, !usedUp && !overtaken && (kindOf(result) != protocol.KindCancelled || !cancelled))
@@ -181,7 +197,7 @@ func (c checked) hit(t try) bool {
 	})
 }
 
-// try lasts from a started event until the next event.
+// try lasts from a started event until the next event that is no checkpoint.
 type try struct {
 	number      int
 	worker      string
@@ -191,7 +207,11 @@ type try struct {
 func (h *History) tries() (tries []try) {
 	for i, e := range h.Events {
 		if e.Type == protocol.EventStarted {
-			tries = append(tries, try{e.Try, e.Worker, e.Time, h.Events[min(i+1, len(h.Events)-1)].Time})
+			end := min(i+1, len(h.Events)-1)
+			for end < len(h.Events)-1 && h.Events[end].Type == protocol.EventCheckpoint {
+				end++
+			}
+			tries = append(tries, try{e.Try, e.Worker, e.Time, h.Events[end].Time})
 		}
 	}
 	return tries

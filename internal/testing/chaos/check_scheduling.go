@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -20,14 +19,14 @@ func (c checked) stranded() bool {
 type serialKey struct {
 	scope   string
 	account int
+	session bool
 }
 
 func (h *History) serialKey() serialKey {
-	var in input
-	if !isKeyed(h.Call.Name) || json.Unmarshal(h.Call.Args, &in) != nil {
+	if !isKeyed(h.Call.Name) {
 		return serialKey{}
 	}
-	return serialKey{h.Scope, in.Account}
+	return serialKey{h.Scope, inputOf(h.Call.Args).Account, inSession(h.Call.Name)}
 }
 
 // linesOf returns the calls of each key.

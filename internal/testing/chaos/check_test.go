@@ -1,6 +1,8 @@
 package chaos
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,6 +17,7 @@ type story struct {
 	others  map[protocol.Key]*History
 	strikes []Strike
 	demands []Demand
+	drains  map[string]time.Time
 	trims   []time.Time
 	lulls   []time.Time
 	now     time.Time
@@ -162,12 +165,65 @@ func (s *story) until(seconds int) *story {
 	return s
 }
 
+// use runs a try on a state of the story's own session.
+func (s *story) use(state string) *story {
+	s.start().run().Ledger[len(s.Ledger)-1].State = statePrefix("", "1") + state
+	return s
+}
+
+// inCart adds an earlier call of the story's session.
+func (s *story) inCart(place uint64) *story {
+	other := s.other(protocol.NewKey("b1", 0, int(place)), place)
+	other.Call.Name = ViewCart
+	return other
+}
+
+// opened has an earlier call use state a, and end at second 3.
+func (s *story) opened() *story {
+	s.inCart(1).use("a").succeed()
+	return s.at(3)
+}
+
+func (s *story) lost(why string) *story {
+	return s.finish(protocol.Failure(protocol.Call{}, protocol.Errorf(protocol.KindSessionLost, "%s", why), 0))
+}
+
+func (s *story) deploy(worker string) *story {
+	s.drains = map[string]time.Time{worker: s.step()}
+	return s
+}
+
+// reach has the last execution give a checkpoint, and save stores it too.
+func (s *story) reach(step int) *story {
+	s.Ledger[len(s.Ledger)-1].Reached = Checkpoint{Step: step}
+	return s
+}
+
+func (s *story) save(step int) *story {
+	return s.reach(step).log(protocol.Event{Type: protocol.EventCheckpoint, Checkpoint: fmt.Appendf(nil, `{"Step":%d}`, step)})
+}
+
+func (s *story) resume(step int) *story {
+	s.start().run().Ledger[len(s.Ledger)-1].Resumed = Checkpoint{Step: step}
+	return s
+}
+
+func (s *story) crash() *story { return s.strike(KillWorker, "w").fail() }
+
+func (s *story) park() *story { return s.log(protocol.Event{Type: protocol.EventParked}) }
+
+func (s *story) callBack(outcome protocol.CallbackOutcome) *story {
+	s.Callbacks = append(s.Callbacks, Callback{Content: s.stamp, Outcome: outcome})
+	return s
+}
+
 func newStory(tool string, item int) *story {
 	return &story{History: History{Call: input{Item: item, Account: 1}.call("call_0", tool), Place: 5}, stamp: "stamp", others: map[protocol.Key]*History{}}
 }
 
 func TestCheck(t *testing.T) {
 	const cancelled, unknown, unavailable = protocol.KindCancelled, protocol.KindOutcomeUnknown, protocol.KindUnavailable
+	const accepted, repeated, late = protocol.CallbackAccepted, protocol.CallbackRepeated, protocol.CallbackLate
 	for _, test := range []struct {
 		name, tool string
 		tell       func(*story)
@@ -207,7 +263,52 @@ func TestCheck(t *testing.T) {
 			s.earlier().start().run().until(30).at(5).cancel().end(cancelled)
 			s.at(10).paid()
 		}, ""},
+		{"state kept", AddToCart, func(s *story) { s.opened().use("a").succeed() }, ""},
+		{"new state after a loss", AddToCart, func(s *story) { s.inCart(2).at(5).lost("stopped"); s.opened().at(10).use("b").succeed() }, ""},
+		{"lost with its worker", AddToCart, func(s *story) { s.opened().strike(KillWorker, "w").lost("stopped") }, ""},
+		{"lost in a deploy", AddToCart, func(s *story) { s.opened().deploy("w").lost("stopped") }, ""},
+		{"lost when idle", AddToCart, func(s *story) { s.opened().wait().lost("it was idle") }, ""},
+		{"lost to a cancel", AddToCart, func(s *story) { s.inCart(1).use("a").cancel().end(cancelled); s.at(5).lost("would not stop") }, ""},
+		{"given before a loss was told", AddToCart, func(s *story) { s.inCart(2).at(5).lost("stopped"); s.opened().give().at(10).lost("stopped") }, ""},
+		{"lost before it was opened", AddToCart, func(s *story) { s.give().strike(KillWorker, "x").lost("stopped") }, ""},
+		{"resumed", Encode, func(s *story) { s.resume(0).save(1).save(2).reach(3).crash().resume(2).succeed() }, ""},
+		{"side effect lost after a checkpoint", Migrate, func(s *story) { s.resume(0).save(1).crash().end(unknown) }, ""},
+		{"called back twice", Ship, func(s *story) { s.start().run().park().callBack(accepted).succeed().callBack(repeated) }, ""},
+		{"called back early", Ship, func(s *story) { s.start().run().callBack(accepted).succeed() }, ""},
+		{"cancel while parked", Ship, func(s *story) { s.start().run().park().cancel().end(unknown).callBack(late) }, ""},
+		{"run after a cancel ended a parked call", Pay, func(s *story) {
+			other := s.cancelBatch("w").start().run().end(unknown).others["b0.0.1"]
+			other.Events = slices.Insert(other.Events, 1, protocol.Event{Type: protocol.EventParked})
+		}, ""},
 
+		{"passed a call of its session", AddToCart, func(s *story) { s.inCart(1).at(10).use("a").succeed(); s.use("a").succeed() }, OutOfOrder},
+		{"beside a call of its session", AddToCart, func(s *story) { s.inCart(1).use("a").until(30).succeed(); s.at(10).use("a").succeed() }, Overlapped},
+		{"another scope's state", AddToCart, func(s *story) { s.use("a").succeed().Scope = "other" }, ForeignState},
+		{"another name's state", AddToCart, func(s *story) { s.use("a").succeed().Ledger[0].State = statePrefix("", "12") }, ForeignState},
+		{"new state in silence", AddToCart, func(s *story) { s.opened().strike(KillWorker, "w").use("b").succeed() }, SilentLoss},
+		{"new state between tries", ViewCart, func(s *story) { s.use("a").crash().use("b").succeed() }, SilentLoss},
+		{"new state after an older loss", AddToCart, func(s *story) {
+			s.inCart(1).lost("stopped")
+			s.inCart(2).at(5).use("a").succeed()
+			s.at(10).use("b").succeed()
+		}, SilentLoss},
+		{"lost for no reason", AddToCart, func(s *story) { s.opened().wait().lost("stopped") }, UnexplainedLoss},
+		{"lost, fault elsewhere", AddToCart, func(s *story) { s.opened().strike(KillWorker, "x").deploy("y").lost("stopped") }, UnexplainedLoss},
+		{"idle too soon", AddToCart, func(s *story) { s.opened().lost("it was idle") }, UnexplainedLoss},
+		{"loss told twice", AddToCart, func(s *story) { s.inCart(2).at(5).lost("it was idle"); s.opened().at(10).give().lost("it was idle") }, UnexplainedLoss},
+		{"lost with no session", Pay, func(s *story) { s.lost("stopped") }, UnexplainedError},
+		{"ran, yet lost", AddToCart, func(s *story) { s.use("a").strike(KillWorker, "w").lost("stopped") }, HiddenEffect},
+		{"begun anew", Encode, func(s *story) { s.resume(0).save(1).crash().resume(0).succeed() }, WrongCheckpoint},
+		{"older checkpoint", Encode, func(s *story) { s.resume(0).save(1).save(2).crash().resume(1).succeed() }, WrongCheckpoint},
+		{"checkpoint from nowhere", Encode, func(s *story) { s.resume(1).succeed() }, WrongCheckpoint},
+		{"failed try's checkpoint dropped", Encode, func(s *story) { s.start().decline().save(1).reach(2).fail().resume(1).succeed() }, WrongCheckpoint},
+		{"side effect resumed", Migrate, func(s *story) { s.resume(0).save(1).crash().resume(1).succeed() }, RepeatedEffect},
+		{"run after parking", Export, func(s *story) { s.start().run().strike(CutWorker, "w").park().callBack(accepted).paid() }, RanAfterParking},
+		{"success with no callback", Ship, func(s *story) { s.start().run().park().succeed() }, WrongCallback},
+		{"another call's callback", Ship, func(s *story) { s.start().run().park().stamp = "other"; s.callBack(accepted).succeed() }, FalseSuccess},
+		{"accepted twice", Ship, func(s *story) { s.start().run().park().callBack(accepted).succeed().callBack(accepted) }, WrongCallback},
+		{"accepted, yet cancelled", Export, func(s *story) { s.start().run().callBack(accepted).cancel().end(cancelled) }, WrongCallback},
+		{"parked, and ended with its worker", Ship, func(s *story) { s.start().run().strike(KillWorker, "w").park().end(unknown) }, WrongCallback},
 		{"stranded until a later fault", Pay, func(s *story) { s.give().lull().strike(KillScheduler, "x").paid() }, Stranded},
 		{"stranded between tries", Pay, func(s *story) { s.give().start().decline().fail().lull().paid() }, Stranded},
 		{"passed another batch's call", Debit, func(s *story) { s.earlier().at(10).paid(); s.paid() }, OutOfOrder},
@@ -272,7 +373,7 @@ func TestCheck(t *testing.T) {
 			test.tell(s)
 			s.others[storyKey] = &s.History
 			var got, want []Rule
-			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Trims: s.trims, Lulls: s.lulls}) {
+			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Drains: s.drains, Trims: s.trims, Lulls: s.lulls}) {
 				if v.Key == storyKey {
 					got = append(got, v.Rule)
 				}

@@ -37,10 +37,19 @@ func Figures(record Record) string {
 		count("calls: with a key, and tried again", isKeyed(h.Call.Name) && len(h.tries()) > 1)
 		count("calls: in the waiting lane", h.Place != 0)
 		count("calls: in the waiting lane, set aside", h.SetAside)
+		count("calls: in a session", inSession(h.Call.Name))
+		count("calls: with checkpoints", inputOf(h.Call.Args).Steps > 0)
+		count("calls: with checkpoints, resumed", slices.ContainsFunc(h.Ledger, func(e Execution) bool { return e.Resumed.Step > 0 }))
+		count("calls: parked", h.parked())
+		count("calls: called back before they were parked", !h.parked() && len(h.accepted()) > 0)
+		for _, callback := range h.Callbacks {
+			counts["callbacks: "+cmp.Or(string(callback.Outcome), "no outcome")]++
+		}
 		for _, result := range h.stored() {
 			name := "results: " + cmp.Or(string(kindOf(result)), string(result.Status))
 			count(name, true)
 			count(name+", from the cache", result.Cached)
+			count(name+", had been idle", wasIdle(result))
 			if tries := h.tries(); kindOf(result) == protocol.KindOutcomeUnknown && len(tries) > 0 {
 				hit := checked{History: h, key: key, strikes: record.Strikes}.hit(tries[len(tries)-1])
 				count(name+", worker hit by a fault", hit)

@@ -13,9 +13,8 @@ type journal struct {
 	batches map[string]*progress
 	done    chan struct{} // gets one value for each batch
 
-	mu      sync.Mutex
-	record  Record
-	drained map[string]bool // by worker
+	mu     sync.Mutex
+	record Record
 }
 
 // progress is how far a batch has got.
@@ -27,8 +26,8 @@ type progress struct {
 }
 
 func newJournal(batches []Batch) *journal {
-	j := &journal{drained: map[string]bool{}, batches: map[string]*progress{}, done: make(chan struct{}, len(batches))}
-	j.record.Calls = map[protocol.Key]*History{}
+	j := &journal{batches: map[string]*progress{}, done: make(chan struct{}, len(batches))}
+	j.record.Calls, j.record.Drains = map[protocol.Key]*History{}, map[string]time.Time{}
 	for _, batch := range batches {
 		underWay := make(chan struct{})
 		j.batches[batch.Run] = &progress{underWay: underWay, begin: sync.OnceFunc(func() { close(underWay) })}
@@ -134,7 +133,7 @@ func (j *journal) demanding(worker string, launched time.Time) {
 
 func (j *journal) draining(worker string) {
 	j.change(func(r *Record) {
-		j.drained[worker] = true
+		r.Drains[worker] = time.Now()
 		for i := range r.Demands {
 			if r.Demands[i].Worker == worker {
 				r.Demands[i].Until = time.Now()
@@ -146,5 +145,5 @@ func (j *journal) draining(worker string) {
 func (j *journal) isDraining(worker string) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.drained[worker]
+	return !j.record.Drains[worker].IsZero()
 }

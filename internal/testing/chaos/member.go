@@ -114,6 +114,9 @@ func (m *member) read(reports *io.PipeReader, ready chan<- string) (id string) {
 			ready <- id
 		}
 		m.fleet.journal.add(r)
+		if e := r.Ran; e != nil && parks(e.Tool) && !e.Declined && e.Until.IsZero() {
+			m.fleet.reading.Go(func() { m.fleet.callBack(*e) })
+		}
 	}
 	return id
 }

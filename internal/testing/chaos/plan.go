@@ -54,7 +54,7 @@ type Plan struct {
 	Settings protocol.Settings
 	// Pace is the least time between two batches.
 	Pace time.Duration
-	// Scheduled says that the calls have scopes, priorities and keys, and that the run has lulls.
+	// Scheduled says that the calls have scopes, priorities, keys, sessions, checkpoints and callbacks, and that the run has lulls.
 	Scheduled bool
 	Batches   []Batch
 }
@@ -131,6 +131,7 @@ func NewPlan(seed uint64, calls, faults int, kinds []Kind) (Plan, error) {
 	if plan.Scheduled = slices.Contains(kinds, KillScheduler); plan.Scheduled {
 		for i := range plan.Batches {
 			plan.Batches[i].addScheduling(random, i*batchSize)
+			plan.Batches[i].addStatefulCalls(random, i*batchSize)
 		}
 	}
 	return plan, nil
@@ -154,6 +155,36 @@ func (b *Batch) addScheduling(random *rand.Rand, firstItem int) {
 		}
 		if isKeyed(tool) {
 			in.Account = 1 + random.IntN(accounts)
+		}
+		b.Calls[i] = in.call(call.ID, tool)
+	}
+}
+
+// addStatefulCalls replaces a fifth of a batch's calls by ones with a session, checkpoints or a callback.
+// In a batch with a fault, jobs and callbacks take long enough to meet it.
+func (b *Batch) addStatefulCalls(random *rand.Rand, firstItem int) {
+	// A cart is in use for only so many calls, or a draining worker would serve it until its time was up.
+	const cartSpan, carts = 20 * batchSize, 2
+	steps, latest := 2, lease/4
+	if b.Fault != nil {
+		steps, latest = 8, 2*lease
+	}
+	for i, call := range b.Calls {
+		if random.IntN(5) > 0 {
+			continue
+		}
+		tool := []string{AddToCart, AddToCart, ViewCart, Encode, Encode, Migrate, Export, Ship}[random.IntN(8)]
+		in := input{Item: firstItem + i, Takes: upTo(random, usualCall), Flaky: random.IntN(10) == 0}
+		switch {
+		case inSession(tool):
+			in.Account = 1 + firstItem/cartSpan*carts + random.IntN(carts)
+		case parks(tool):
+			in.Twice, in.CallbackAfter = random.IntN(3) == 0, upTo(random, latest)
+			if random.IntN(3) == 0 { // the callback races the try's end
+				in.Takes, in.CallbackAfter = 4*in.Takes, 0
+			}
+		default: // some steps are too quick for each checkpoint to be stored
+			in.Steps, in.Takes, in.Flaky = 2+random.IntN(steps), 2*in.Takes, tool == Encode && random.IntN(3) == 0
 		}
 		b.Calls[i] = in.call(call.ID, tool)
 	}

@@ -15,6 +15,8 @@ type Record struct {
 	Calls   map[protocol.Key]*History
 	Strikes []Strike
 	Demands []Demand
+	// Drains holds when each worker that a deploy replaced was told to drain.
+	Drains map[string]time.Time
 	// Trims holds when the pool asked to remove calls or events.
 	Trims []time.Time
 	// Lulls holds the end of each spell with no new batch or fault. It ends once all calls are answered, or none is any more.
@@ -46,6 +48,8 @@ type History struct {
 	CancelSaw []protocol.Result
 	// WithBatch says that the cancel was of its whole batch.
 	WithBatch bool
+	// Callbacks holds those that the test sent for it.
+	Callbacks []Callback
 }
 
 // Execution is a line of the ledger. A tool writes it first of all, and writing it is the tool's effect.
@@ -61,6 +65,25 @@ type Execution struct {
 	Declined bool
 	// Until is added as the tool returns. It is zero if it never did.
 	From, Until time.Time
+	// State is that of its session: the scope and name that it was opened for, and a random part.
+	State string `json:",omitempty"`
+	// Resumed is the checkpoint that it began from. Reached, the last that it gave, is added as it returns.
+	Resumed, Reached Checkpoint `json:",omitzero"`
+	// Token is for its callback.
+	Token string `json:",omitempty"`
+}
+
+// Checkpoint says how many of a job's steps are done, and which execution did the last.
+type Checkpoint struct {
+	Stamp string
+	Step  int
+}
+
+// Callback is one that was sent.
+type Callback struct {
+	Content string
+	// Outcome is empty if the pool gave none.
+	Outcome protocol.CallbackOutcome
 }
 
 // Strike is a fault that took place.
