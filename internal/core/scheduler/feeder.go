@@ -89,7 +89,8 @@ func (f *feeder) round() (time.Duration, error) {
 	if f.flow.slots == 0 || f.flow.queue.Paused {
 		every *= 4
 	}
-	if !watching || time.Since(f.measured) < every {
+	// No consumer stands between a session and its call, so a pause must be seen before each release.
+	if !watching || time.Since(f.measured) < every && (f.spec.Session == "" || !f.wanting) {
 		f.room = min(f.room+freed, f.flow.most())
 	} else if err := f.measure(freed); err != nil {
 		return 0, err
