@@ -31,7 +31,7 @@ func TestParkedCallsOutliveEveryProcess(t *testing.T) {
 	p := open(t, broker.URL)
 	must(t, p.Configure(t.Context(), protocol.Settings{Lease: lease}))
 	server := start(t, serverRole, broker.URL)
-	pooltest.Eventually(t, "the server is the scheduler", func() bool { return scheduler(t, p) != "" })
+	await(t, "the server is the scheduler", func() bool { return scheduler(t, p) != "" })
 	worker := start(t, workerRole, broker.URL)
 
 	// The first tenth warms the processes up. A priority sends a batch by the scheduler, which stores its calls otherwise.
@@ -84,6 +84,18 @@ func TestParkedCallsOutliveEveryProcess(t *testing.T) {
 	}
 }
 
+// await is pooltest.Eventually, with a patience that grows with the calls.
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	start, patience := time.Now(), time.Minute+time.Duration(*calls)*20*time.Millisecond
+	for ; !holds(); time.Sleep(min(10*time.Millisecond+time.Since(start)/10, time.Second)) {
+		if time.Since(start) > patience {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+	t.Logf("%s after %s", what, time.Since(start).Round(time.Millisecond))
+}
+
 func scheduler(t *testing.T, p *pool.Pool) string {
 	lease, err := dispatch.Of(p).Store().Scheduling.Lease(t.Context())
 	must(t, err)
@@ -92,7 +104,7 @@ func scheduler(t *testing.T, p *pool.Pool) string {
 
 func awaitParked(t *testing.T, p *pool.Pool, n int) {
 	t.Helper()
-	pooltest.Eventually(t, fmt.Sprint(n, " calls are parked, and no others wait"), func() bool {
+	await(t, fmt.Sprint(n, " calls are parked, and no others wait"), func() bool {
 		infos, err := p.Tools(t.Context())
 		must(t, err)
 		return infos[0].Parked == n && infos[0].Backlog+infos[0].Running == 0
@@ -103,8 +115,10 @@ func awaitParked(t *testing.T, p *pool.Pool, n int) {
 func trim(t *testing.T, p *pool.Pool) {
 	marker, err := p.Call(t.Context(), pooltest.ToolCall("no_such_tool", "{}"), pool.Options{})
 	must(t, err)
+	ended := time.Now()
+	await(t, "one trim can take it all", func() bool { return time.Since(ended) > lease })
 	must(t, p.Configure(t.Context(), protocol.Settings{Retention: lease}))
-	pooltest.Eventually(t, "a later call is trimmed", func() bool {
+	await(t, "a later call is trimmed", func() bool {
 		_, err := p.Life(t.Context(), marker.Key)
 		return errors.Is(err, pool.ErrNotFound)
 	})
