@@ -147,6 +147,9 @@ func TestACallbackTokenIsStoredNowhere(t *testing.T) {
 	job := pooltest.NewParker("job", func(ctx context.Context) error {
 		token := tools.CallbackToken(ctx)
 		tools.Report(ctx, protocol.Progress{Message: token})
+		if err := tools.Checkpoint(ctx, token); err != nil {
+			return err
+		}
 		_ = tools.Checkpoint(ctx, token)
 		switch call := tools.CallFrom(ctx); {
 		case call.Key == "r.0.1":

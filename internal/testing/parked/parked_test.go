@@ -69,6 +69,7 @@ func TestParkedCallsOutliveEveryProcess(t *testing.T) {
 	successor := start(t, workerRole, broker.URL)
 
 	callBackTwice(t, server.name, worker.tokens)
+	awaitParked(t, p, 0)
 	for _, batch := range batches {
 		results, err := p.CallAll(t.Context(), pooltest.Calls("job", batch.size), batch.Options)
 		must(t, err)
@@ -78,7 +79,6 @@ func TestParkedCallsOutliveEveryProcess(t *testing.T) {
 			}
 		}
 	}
-	awaitParked(t, p, 0)
 	if successor.Kill(); len(worker.tokens) != parked || len(successor.tokens) != 0 {
 		t.Errorf("%d calls were handed over %d times, and %d more after the restart", parked, len(worker.tokens), len(successor.tokens))
 	}
