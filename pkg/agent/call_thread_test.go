@@ -21,9 +21,9 @@ func TestAToolThatNamesItsThreadGetsItAndIsCachedByRun(t *testing.T) {
 	a := agentOn(f, agent.Config{Model: asks(pooltest.ToolCall("where", "{}"), pooltest.ToolCall("ordered", "{}"))})
 	_, err := a.Run(t.Context(), "go", agent.Options{Run: "r", Thread: "chat"})
 	f.Must(err)
-	where, err := f.Pool.Life(t.Context(), "r.0.0")
+	where, err := f.Life(t.Context(), "r.0.0")
 	f.Must(err)
-	ordered, err := f.Pool.Life(t.Context(), "r.0.1")
+	ordered, err := f.Life(t.Context(), "r.0.1")
 	f.Must(err)
 	equal(t, []string{where.Content, ordered.Serial}, []string{"chat", "chat"})
 

@@ -80,7 +80,7 @@ func (t *term) run(ctx context.Context, renew func(crowded []string) error) erro
 		}
 	})
 	t.group.Go(t.follow)
-	defer t.listen(false)
+	defer t.listen(false) //nolint:errcheck // stopping cannot fail
 	return t.group.Wait()
 }
 

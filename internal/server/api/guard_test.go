@@ -22,9 +22,10 @@ func TestOnlyTheHealthChecksAnswerWithoutTheToken(t *testing.T) {
 			route = "GET " + route
 		}
 		want := http.StatusUnauthorized
-		if route == "GET /healthz" || route == "GET /readyz" {
+		switch route {
+		case "GET /healthz", "GET /readyz":
 			want = http.StatusOK
-		} else if route == "POST /v1/callbacks/r.0.0" { // it has a token of its own
+		case "POST /v1/callbacks/r.0.0": // it has a token of its own
 			want = http.StatusNotFound
 		}
 		for _, authorization := range []string{"", "Bearer wrong", "Bearer ", "Bearer " + token + "x", "Basic " + token, "Bearer " + cookie.Value} {
