@@ -59,6 +59,9 @@ func TestCrowdedChaos(t *testing.T) {
 		t.Fatal(err)
 	}
 	plan.Settings.MaxBytes = budget
+	if !*long {
+		plan.SessionIdle = lease
+	}
 	for _, batch := range plan.Batches {
 		if batch.Fault != nil && !*long {
 			batch.Fault.Lasts = min(batch.Fault.Lasts, 2*lease)

@@ -61,7 +61,7 @@ func Check(record Record) []Violation {
 		c := checked{
 			History: record.Calls[key].withoutLateLog(record), key: key,
 			strikes: record.Strikes, demands: demands, lastTrim: record.lastTrim(), answers: answers, freed: freed,
-			lulls: record.Lulls, drains: record.Drains, line: lines[record.Calls[key].serialKey()],
+			lulls: record.Lulls, drains: record.Drains, sessionIdle: record.SessionIdle, line: lines[record.Calls[key].serialKey()],
 		}
 		for _, rule := range c.broken() {
 			violations = append(violations, Violation{key, rule})
@@ -73,15 +73,16 @@ func Check(record Record) []Violation {
 // checked is one call, and what else bears on it.
 type checked struct {
 	*History
-	key      protocol.Key
-	strikes  []Strike
-	demands  []Demand
-	lastTrim time.Time
-	answers  map[string]Execution // by stamp
-	freed    map[seat]time.Time
-	lulls    []time.Time
-	drains   map[string]time.Time
-	line     []checked // the calls that have its key
+	key         protocol.Key
+	strikes     []Strike
+	demands     []Demand
+	lastTrim    time.Time
+	answers     map[string]Execution // by stamp
+	freed       map[seat]time.Time
+	lulls       []time.Time
+	drains      map[string]time.Time
+	line        []checked // the calls that have its key
+	sessionIdle time.Duration
 }
 
 // seat is a batch on a worker.

@@ -63,7 +63,7 @@ func (c checked) lossExplained(result protocol.Result, end time.Time) bool {
 	case c.Given.Before(told):
 		return true
 	case wasIdle(result):
-		return live && end.Sub(last.Until) >= sessionIdle
+		return live && end.Sub(last.Until) >= c.sessionIdle
 	case strings.Contains(result.Content, "would not stop"):
 		return slices.ContainsFunc(c.line, func(other checked) bool { return !other.Cancelled.IsZero() && other.Cancelled.Before(end) }) ||
 			c.wentAway(last.Worker, last.started, end)

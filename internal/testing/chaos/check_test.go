@@ -373,7 +373,7 @@ func TestCheck(t *testing.T) {
 			test.tell(s)
 			s.others[storyKey] = &s.History
 			var got, want []Rule
-			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Drains: s.drains, Trims: s.trims, Lulls: s.lulls}) {
+			for _, v := range Check(Record{Calls: s.others, Strikes: s.strikes, Demands: s.demands, Drains: s.drains, SessionIdle: 3 * time.Second, Trims: s.trims, Lulls: s.lulls}) {
 				if v.Key == storyKey {
 					got = append(got, v.Rule)
 				}

@@ -47,7 +47,8 @@ type fleet struct {
 	// crowded says that the pool has a budget which makes it trim.
 	crowded bool
 	// scheduled says that the plan has calls that wait for the scheduler.
-	scheduled bool
+	scheduled   bool
+	sessionIdle time.Duration
 	// fed says that the last batch has been given.
 	fed atomic.Bool
 
@@ -76,12 +77,14 @@ func Run(t testing.TB, plan Plan) (record Record) {
 		t.Fatalf("cannot read the events: %v", err)
 	}
 	f.journal.change(func(r *Record) { record = *r })
+	record.SessionIdle = plan.SessionIdle
 	return record
 }
 
 func startFleet(t testing.TB, plan Plan) *fleet {
 	f := &fleet{t: t, logs: t.ArtifactDir(), redis: redistest.Start(t), journal: newJournal(plan.Batches)}
 	f.crowded, f.scheduled = plan.Settings.MaxBytes > 0, plan.Scheduled
+	f.sessionIdle = plan.SessionIdle
 	f.ctx, f.abort = context.WithCancelCause(t.Context())
 	if plan.Settings.Replicas > 1 {
 		f.nodes = natsproc.Cluster(t).Servers

@@ -68,7 +68,7 @@ func (m *member) start() {
 		f.t.Fatal(err)
 	}
 	defer log.Close()
-	cmd := testproc.Command(m.role, m.natsURL, f.redis.URL, fmt.Sprint(m.release))
+	cmd := testproc.Command(m.role, m.natsURL, f.redis.URL, fmt.Sprint(m.release), f.sessionIdle.String())
 	reports, output := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.Env = output, log, append(cmd.Env, "GORACE=halt_on_error=1")
 	input, err := cmd.StdinPipe()

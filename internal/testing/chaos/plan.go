@@ -56,7 +56,9 @@ type Plan struct {
 	Pace time.Duration
 	// Scheduled says that the calls have scopes, priorities, keys, sessions, checkpoints and callbacks, and that the run has lulls.
 	Scheduled bool
-	Batches   []Batch
+	// SessionIdle is how long a session lasts without a call. A deploy waits for that.
+	SessionIdle time.Duration
+	Batches     []Batch
 }
 
 // Batch is calls that one caller makes under one run id.
@@ -97,7 +99,7 @@ const (
 // NewPlan spreads faults of the given kinds evenly over calls, with one to a batch at most. The same seed gives the same plan.
 func NewPlan(seed uint64, calls, faults int, kinds []Kind) (Plan, error) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	plan := Plan{Settings: protocol.Settings{Replicas: 3, Lease: lease}, Pace: 75 * time.Millisecond}
+	plan := Plan{Settings: protocol.Settings{Replicas: 3, Lease: lease}, Pace: 75 * time.Millisecond, SessionIdle: 5 * lease}
 	for n := 0; n < calls; n += batchSize {
 		batch := Batch{Run: fmt.Sprint("b", len(plan.Batches))}
 		for item := n; item < min(n+batchSize, calls); item++ {

@@ -24,6 +24,8 @@ type Record struct {
 	// Refusals counts the times that a caller found the pool full, and repeated its batch.
 	Refusals int
 	Took     time.Duration
+	// SessionIdle is the plan's.
+	SessionIdle time.Duration
 }
 
 // History is what each witness says of one call.

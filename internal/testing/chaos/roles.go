@@ -37,7 +37,11 @@ func Main() {
 		if err != nil {
 			return err
 		}
-		return work(ctx, args[0], args[1], release(deploys))
+		sessionIdle, err := time.ParseDuration(args[3])
+		if err != nil {
+			return err
+		}
+		return work(ctx, args[0], args[1], release(deploys), sessionIdle)
 	})
 	testproc.Role(callerRole, func(args []string) error { return call(context.Background(), args[0]) })
 }
@@ -68,7 +72,7 @@ func newLog() zerolog.Logger {
 	return zerolog.New(os.Stderr).Level(zerolog.WarnLevel).With().Timestamp().Logger()
 }
 
-func work(ctx context.Context, natsURL, redisURL string, r release) error {
+func work(ctx context.Context, natsURL, redisURL string, r release, sessionIdle time.Duration) error {
 	conn, err := broker.Connect(ctx, natsURL)
 	if err != nil {
 		return err
@@ -78,7 +82,7 @@ func work(ctx context.Context, natsURL, redisURL string, r release) error {
 		return err
 	}
 	var id string
-	w, err := worker.New(conn, worker.Config{Cache: redis, Log: newLog(), Tools: newTools(r, func(e Execution) {
+	w, err := worker.New(conn, worker.Config{Cache: redis, Log: newLog(), DrainTimeout: patience, Tools: newTools(r, sessionIdle, func(e Execution) {
 		e.Worker = id
 		report{Ran: &e}.send()
 	})})

@@ -38,9 +38,6 @@ const (
 // maxTries is the default of every tool.
 const maxTries = 3
 
-// sessionIdle is short, since a deploy waits for the old workers' sessions to end.
-const sessionIdle = 3 * lease / 2
-
 func hasSideEffects(tool string) bool {
 	return slices.Contains([]string{Pay, Debit, AddToCart, Migrate, Ship}, tool)
 }
@@ -104,11 +101,11 @@ func (in input) call(id, tool string) protocol.ToolCall {
 }
 
 // newTools returns tools that give each execution to write before they do anything else, and again as they return.
-func newTools(r release, write func(Execution)) []*tools.Tool {
+func newTools(r release, sessionIdle time.Duration, write func(Execution)) []*tools.Tool {
 	open := func(_ context.Context, s tools.Session) (string, error) {
 		return statePrefix(s.Scope, s.Name) + protocol.NewID(), nil
 	}
-	carts := tools.NewSessions(tools.SessionConfig{Kind: "cart", Key: "{{account}}", Idle: sessionIdle, Max: 4}, open, nil)
+	carts := tools.NewSessions(tools.SessionConfig{Kind: "cart", Key: "{{account}}", Idle: sessionIdle, Max: 6}, open, nil)
 	run := func(ctx context.Context, args json.RawMessage) (_ protocol.Result, err error) {
 		in, call := inputOf(args), tools.CallFrom(ctx)
 		e := Execution{
