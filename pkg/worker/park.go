@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
@@ -35,6 +36,19 @@ func (g *gate) park(handover protocol.Result) *outcome {
 		return &outcome{err: errEnded}
 	}
 	g.worker.log.Info().Str("tool", g.spec.Name).Str("key", string(g.log.call.Key)).Int("attempts", parked.Try).Msg("parked")
+	if w, call := g.worker, *g.log.call; g.session != nil {
+		call.Args, call.Asked = nil, nil
+		g.session.KeepWhile(func() time.Time {
+			last, err := w.store.Events.Current(w.life, &call)
+			switch {
+			case err != nil:
+				return time.Time{}
+			case last.Finished():
+				return last.Time
+			}
+			return w.store.Now()
+		})
+	}
 	g.log.interrupt(g.deferParked())
 	return &outcome{err: handback.ErrLeft}
 }

@@ -202,6 +202,22 @@ func TestANewSessionThatWasGivenToADeadWorkerIsNotLost(t *testing.T) {
 	wantCount(t, f, "b", 1)
 }
 
+func TestAParkedCallKeepsItsSessionFromIdling(t *testing.T) {
+	t.Parallel()
+	f, b := pooltest.NewFleet(t), newBrowser(tools.SessionConfig{Idle: 2 * time.Second})
+	f.Serve(b.tools[0], b.tools[1].With(tools.Callback()))
+	results := f.Queue(pool.Options{Run: "r"}, pooltest.ToolCall("type", `{"tab":"a"}`), click("a"))
+	pooltest.Eventually(t, "it is parked", func() bool { return len(f.Events("r.0.0")) == 2 })
+	wantCount(t, f, "later", 1)
+	awaitSessions(t, f, 2)
+	if left := awaitSessions(t, f, 1)[0]; left.Name != "a" {
+		t.Fatalf("session %s outlasted the parked call's", left.Name)
+	}
+	_, err := f.Complete(f.Ctx, "r.0.0", pool.Answer{Content: "done"})
+	f.Must(err)
+	pooltest.Want(t, results()[1], "ok", "2")
+}
+
 func TestFleetConcurrencyCoversSessions(t *testing.T) {
 	t.Parallel()
 	f, b := pooltest.NewFleet(t), newBrowser(tools.SessionConfig{}, tools.FleetConcurrency(1))

@@ -13,6 +13,7 @@ type Session struct {
 	opened, used time.Time
 	busy         bool
 	idle         *time.Timer
+	kept         func() time.Time // see KeepWhile
 	// ending is why it is to end once its call has left, and over says that it has.
 	ending string
 	over   bool
@@ -94,15 +95,36 @@ func (s *Session) Leave() {
 	case s.ending != "":
 		s.end(s.ending)
 	default:
-		used := s.used
-		s.idle = time.AfterFunc(h.Idle, func() {
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			if !s.busy && s.used.Equal(used) {
-				s.end("it was idle for " + h.Idle.String())
-			}
-		})
+		s.endIfIdle(h.Idle, s.used, s.kept)
 	}
+	s.kept = nil
+}
+
+// KeepWhile keeps the session from idling out after this call has left, for as long as the call goes on elsewhere.
+// since returns when that call was last known to go on, and may block.
+func (s *Session) KeepWhile(since func() time.Time) {
+	s.host.mu.Lock()
+	defer s.host.mu.Unlock()
+	s.kept = since
+}
+
+func (s *Session) endIfIdle(wait time.Duration, used time.Time, kept func() time.Time) {
+	h := s.host
+	s.idle = time.AfterFunc(wait, func() {
+		var active time.Time
+		if kept != nil {
+			active = kept()
+		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		switch left := active.Add(h.Idle).Sub(s.ticket.Now()); {
+		case s.busy || s.over || !s.used.Equal(used):
+		case left > 0:
+			s.endIfIdle(left, used, kept)
+		default:
+			s.end("it was idle for " + h.Idle.String())
+		}
+	})
 }
 
 func (s *Session) end(why string) {

@@ -29,7 +29,7 @@ const (
 )
 
 // addedFields matches what the commands print now, and the release's do not.
-var addedFields = regexp.MustCompile(`"open_calls":\d+,`)
+var addedFields = regexp.MustCompile(`"open_calls":\d+,|,"waits_for":"\w+"`)
 
 // programs runs one version's orchestrator and toolworker at a site.
 type programs struct {

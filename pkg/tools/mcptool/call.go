@@ -25,7 +25,7 @@ type target struct {
 // call makes one try.
 func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (protocol.Result, error) {
 	if m.sessions != nil {
-		return m.callInSession(ctx, func(session *mcp.ClientSession) (protocol.Result, error) { return m.callOn(ctx, session, tool, args) })
+		return m.callInSession(ctx, tool.effect, func(session *mcp.ClientSession) (protocol.Result, error) { return m.callOn(ctx, session, tool, args) })
 	}
 	session := m.session.Load()
 	if session == nil {

@@ -15,6 +15,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
+var errCutShort = errors.New("a call in it was cut short, and may not have stopped")
+
 // ownServer is the process or connection of one of the pool's sessions. It is never started again.
 type ownServer struct {
 	*client
@@ -102,7 +104,7 @@ func (m *mount) handshakesAfter(listing *client) []handshake {
 }
 
 // callInSession makes one try on the server of the call's session.
-func (m *mount) callInSession(ctx context.Context, try func(*mcp.ClientSession) (protocol.Result, error)) (protocol.Result, error) {
+func (m *mount) callInSession(ctx context.Context, effect protocol.Effect, try func(*mcp.ClientSession) (protocol.Result, error)) (protocol.Result, error) {
 	own, err := m.sessions.State(ctx)
 	if err != nil {
 		return protocol.Result{}, err
@@ -116,6 +118,8 @@ func (m *mount) callInSession(ctx context.Context, try func(*mcp.ClientSession) 
 		own.lose(errSessionUnknown)
 	} else if p, ok := own.connection.(*process); ok && p.ending.Load() != nil {
 		own.lose(*p.ending.Load())
+	} else if ctx.Err() != nil && effect != protocol.ReadOnly && !protocol.Classify(err).NoEffect {
+		own.lose(errCutShort) // a server never says that it has stopped, so the call could change the state under later ones
 	}
 	if protocol.Classify(err).NoEffect {
 		_, lost := m.sessions.State(ctx)

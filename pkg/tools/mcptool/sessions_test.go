@@ -1,6 +1,7 @@
 package mcptool_test
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/testing/mcptest"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/tools/mcptool"
 )
 
@@ -39,6 +41,28 @@ func TestASessionWhoseProcessDiesIsLost(t *testing.T) {
 	_, f := serveSessions(t, overStdio("stateful"))
 	pooltest.Want(t, f.Do("die", tabA), "outcome_unknown")
 	pooltest.Want(t, f.Do("count", tabA), "session_lost", "exit status 3")
+	wantCounts(t, f, tabA, "1", tabB, "2")
+}
+
+func TestASessionEndsWithACallThatIsCutShort(t *testing.T) {
+	t.Parallel()
+	began, released := make(chan struct{}), make(chan struct{})
+	server := mcptest.NewStateful(nil)
+	server.AddTool(&mcp.Tool{Name: "die", Description: "Hang.", InputSchema: map[string]any{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			close(began)
+			<-released
+			return &mcp.CallToolResult{}, nil
+		})
+	endpoint := httptest.NewServer(handler(t, server, nil))
+	t.Cleanup(endpoint.Close)
+	defer close(released)
+	_, f := serveSessions(t, mcptool.Server{URL: endpoint.URL})
+	hanging := f.Do("die", tabA, pool.Options{Detach: true})
+	<-began
+	_, err := f.Cancel(f.Ctx, hanging.Key)
+	f.Must(err)
+	pooltest.Want(t, f.Do("count", tabA), "session_lost")
 	wantCounts(t, f, tabA, "1", tabB, "2")
 }
 
