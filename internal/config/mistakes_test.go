@@ -30,6 +30,8 @@ func TestEachMistakeIsReportedOnceWithItsLine(t *testing.T) {
 		{"- a", "f:1: expected keys and values, but found a list"},
 		{tool + "timout: 1s", `f:5: tools.t: unknown key "timout": did you mean "timeout"?`},
 		{tool + "retry: {colour: 1}", `f:5: tools.t.retry: unknown key "colour": use one of attempts, delay,`},
+		{tool + "session: x", "f:5: tools.t.session: sessions are for whole MCP servers and for Go tools"},
+		{tool + "serial: '{{call.nun}}'", "f:5: tools.t.serial: {{call.nun}} is not known: a call offers {{call.run}}, {{call.thread}}, {{call.scope}} and"},
 		{tool + "timeout: 30", "f:5: tools.t.timeout: expected a duration"},
 		{tool + "timeout: 0s", "f:5: tools.t.timeout: expected a duration above zero"},
 		{tool + "concurrency: 1.5", "f:5: tools.t.concurrency: expected a whole number"},

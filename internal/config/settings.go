@@ -47,6 +47,11 @@ func readSettings(n node, own fields) settings {
 		"approval":          setting(s, boolean, func(t *spec, v bool) { t.Approval = v }),
 		"callback":          setting(s, boolean, func(t *spec, v bool) { t.Callback = v }),
 	}
+	if n.has("session") { // only then, so that it is never suggested
+		known["session"] = func(n node) {
+			n.fail("sessions are for whole MCP servers and for Go tools: to run this tool's calls in turn, use serial")
+		}
+	}
 	maps.Copy(known, own)
 	n.read(known)
 	return *s
@@ -68,7 +73,7 @@ func serialKey(n node) (key string) {
 		n.expected(`a key, such as "order {{order}}"`)
 		return ""
 	}
-	if n.file.clean(func() { key = template(n) }) {
+	if n.file.clean(func() { key = templateSource(n) }) {
 		if err := placeholder.CheckKey(key, nil); err != nil {
 			n.fail("%v", err)
 		}

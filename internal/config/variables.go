@@ -50,13 +50,19 @@ func (n node) variables() (values []string) {
 // template reads text with placeholders. It is taken as typed, be it 007, no or null, and
 // braces in a variable's value stay text.
 func template(n node) string {
+	source := templateSource(n)
+	if _, err := placeholder.Parse(source); err != nil {
+		n.fail("%v", err)
+	}
+	return source
+}
+
+// templateSource is template, but leaves the placeholders unchecked.
+func templateSource(n node) string {
 	if n.yaml.Kind != yaml.ScalarNode {
 		n.expected("text")
 		return ""
 	}
 	source, _ := n.expand(placeholder.Quote)
-	if _, err := placeholder.Parse(source); err != nil {
-		n.fail("%v", err)
-	}
 	return source
 }

@@ -18,13 +18,15 @@ type Answer struct {
 }
 
 // Callback gives its result to the call whose try was given token. It is safe to repeat.
+// A success that follows a failure with the same token is kept as a note, once.
 // A token that no stored call has is ErrNotFound.
 func (p *Pool) Callback(ctx context.Context, token string, answer Answer) (protocol.CallbackOutcome, error) {
 	c, err := p.dispatcher().FindByToken(ctx, token)
 	if err != nil {
 		return "", err
 	}
-	return p.dispatcher().Callback(ctx, c, token, dispatch.Answer(answer))
+	reply, err := p.dispatcher().Callback(ctx, c, token, dispatch.Answer(answer))
+	return reply.Outcome, err
 }
 
 // Complete gives a parked call its result, with no token, and returns that. A call that is not parked is

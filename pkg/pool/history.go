@@ -27,7 +27,7 @@ type Record struct {
 	Finished  time.Time `json:"finished,omitzero"`
 	// Priority is empty for normal.
 	Priority protocol.Priority `json:"priority,omitempty"`
-	// Happened says whether a call that ended as outcome_unknown took effect. It is nil until the call is
+	// Happened says whether a failed call took effect. It is nil until an unknown outcome is
 	// resolved, or a late answer is a success.
 	Happened *bool `json:"happened,omitempty"`
 }
@@ -45,6 +45,8 @@ type Life struct {
 	WaitsFor protocol.Reason `json:"waits_for,omitempty"`
 	// Serial is the call's key under its tool's serial setting.
 	Serial string `json:"serial,omitempty"`
+	// Session is the name of the call's session.
+	Session string `json:"session,omitempty"`
 	// Progress is the last stored report of its tool.
 	Progress *protocol.Progress `json:"progress,omitempty"`
 }
@@ -71,6 +73,9 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 		return Life{}, err
 	}
 	life := Life{Record: record, Asked: e.Call.Asked, Serial: e.Call.Serial}
+	if e.Call.Session != "" { // the name is stored as a serial key
+		life.Serial, life.Session = "", e.Call.Serial
+	}
 	if !e.Last.Finished() {
 		life.Due = e.Call.Due().UTC()
 	}

@@ -28,6 +28,8 @@ type ReplayOptions struct {
 	OnUpdate        func(protocol.Update)
 	// Priority is that of the new calls, whatever the originals had.
 	Priority protocol.Priority
+	// OnBatch hears the id of the new batch, before any call is submitted. A dry run has none.
+	OnBatch func(run string)
 }
 
 // Replayed is what a replay did with one recorded call.
@@ -90,6 +92,9 @@ func (p *Pool) replay(
 	}
 	calls := Options{NoCache: true, WaitForApproval: opts.WaitForApproval, OnUpdate: opts.OnUpdate, Priority: opts.Priority}
 	return inBatch(ctx, opts.To, calls, func(b *batch) window.Work[Replayed, Replayed] {
+		if opts.OnBatch != nil {
+			opts.OnBatch(b.run)
+		}
 		return window.Work[Replayed, Replayed]{
 			Size: cmp.Or(max(opts.Window, 0), defaultReplayWindow), Items: decided, Start: b.replay,
 			Bytes: func(r Replayed) int { return history.Size(r.Original.Args, r.Original.Result) },

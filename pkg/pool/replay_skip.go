@@ -32,7 +32,7 @@ func (s Skip) Reason() string {
 	case SkipNeedsKey:
 		return "a call that was denied or cancelled, or may have taken effect, is replayed only when named by key"
 	case SkipRecovered:
-		return "the call was already replayed with success"
+		return "the original call, or a replay of it, has succeeded or is known to have taken effect"
 	case SkipUnsettled:
 		return "an earlier replay is pending, or may have taken effect"
 	case SkipDuplicate:

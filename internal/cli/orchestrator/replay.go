@@ -74,7 +74,7 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 	r := &replayReport{session: to, command: c, table: callTable{Process: p}, skips: map[pool.Skip]*skipped{}, tally: resultdiff.Tally{}}
 	opts := pool.ReplayOptions{
 		AllowWrites: c.AllowWrites, DryRun: c.DryRun, To: to.pool, Window: c.Window, WaitForApproval: c.WaitForApproval,
-		Priority: protocol.Priority(c.Priority),
+		Priority: protocol.Priority(c.Priority), OnBatch: func(run string) { r.batch = run },
 	}
 	bar := &replayBar{screen: p.Screen}
 	if file != nil {

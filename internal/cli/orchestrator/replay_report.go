@@ -56,8 +56,14 @@ func (r *replayReport) run(ctx context.Context, replay iter.Seq2[pool.Replayed, 
 	}
 	stop()
 	err = cmp.Or(err, r.table.flush())
+	if err != nil && ctx.Err() != nil && r.batch != "" {
+		r.Screen.Notef("Interrupted after %s.", terminal.Count(r.ran, "result"))
+		r.listUnfinished(ctx, r.batch)
+		r.Screen.Notef("To cancel: %s", r.Suggest("orchestrator cancel "+r.batch))
+		return context.Cause(ctx)
+	}
 	if err != nil {
-		if r.batch != "" && !errors.Is(err, syscall.EPIPE) {
+		if r.batch != "" && r.ran > 0 && !errors.Is(err, syscall.EPIPE) {
 			r.Screen.Notef("The replay stopped after %s. Calls that were submitted go on.\nTo cancel: %s",
 				terminal.Count(r.ran, "result"), r.Suggest("orchestrator cancel "+r.batch))
 		}
@@ -81,7 +87,6 @@ func (r *replayReport) add(one pool.Replayed) error {
 		return r.table.add(one.Original)
 	}
 	result := one.Replay.Result
-	r.batch = result.Key.Run()
 	switch {
 	case result.Status == protocol.StatusPending:
 		r.held.add(result.Key, result.Name)

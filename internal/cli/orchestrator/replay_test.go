@@ -114,3 +114,20 @@ func TestAKilledReplayLeavesNoConsumerAndTheOriginalsAsTheyWere(t *testing.T) {
 		t.Errorf("the originals were\n%s\nand are\n%s", before, after)
 	}
 }
+
+func TestAnInterruptedReplayNamesItsUnfinishedCalls(t *testing.T) {
+	t.Parallel()
+	fleet := pooltest.NewFleet(t)
+	f := newFolder(t, "", "NATS_URL="+fleet.Server.URL)
+	hung := pooltest.Blocker("lookup", tools.ReadOnly())
+	fleet.Register(hung.Tool)
+	f.run(0, "call", "lookup", "--id", "r", "--detach")
+	f.run(0, "cancel", "r")
+	if page := f.run(0, "show", "r.0.0").stdout.String(); strings.Contains(page, "\nRan ") {
+		t.Errorf("a call that never ran shows as\n%s", page)
+	}
+	fleet.Serve(hung.Tool)
+	replay := f.start("replay", "r.0.0")
+	hung.AwaitRuns(t, 1)
+	replay.signal(os.Interrupt).exits(130).says("lookup is still running", "To cancel: orchestrator cancel ")
+}

@@ -51,7 +51,7 @@ func happenedText(happened bool) string {
 	return "did not happen"
 }
 
-// recordStatus is statusText with what became known of an unknown outcome.
+// recordStatus is statusText with whether a failed call took effect, if that is known.
 func recordStatus(r pool.Record) string {
 	if r.Happened == nil {
 		return statusText(r.Result)

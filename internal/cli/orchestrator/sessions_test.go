@@ -19,8 +19,9 @@ func TestSessionsAreListedAndEndedByName(t *testing.T) {
 	}, tabs.Option()).Tool)
 	f := newFolder(t, "", "NATS_URL="+fleet.Server.URL)
 	for _, scope := range []string{"acme", "zed"} {
-		f.run(0, "call", "click", `{"tab": "home"}`, "--scope", scope)
+		f.run(0, "call", "click", `{"tab": "home"}`, "--scope", scope, "--id", scope)
 	}
+	f.run(0, "show", "acme.0.0").prints("Session     home")
 	eventually(t, "both are listed", func() bool { return strings.Count(f.run(0, "sessions").stdout.String(), "browser") == 2 })
 	f.run(2, "sessions", "end", "away").says("no live session")
 	f.run(2, "sessions", "end", "home").says("--scope")

@@ -53,6 +53,7 @@ func (c shownLife) text() string {
 	page.field("Waits for", c.WaitsFor.Explain()+workersAdvice(c.WaitsFor))
 	page.field("Priority", string(c.Priority))
 	page.field("Serial key", c.Serial)
+	page.field("Session", c.Session)
 	page.field("Replay of", string(c.ReplayOf))
 	page.labels(c.Scope, c.Meta)
 	page.field("Asked", string(c.Asked))
@@ -63,6 +64,8 @@ func (c shownLife) text() string {
 	}
 	if c.QueuedMS+c.RanMS > 0 {
 		page.field("Queue wait", terminal.Milliseconds(c.QueuedMS))
+	}
+	if c.RanMS > 0 && c.Worker != "" {
 		page.field("Ran", terminal.Milliseconds(c.RanMS)+" on "+c.Worker)
 	}
 	if c.Cache == "" && c.Status != protocol.StatusPending {

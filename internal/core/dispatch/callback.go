@@ -30,6 +30,13 @@ type Answer struct {
 	Error   protocol.Kind
 }
 
+// Reply is what a callback's sender is told.
+type Reply struct {
+	Outcome protocol.CallbackOutcome
+	// Misfit says how its content failed the tool's output schema, if it did.
+	Misfit string
+}
+
 // FindByToken returns the outline of the call that was given a token.
 func (d *Dispatcher) FindByToken(ctx context.Context, token string) (*store.Call, error) {
 	key, ok := callback.Key(token)
@@ -51,40 +58,40 @@ func (d *Dispatcher) FindByToken(ctx context.Context, token string) (*store.Call
 //
 // Any try's token will do, since a service that sees one idempotency key twice keeps the first request.
 // Only an earlier try's failure does not end a side effect, which the later try may yet bring about.
-func (d *Dispatcher) Callback(ctx context.Context, c *store.Call, token string, answer Answer) (protocol.CallbackOutcome, error) {
+func (d *Dispatcher) Callback(ctx context.Context, c *store.Call, token string, answer Answer) (Reply, error) {
 	hash := callback.Hash(token)
 	answer.By = cmp.Or(answer.By, "callback")
 	for {
 		c, last, err := d.store.Reconcile(ctx, c, lifecycle.Situation{})
 		switch {
 		case err != nil:
-			return "", err
+			return Reply{}, err
 		case !slices.Contains(last.Callbacks, hash): // trimmed just now
-			return "", errToken
-		case last.CalledBack == hash:
-			return protocol.CallbackRepeated, nil
+			return Reply{}, errToken
 		case !c.After(last).Understood():
-			return "", fmt.Errorf("call %s is in a state that is not understood: %w", c.Key, store.ErrNewer)
+			return Reply{}, fmt.Errorf("call %s is in a state that is not understood: %w", c.Key, store.ErrNewer)
 		}
 		event, err := d.finishedBy(ctx, c, last, answer)
 		if err != nil {
-			return "", err
+			return Reply{}, err
 		}
 		event.CalledBack = hash
+		reply := Reply{Outcome: protocol.CallbackAccepted, Misfit: answer.misfit(event)}
 		superseded := hash != last.Callbacks[len(last.Callbacks)-1] && answer.Error != "" && !d.effect(c, last).Repeatable()
 		if last.Finished() || superseded {
-			return d.noteCallback(ctx, c, event)
+			reply.Outcome, err = d.noteCallback(ctx, c, last, event)
+			return reply, err
 		}
 		if _, err = d.store.Events.Append(ctx, c, last, event); err == nil {
-			return protocol.CallbackAccepted, nil
+			return reply, nil
 		} else if !errors.Is(err, store.ErrLost) {
-			return "", err
+			return Reply{}, err
 		}
 	}
 }
 
-func (d *Dispatcher) noteCallback(ctx context.Context, c *store.Call, late protocol.Event) (protocol.CallbackOutcome, error) {
-	switch noted, err := d.store.Events.NoteCallback(ctx, c, late); {
+func (d *Dispatcher) noteCallback(ctx context.Context, c *store.Call, last *store.Event, late protocol.Event) (protocol.CallbackOutcome, error) {
+	switch noted, err := d.store.Events.NoteCallback(ctx, c, last, late); {
 	case err != nil:
 		return "", err
 	case noted:
@@ -113,8 +120,8 @@ func (d *Dispatcher) Complete(ctx context.Context, key protocol.Key, answer Answ
 		if err != nil {
 			return protocol.Result{}, err
 		}
-		if misfit := event.Result.Error; misfit != nil && answer.Error == "" {
-			return protocol.Result{}, Errorf(ErrInvalid, "call %s is still parked, as %s", key, misfit.Message)
+		if misfit := answer.misfit(event); misfit != "" {
+			return protocol.Result{}, Errorf(ErrInvalid, "call %s is still parked, as %s", key, misfit)
 		}
 		if _, err = d.store.Events.Append(ctx, c, last, event); !errors.Is(err, store.ErrLost) {
 			return *event.Result, err
@@ -151,6 +158,14 @@ func (d *Dispatcher) finishedBy(ctx context.Context, c *store.Call, last *store.
 // effect is that which the call's try recorded, or between tries its tool's.
 func (d *Dispatcher) effect(c *store.Call, last *store.Event) protocol.Effect {
 	return cmp.Or(last.Effect, d.store.Known().Tools[c.Name].Effect)
+}
+
+// misfit says why an answer that was given as a success made an event that is a failure, or is empty.
+func (a Answer) misfit(finished protocol.Event) string {
+	if a.Error != "" || finished.Result.Error == nil {
+		return ""
+	}
+	return finished.Result.Error.Message
 }
 
 // read passes an answer through a tool with the given output schema, so that it is checked as a worker's would be.

@@ -27,7 +27,7 @@ type Entry struct {
 	Place uint64
 	// Origin is set if the Query asked for it.
 	Origin Origin
-	// Happened is what has become known of an unknown outcome, or nil.
+	// Happened says whether a failed call took effect, if that has become known.
 	Happened *bool
 }
 

@@ -17,9 +17,9 @@ func (e *Event) Unknown() bool {
 	return e.Seq != 0 && e.Finished() && e.Result.Error != nil && e.Result.Error.Kind == protocol.KindOutcomeUnknown
 }
 
-// Finding is what a call's notes say of its unknown outcome.
+// Finding is what a call's notes say of whether it took effect, though it failed.
 type Finding struct {
-	// Resolution is the newest, or nil. LateSuccess says that a late answer was a success.
+	// Resolution is the newest, or nil. LateSuccess says that a late answer was a success, even one that did not fit its schema.
 	Resolution  *Event
 	LateSuccess bool
 
@@ -38,9 +38,9 @@ func (f Finding) Happened() *bool {
 	return nil
 }
 
-// Finding reads the notes of a call whose last event this is. Unless its outcome is unknown, it reads nothing.
+// Finding reads the notes of a call whose last event this is. Unless the call has failed, it reads nothing.
 func (s Events) Finding(ctx context.Context, c *Call, last *Event) (found Finding, _ error) {
-	if !last.Unknown() {
+	if last.Seq == 0 || !last.Finished() || last.Result.Error == nil {
 		return found, nil
 	}
 	// The broker finds a subject's last message in its index. A search past it would read the rest of the stream.
@@ -56,7 +56,7 @@ func (s Events) Finding(ctx context.Context, c *Call, last *Event) (found Findin
 		case e.Nonce != c.Nonce:
 		case e.Type == protocol.EventResolved:
 			found.Resolution = e
-		case e.Type == protocol.EventLate && e.Result != nil && e.Result.Status == protocol.StatusOK:
+		case e.Type == protocol.EventLate && gradeOf(e.Result) > gradeFailed:
 			found.LateSuccess = true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
@@ -16,6 +17,9 @@ func (s *server) callback(w http.ResponseWriter, r *http.Request) error {
 	var answer dispatch.Answer
 	if err := readQuery(r, params{"error": oneOf(&answer.Error, protocol.Kinds()...)}); err != nil {
 		return err
+	}
+	if slices.Contains(r.URL.Query()["error"], "") {
+		return badRequest("error is empty: leave it out for a success, or give one of %v", protocol.Kinds())
 	}
 	d, token := dispatch.Of(s.pool), r.PathValue("token")
 	c, err := d.FindByToken(r.Context(), token)
@@ -31,18 +35,21 @@ func (s *server) callback(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	answer.Content = string(body)
-	outcome, err := d.Callback(r.Context(), c, token, answer)
+	reply, err := d.Callback(r.Context(), c, token, answer)
 	if err != nil {
 		return err
 	}
 	status, message := http.StatusOK, "this is the call's result"
-	switch outcome {
+	switch reply.Outcome {
 	case protocol.CallbackRepeated:
 		message = "this token has been used, so nothing has changed"
 	case protocol.CallbackLate:
 		status, message = http.StatusAccepted, "the call has ended or been tried again, so this is only kept as a note"
 	}
-	writeJSON(w, status, object{"key": c.Key, "outcome": outcome, "message": message})
+	if reply.Misfit != "" {
+		message = "the body does not fit, and counts as bad_output (" + reply.Misfit + "); " + message
+	}
+	writeJSON(w, status, object{"key": c.Key, "outcome": reply.Outcome, "message": message})
 	return nil
 }
 

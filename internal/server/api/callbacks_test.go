@@ -46,3 +46,36 @@ func TestCallbacksAndComplete(t *testing.T) {
 		s.do("GET /v1/calls/"+run+".0.0", "").want(200, "error.kind", c[1])
 	}
 }
+
+func TestASuccessAfterAFailureIsNotedOnceAndNeverReplayed(t *testing.T) {
+	fleet := pooltest.NewFleet(t)
+	job := pooltest.NewParker("job", nil, tools.Output(`{"type": "object"}`))
+	fleet.Serve(job.Tool)
+	s := serve(t, fleet, api.Config{})
+	for _, run := range []string{"completed", "timeout", "misfit"} {
+		fleet.Queue(pool.Options{Run: run}, pooltest.ToolCall("job", `{}`))
+		call, path := "/v1/calls/"+run+".0.0", "/v1/callbacks/"+<-job.Tokens
+		s.await("GET "+call, "state", "parked")
+		s.do("GET "+path, "", "Authorization", "").refused(405, "takes POST")
+		s.do("POST "+path+"?error=", "{}").refused(400, "error is empty")
+		switch run {
+		case "completed":
+			s.do("POST "+call+"/complete", `{"error": "webhook lost"}`).want(200)
+		case "timeout":
+			s.do("POST "+path+"?error=timeout", "").want(200, "outcome", "accepted")
+			s.do("POST "+path+"?error=timeout", "").want(200, "outcome", "repeated")
+		case "misfit":
+			s.do("POST "+path, "text").want(200, "outcome", "accepted", `[message].#(%"*does not fit*")#|#`, "1")
+			s.do("POST "+path, "text").want(200, "outcome", "repeated")
+		}
+		s.do("POST "+path, "{}").want(202, "outcome", "late")
+		s.do("POST "+path, "{}").want(200, "outcome", "repeated")
+		s.do("GET "+call, "").want(200, "status", "error", "happened", "true", "events.#", "4")
+		byKey := pool.Filter{Keys: []protocol.Key{protocol.Key(run + ".0.0")}}
+		for r, err := range fleet.Replay(fleet.Ctx, byKey, pool.ReplayOptions{AllowWrites: true, DryRun: true}) {
+			if r.Skipped != pool.SkipHappened {
+				t.Errorf("%s is skipped as %q (%v)", run, r.Skipped, err)
+			}
+		}
+	}
+}

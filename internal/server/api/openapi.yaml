@@ -551,7 +551,7 @@ components:
         scope: {type: string}
         meta: {$ref: "#/components/schemas/Meta"}
         replay_of: {$ref: "#/components/schemas/Key"}
-        happened: {type: boolean, description: "Whether an unknown outcome took effect, once it is resolved or a late answer is a success."}
+        happened: {type: boolean, description: "Whether a failed call took effect, once it is resolved or a late answer is a success."}
         priority: {$ref: "#/components/schemas/Priority"}
         submitted: {$ref: "#/components/schemas/Time"}
         finished: {$ref: "#/components/schemas/Time"}
@@ -565,6 +565,7 @@ components:
         due: {$ref: "#/components/schemas/Time"}
         waits_for: {$ref: "#/components/schemas/Reason"}
         serial: {type: string, description: Its key under its tool's serial setting.}
+        session: {type: string, description: The name of its session.}
         progress: {$ref: "#/components/schemas/Progress"}
         events:
           description: Of its checkpoints, only the last is listed.

@@ -50,10 +50,10 @@ func (g Guard) Check(r *http.Request) (status int, reason string) {
 // CallbackPath is followed by a call's own token, which its route checks in place of the server's.
 const CallbackPath = "/v1/callbacks/"
 
-// IsCallback reports whether a request is for that route.
+// IsCallback reports whether a request is for that route's path. Any method counts, so that a wrong one is told so.
 func IsCallback(r *http.Request) bool {
 	token, ok := strings.CutPrefix(r.URL.Path, CallbackPath)
-	return ok && r.Method == http.MethodPost && !strings.Contains(token, "/")
+	return ok && !strings.Contains(token, "/")
 }
 
 // hostAllowed keeps out a page whose name has been pointed at this machine. A server that was

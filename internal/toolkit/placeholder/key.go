@@ -22,6 +22,9 @@ func CheckKey(key string, parameters json.RawMessage) error {
 		return errors.New(`it is blank: write a key, such as "order {{order}}"`)
 	}
 	template, err := Parse(key)
+	if unknown, ok := errors.AsType[*unknownError](err); ok {
+		unknown.offered = offeredToKeys
+	}
 	if err != nil {
 		return err
 	}

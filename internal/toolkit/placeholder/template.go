@@ -60,7 +60,16 @@ func checkName(name string) error {
 	case isArgument(name), name == runName, name == threadName, name == scopeName, name == callbackName, strings.HasPrefix(name, metaPrefix) && name != metaPrefix:
 		return nil
 	}
-	return fmt.Errorf("{{%.80s}} is not known: a call offers {{call.run}}, {{call.thread}}, {{call.callback}}, {{call.scope}} and {{call.meta.KEY}}", name)
+	return &unknownError{name: name, offered: "{{call.callback}}, " + offeredToKeys}
+}
+
+const offeredToKeys = "{{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}}"
+
+// unknownError is about a name under "call." that no call offers.
+type unknownError struct{ name, offered string }
+
+func (e *unknownError) Error() string {
+	return fmt.Sprintf("{{%.80s}} is not known: a call offers %s", e.name, e.offered)
 }
 
 func isArgument(name string) bool { return !strings.HasPrefix(name, callPrefix) }

@@ -79,7 +79,7 @@ export function view(call) {
         card('Details', facts([
           ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
           ['tool_call_id', call.tool_call_id], ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],
-          ['Priority', call.priority], ['Serial key', call.serial],
+          ['Priority', call.priority], ['Serial key', call.serial], ['Session', call.session],
         ])))),
   ];
 }
