@@ -49,7 +49,7 @@ python/.venv/installed: python/pyproject.toml
 chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, sessions, checkpoints and callbacks through deploys and lost schedulers, and check every result (SEED= picks them)
 	@mkdir -p bin/chaos
 	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
-		-args -calls 100000 -faults 120 -plain -seed $(SEED)
+		-args -calls 100000 -faults 120 -seed $(SEED)
 	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^TestCrowdedChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -long -seed $(SEED)
 	go test ./internal/testing/parked -v -count=1 -timeout 1h -args -calls 10000

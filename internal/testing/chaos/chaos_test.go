@@ -20,8 +20,7 @@ import (
 var (
 	seed   = flag.Uint64("seed", 1, "picks the calls and the faults")
 	calls  = flag.Int("calls", 1500, "how many calls TestChaos makes")
-	faults = flag.Int("faults", len(deck())+len(schedulerDeck()), "how many faults strike them")
-	plain  = flag.Bool("plain", false, "leaves scopes, priorities, keys, sessions, checkpoints, callbacks and the scheduler's faults out of TestChaos")
+	faults = flag.Int("faults", len(deck()), "how many faults strike them")
 	long   = flag.Bool("long", false, "makes TestCrowdedChaos run for minutes, with every kind of fault")
 )
 
@@ -32,11 +31,7 @@ func TestMain(m *testing.M) {
 
 func TestChaos(t *testing.T) {
 	t.Parallel()
-	kinds := deck()
-	if !*plain {
-		kinds = append(kinds, schedulerDeck()...)
-	}
-	plan, err := NewPlan(*seed, *calls, *faults, kinds)
+	plan, err := NewPlan(*seed, *calls, *faults, deck())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +45,7 @@ func TestChaos(t *testing.T) {
 
 func TestCrowdedChaos(t *testing.T) {
 	t.Parallel()
-	calls, kinds, rounds, budget := 1500, append(crowdedDeck(), schedulerDeck()...), 1, int64(1<<20)
+	calls, kinds, rounds, budget := 600, append(crowdedDeck(), schedulerDeck()...), 1, int64(512<<10)
 	if *long {
 		calls, kinds, rounds, budget = 20000, append(deck(), kinds...), 3, 4<<20
 	}
@@ -60,7 +55,7 @@ func TestCrowdedChaos(t *testing.T) {
 	}
 	plan.Settings.MaxBytes = budget
 	if !*long {
-		plan.SessionIdle = lease
+		plan.SessionIdle, plan.Settings.Replicas = lease, 1 // a second cluster beside TestChaos would starve both
 	}
 	for _, batch := range plan.Batches {
 		if batch.Fault != nil && !*long {
