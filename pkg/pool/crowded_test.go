@@ -254,7 +254,12 @@ func TestABrokerAtItsLimitRecovers(t *testing.T) {
 				return err == nil && (c.retention < time.Hour || must(f.Info(f.Ctx)).ReceiptBytes > 0)
 			})
 			if c.retention == time.Hour {
-				again := f.Do("pay", argsOfSize(c.size), pool.Options{Run: "first", Detach: true})
+				var again protocol.Result
+				pooltest.Eventually(t, "the first call is answered", func() bool {
+					var err error
+					again, err = f.Call(f.Ctx, pooltest.ToolCall("pay", argsOfSize(c.size)), pool.Options{Run: "first", Detach: true})
+					return !errors.Is(err, pool.ErrFull)
+				})
 				if again.Status != protocol.StatusOK && !strings.Contains(again.Content, "already run") {
 					t.Errorf("repeating the first call gave %+v", again)
 				}

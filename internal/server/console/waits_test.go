@@ -31,7 +31,7 @@ func nameWhatABacklogWaitsFor(t *testing.T, s scene) {
 	s.see(`tr:has(a[href$="tool=narrow"]) .badge`, "all busy")
 
 	s.visit("calls/keyed.0.2")
-	s.see("p.note", "It waits for an earlier call with the same serial key.")
+	s.see("p.note", "It waits for an earlier call with the same serial key, or of its session.")
 	s.see("dd", "ledger")
 	s.see("dd", "high")
 	for _, reason := range protocol.Reasons() {

@@ -58,8 +58,9 @@ func (m *mount) callOn(ctx context.Context, session *mcp.ClientSession, tool tar
 		result, failure = readResult(raw, notes)
 	}
 	if failure != nil {
-		failure.Message = m.hide(failure.Message)
-		return protocol.Result{}, failure
+		hidden := *failure // it may be a context's cause, which other calls share
+		hidden.Message = m.hide(failure.Message)
+		return protocol.Result{}, &hidden
 	}
 	return result, nil
 }
