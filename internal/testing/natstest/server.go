@@ -21,6 +21,8 @@ type Server struct {
 	mu      sync.Mutex
 	options *server.Options
 	running *server.Server
+	// reserved releases the ports that are held while it is stopped.
+	reserved []func()
 }
 
 // Start starts a server. Each configure function may change its options first.
@@ -33,7 +35,12 @@ func Start(t testing.TB, configure ...func(*server.Options)) *Server {
 	for _, change := range configure {
 		change(s.options)
 	}
-	t.Cleanup(s.Stop)
+	t.Cleanup(func() {
+		s.Stop()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.releasePorts()
+	})
 	s.Restart()
 	s.URL = "nats://" + s.running.Addr().String()
 	return s
@@ -47,7 +54,19 @@ func (s *Server) Stop() {
 		s.running.Shutdown()
 		s.running.WaitForShutdown()
 		s.running = nil
+		for _, port := range []int{s.options.Port, s.options.LeafNode.Port} {
+			if port > 0 {
+				s.reserved = append(s.reserved, reserve(port))
+			}
+		}
 	}
+}
+
+func (s *Server) releasePorts() {
+	for _, release := range s.reserved {
+		release()
+	}
+	s.reserved = nil
 }
 
 // Restart stops the server if need be, and starts it on the same port and store.
@@ -62,6 +81,7 @@ func (s *Server) Restart() {
 		s.t.Fatalf("nats-server: %v", err)
 	}
 	s.running = running
+	s.releasePorts()
 	running.Start()
 	address, listening := running.Addr().(*net.TCPAddr)
 	if !listening {
