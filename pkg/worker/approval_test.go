@@ -102,3 +102,26 @@ func TestADemandForApprovalOutlivesTheBrokersData(t *testing.T) {
 		t.Error("the tool came back with no demand for approval")
 	}
 }
+
+func TestADemandForApprovalOutlastsAStallOfEveryHeartbeat(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t, protocol.Settings{Lease: time.Second})
+	f.Serve(pooltest.NewProbe("refund", nil, tools.Approval()).Tool)
+	f.Serve(pooltest.NewProbe("refund", nil).Tool)
+	config := must(f.JetStream().Stream(f.Ctx, "TOOLPOOL_default_CONFIG"))
+	specWritten := func() uint64 { return must(config.GetLastMsgForSubject(f.Ctx, "*.*.tool.refund")).Sequence }
+	before := specWritten()
+
+	heartbeats := must(f.JetStream().Stream(f.Ctx, "TOOLPOOL_default_WORKERS"))
+	deaf := heartbeats.CachedInfo().Config
+	deaf.Subjects = []string{"unheard"}
+	must(f.JetStream().UpdateStream(f.Ctx, deaf))
+	f.Must(heartbeats.Purge(f.Ctx))
+	looks := must(f.Broker.Connect(t).SubscribeSync("$JS.API.STREAM.INFO.TOOLPOOL_default_WORKERS"))
+	for range 30 { // several leases' worth
+		must(looks.NextMsgWithContext(f.Ctx))
+	}
+	if specWritten() != before {
+		t.Error("a worker that was itself missing from the list dropped the demand of another")
+	}
+}

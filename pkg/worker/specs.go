@@ -100,7 +100,11 @@ func (w *Worker) correctSpecs(ctx context.Context) (failures error) {
 		if err != nil {
 			return err
 		}
-		if err := s.correctSpec(ctx, catalog, roster.Declarations(name)); !errors.Is(err, store.ErrLost) {
+		live := roster.Declarations(name)
+		if _, listed := roster.Workers[w.identity.ID]; !listed { // what stalls this worker's heartbeats may stall everyone's
+			live.Silent = true
+		}
+		if err := s.correctSpec(ctx, catalog, live); !errors.Is(err, store.ErrLost) {
 			failures = errors.Join(failures, err)
 		}
 	}
