@@ -57,6 +57,8 @@ chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, s
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)
 	cd bench && go run . -only '$(ONLY)'
 
+# The linter's cache keeps files' paths, and gives false findings to another checkout that shares it.
+lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint and go vet
 	golangci-lint run
 	cd bench && golangci-lint run
