@@ -74,6 +74,9 @@ func (t *term) check(ctx context.Context, e *entry) error {
 	if err == nil && c.Nonce == e.nonce {
 		_, last, err = t.store.Reconcile(ctx, c, lifecycle.Situation{})
 	}
+	if err == nil && last != nil && !last.Finished() && last.State(c) != protocol.StateRunning {
+		c, err = t.withdrawIfPassed(ctx, c)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
@@ -81,10 +84,26 @@ func (t *term) check(ctx context.Context, e *entry) error {
 		t.board.finish(e, last.Try > 0)
 	case !e.releasing && e.releases == releases: // or else what was read is out of date
 		err = t.settleLocked(e, c, err)
-		if last != nil && last.Type == protocol.EventParked {
+		if err == nil && c != nil && last != nil && last.Type == protocol.EventParked {
 			t.board.park(e, parkedHold(c))
 		}
 		return err
 	}
 	return nil
+}
+
+// withdrawIfPassed takes back a released copy that its queue will never deliver, and returns the call's newest copy.
+// A killed broker can bring back such a copy after it was deleted.
+func (t *term) withdrawIfPassed(ctx context.Context, c *store.Call) (*store.Call, error) {
+	if !c.Released {
+		return c, nil
+	}
+	queue, err := t.store.Queues.Get(ctx, c.Name)
+	if err != nil || c.Seq > queue.Acked.Seq {
+		return c, unlessGone(err)
+	}
+	if err := t.store.Scheduling.Withdraw(ctx, c); err != nil {
+		return c, err
+	}
+	return t.store.Calls.Outline(ctx, c.Key)
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -63,27 +65,49 @@ func (l *lane) load(ctx context.Context) error {
 	return nil
 }
 
-// findReleased goes by the rule that a released copy is acknowledged only when its call is finished.
+// findReleased marks the calls that have a released copy as out, and forgets those that are finished.
+//
+// An acknowledgement alone does not prove that: a killed broker can bring back a copy that was withdrawn,
+// behind its queue's position. So the log of each such call is read.
 func (l *lane) findReleased(ctx context.Context, tool string, from uint64) error {
 	queue, err := l.store.Queues.Get(ctx, tool)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
+	var reading errgroup.Group
+	reading.SetLimit(atOnce)
 	for c, err := range l.store.Calls.ListMany(ctx, store.Selection{Lane: lifecycle.Ready, Tool: tool}, from) {
 		if err != nil && !errors.Is(err, store.ErrNewer) {
-			return err
+			return errors.Join(err, reading.Wait())
 		}
-		l.mu.Lock()
-		if e := l.board.calls[c.Key]; e != nil && c.Released && c.Nonce == e.nonce && c.Prev == e.seq {
-			e.run.scope.pace, e.run.scope.tool.pace = pace{}, pace{} // only the last release counts against a rate
-			l.board.markOut(e, l.store.Known().Tools[tool], c.Stored)
-			if c.Seq <= queue.Acked.Seq {
-				l.board.finish(e, true)
-			}
+		if e := l.markReleased(c); e != nil && c.Seq <= queue.Acked.Seq {
+			reading.Go(func() error { return l.forgetIfFinished(ctx, e, c) })
 		}
-		l.mu.Unlock()
 	}
-	return nil
+	return reading.Wait()
+}
+
+// markReleased returns nil unless c is the released copy of a call on the board.
+func (l *lane) markReleased(c *store.Call) *entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	e := l.board.calls[c.Key]
+	if e == nil || !c.Released || c.Nonce != e.nonce || c.Prev != e.seq {
+		return nil
+	}
+	e.run.scope.pace, e.run.scope.tool.pace = pace{}, pace{} // only the last release counts against a rate
+	l.board.markOut(e, l.store.Known().Tools[c.Name], c.Stored)
+	return e
+}
+
+func (l *lane) forgetIfFinished(ctx context.Context, e *entry, c *store.Call) error {
+	last, err := l.store.Events.Last(ctx, c)
+	if err == nil && last.Finished() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.board.finish(e, true)
+	}
+	return unlessGone(err)
 }
 
 // catchUpToEnd also passes over the other lanes' calls, so that the next search does not.

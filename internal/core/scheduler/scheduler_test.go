@@ -339,3 +339,24 @@ func TestWaitingCallsOutliveTrimsAndStayListed(t *testing.T) {
 		t.Errorf("the last 8 calls made %d tries", tries)
 	}
 }
+
+// A broker that was killed can bring back a released copy that had been deleted, behind its queue's position.
+func TestACallRunsThoughItsReleasedCopyWillNeverBeDelivered(t *testing.T) {
+	t.Parallel()
+	f, s := pooltest.NewFleet(t), newTurnstile(t)
+	scheduler := f.Serve(pooltest.NewProbe("idle", nil).Tool)
+	awaitScheduler(t, f)
+	onDemand := refund
+	onDemand.OnDemand = true
+	f.Register(s.tool(onDemand))
+	f.Queue(pool.Options{Run: "r"}, order(7), order(7))
+	queue, err := f.JetStream().Consumer(f.Ctx, "TOOLPOOL_default_CALLS", "refund")
+	f.Must(err)
+	released, err := queue.Next()
+	f.Must(err)
+	f.Must(released.DoubleAck(f.Ctx))
+	scheduler.Kill()
+	f.Serve(s.tool(onDemand))
+	s.want("r.0.0").end <- nil
+	s.want("r.0.1").end <- nil
+}
