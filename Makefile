@@ -43,7 +43,7 @@ test-python: python/.venv/installed ## Test, lint and type-check the Python pack
 
 python/.venv/installed: python/pyproject.toml
 	python3 -m venv --clear python/.venv
-	python/.venv/bin/pip install -q --disable-pip-version-check --no-compile -e './python[langchain,dev]'
+	python/.venv/bin/pip install -q --disable-pip-version-check --no-compile -e './python[langchain,openai-agents,pydantic-ai,dev]'
 	touch $@
 
 chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, sessions, checkpoints and callbacks through deploys and lost schedulers, and check every result (SEED= picks them)

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import Any, Self, Unpack
 from urllib.parse import quote
 
 import httpx
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from ._api import API
+from ._for_agents import ForAgents
 from .records import Priority, Record, Result, Status, ToolSpec
-
-if TYPE_CHECKING:
-    from langchain_core.tools import BaseTool
-
-    from .langchain.middleware import Meta, PoolMiddleware, Scope
 
 
 class Options(TypedDict, total=False):
@@ -54,7 +50,7 @@ class Filters(TypedDict, total=False):
     """Keeps the newest: 50 by default, and 1,000 at most."""
 
 
-class Pool:
+class Pool(ForAgents):
     """A pool behind `orchestrator serve`. It connects on first use.
 
     `url` and `token` default to TOOLPOOL_URL and TOOLPOOL_TOKEN. `patience` is how many seconds the
@@ -66,27 +62,6 @@ class Pool:
         self, url: str | None = None, *, token: str | None = None, patience: float = 10
     ) -> None:
         self._api = API(url, token, patience)
-
-    def tools(self) -> list[BaseTool]:
-        """Return the tools on offer now, as LangChain tools."""
-        from .langchain.tools import tools_in
-
-        return tools_in(self._api.send(self._offer()), self)
-
-    async def atools(self) -> list[BaseTool]:
-        from .langchain.tools import tools_in
-
-        return tools_in(await self._api.asend(self._offer()), self)
-
-    def middleware(self, *, scope: Scope = None, meta: Meta = None) -> PoolMiddleware:
-        """Return a LangChain middleware that runs the pool's tools on the pool.
-
-        `scope` and `meta` are values, or functions of the agent's runtime context. They default
-        to the context's own `scope` and `meta`, if it has them.
-        """
-        from .langchain.middleware import PoolMiddleware
-
-        return PoolMiddleware(self, scope=scope, meta=meta)
 
     def specs(self) -> list[ToolSpec]:
         """Return every tool that the pool knows, with a live worker or not."""
@@ -165,9 +140,6 @@ class Pool:
 
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
-
-    def _offer(self) -> httpx.Request:
-        return self._api.request("GET", "/v1/tools", query={"format": "openai"})
 
     def _submit(self, calls: Iterable[Mapping[str, Any]], options: Options) -> httpx.Request:
         body = {
