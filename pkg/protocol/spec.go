@@ -70,6 +70,8 @@ type ToolSpec struct {
 	SessionKind string        `json:"session_kind,omitempty"`
 	SessionIdle time.Duration `json:"session_idle_ns,omitempty"`
 	MaxSessions int           `json:"max_sessions,omitempty"`
+	// ReturnDirect tells a LangChain agent to end its run with this tool's result. The pool only passes it on.
+	ReturnDirect bool `json:"return_direct,omitempty"`
 }
 
 // Rate allows Count tries in each period Per.

@@ -1,9 +1,10 @@
 """Run tool calls on a toolpool, from plain Python or from a LangChain agent."""
 
+from .decorator import tool
 from .errors import ConflictError, PoolError, UnreachableError
 from .pool import Filters, Options, Pool
 from .records import Record, Result, ToolSpec
-from .running import Call, ToolError, current_call
+from .running import Call, ToolError, checkpoint, current_call, progress
 
 __all__ = [
     "Call",
@@ -17,5 +18,8 @@ __all__ = [
     "ToolError",
     "ToolSpec",
     "UnreachableError",
+    "checkpoint",
     "current_call",
+    "progress",
+    "tool",
 ]

@@ -1,9 +1,11 @@
-"""What a served tool can learn of its call, and say of its failure."""
+"""What a served tool can learn of its call, and say of its progress and its failure."""
 
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal[
     "invalid_args",
@@ -27,14 +29,54 @@ class Call:
     attempt: int = 1
     scope: str | None = None
     meta: Mapping[str, str] = field(default_factory=dict)
+    key: str | None = None
+    """Names the call in the history."""
+    run: str | None = None
+    """The id of its run or batch."""
+    thread: str | None = None
+    checkpoint: Any = None
+    """The last state that an earlier try gave to `checkpoint`."""
+    callback_token: str | None = field(default=None, repr=False)
+    """The secret with which the call of a tool with `callback=True` is given its result."""
 
 
 CURRENT: ContextVar[Call] = ContextVar("toolpool.call")
+REPORT: ContextVar[Callable[[dict[str, Any]], None]] = ContextVar("toolpool.report")
+"""Sends the fields of an MCP progress notification."""
+
+_MAX_CHECKPOINT_BYTES = 64 << 10
+_MAX_MESSAGE_CHARACTERS = 4096
 
 
 def current_call() -> Call:
     """Return the running call. Outside a worker, as in a unit test, it is empty."""
     return CURRENT.get(Call())
+
+
+def progress(done: float = 0, total: float | None = None, message: str = "") -> None:
+    """Say how far the running call has got. Outside a worker this does nothing."""
+    numbers = {"progress": float(done), "total": float(total or 0)}
+    if not all(map(math.isfinite, numbers.values())):
+        raise ValueError(f"progress takes finite numbers, not {done} of {total}")
+    if not total:
+        del numbers["total"]
+    if report := REPORT.get(None):
+        report({**numbers, "message": str(message)[:_MAX_MESSAGE_CHARACTERS]})
+
+
+def checkpoint(state: Any) -> None:
+    """Keep `state`, as JSON, for the call's next try: see `Call.checkpoint`.
+
+    It does not wait until the state is stored. Outside a worker it only checks the state.
+    """
+    text = json.dumps(state, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    if (size := len(text.encode())) > _MAX_CHECKPOINT_BYTES:
+        raise ValueError(
+            f"the checkpoint takes {size} bytes, and the limit is {_MAX_CHECKPOINT_BYTES}: "
+            "store the data elsewhere, and keep its address"
+        )
+    if (report := REPORT.get(None)) and current_call().key:
+        report({"_meta": {"toolpool/checkpoint": json.loads(text)}})
 
 
 class ToolError(Exception):

@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+from ..decorator import is_langchain_tool
 from .functions import from_function
 from .tool import NotServableError, Tool
 
@@ -69,3 +71,12 @@ def _tool_of(value: object, name: str, module: ModuleType) -> Tool | None:
         return None
     imported = value.__module__ != module.__name__ and not hasattr(module, "__all__")
     return None if imported else from_function(name, value)
+
+
+def make_tool(value: Any, name: str) -> Tool:
+    """Make a tool of a function or a LangChain tool."""
+    if is_langchain_tool(value):
+        from .langchain_tools import from_langchain
+
+        return from_langchain(value)
+    return from_function(name, value)
