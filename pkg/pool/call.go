@@ -33,6 +33,9 @@ type Options struct {
 	OnUpdate func(protocol.Update)
 	// Priority puts the calls before, or after, those of normal priority that wait for the same tool.
 	Priority protocol.Priority
+	// Thread names the conversation that the calls belong to, for {{call.thread}} and the history.
+	// It is any text of up to 256 bytes.
+	Thread string
 }
 
 // Request is one call of a stream. Its Scope, Meta and Priority give way to those of the Options.
@@ -87,6 +90,6 @@ func (o Options) call(key protocol.Key, r Request) protocol.Call {
 	}
 	return protocol.Call{
 		Key: key, ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority),
+		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority), Thread: o.Thread,
 	}
 }

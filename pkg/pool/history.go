@@ -30,6 +30,8 @@ type Record struct {
 	// Happened says whether a failed call took effect. It is nil until an unknown outcome is
 	// resolved, or a late answer is a success.
 	Happened *bool `json:"happened,omitempty"`
+	// Thread is the conversation that the call belongs to, if it has one.
+	Thread string `json:"thread,omitempty"`
 }
 
 // Life is all that a pool knows of one call.
@@ -100,7 +102,7 @@ func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 		return Record{}, err
 	}
 	result, err := p.dispatcher().Result(ctx, c, e.Last)
-	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority}
+	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority, Thread: c.Thread}
 	if e.Last.Finished() {
 		record.Finished, record.Happened = e.Last.Time.UTC(), e.Happened
 	}

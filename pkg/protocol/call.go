@@ -34,7 +34,7 @@ type Call struct {
 	ReplayOf Key `json:"replay_of,omitempty"`
 	// Priority is empty for normal.
 	Priority Priority `json:"priority,omitempty"`
-	// Thread is that of the agent's run that made the call, if it has one.
+	// Thread is that of the agent's run that made the call, or the one that its caller named.
 	Thread string `json:"thread,omitempty"`
 }
 

@@ -21,7 +21,8 @@ import (
 
 const (
 	// maxLabelBytes bounds a call's scope and meta together, and its id, which every event repeats.
-	maxLabelBytes = 16 << 10
+	maxLabelBytes  = 16 << 10
+	maxThreadBytes = 256
 	// maxListed bounds the names that the error for an unknown tool offers.
 	maxListed = 100
 )
@@ -57,6 +58,9 @@ func CheckPriority(priority protocol.Priority, format int) (protocol.Priority, e
 func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call, error) {
 	if err := CheckLabels(call.Scope, call.Meta); err != nil {
 		return nil, err
+	}
+	if len(call.Thread) > maxThreadBytes || !utf8.ValidString(call.Thread) {
+		return nil, Errorf(ErrInvalid, "a thread's name must be UTF-8 text of at most %d bytes", maxThreadBytes)
 	}
 	catalog, err := d.store.Config.Recent(ctx)
 	if err != nil {

@@ -80,6 +80,7 @@ paths:
         - {name: wait, in: query, schema: {type: boolean, default: true}}
         - {name: deadline, in: query, schema: {type: string}}
         - {name: no_cache, in: query, schema: {type: boolean}}
+        - {name: thread, in: query, schema: {type: string}}
         - {name: priority, in: query, schema: {$ref: "#/components/schemas/Priority"}}
       requestBody:
         required: true
@@ -506,6 +507,7 @@ components:
         deadline: {type: string, description: "For each call, queue wait included.", examples: [30s]}
         no_cache: {type: boolean}
         priority: {$ref: "#/components/schemas/Priority"}
+        thread: {type: string, description: "The conversation that the calls belong to: any text of up to 256 bytes."}
     Callback:
       type: object
       required: [key, outcome, message]
@@ -550,6 +552,7 @@ components:
         args: {}
         scope: {type: string}
         meta: {$ref: "#/components/schemas/Meta"}
+        thread: {type: string}
         replay_of: {$ref: "#/components/schemas/Key"}
         happened: {type: boolean, description: "Whether a failed call took effect, once it is resolved or a late answer is a success."}
         priority: {$ref: "#/components/schemas/Priority"}

@@ -34,6 +34,7 @@ type envelope struct {
 	Deadline string            `json:"deadline"`
 	NoCache  bool              `json:"no_cache"`
 	Priority string            `json:"priority"`
+	Thread   string            `json:"thread"`
 }
 
 func (s *server) submit(r *http.Request) (any, error) {
@@ -105,11 +106,12 @@ func batchOptions(r *http.Request, body []byte) (opts pool.Options, err error) {
 	err = readQuery(r, params{
 		"id": text(&e.ID), "scope": text(&e.Scope), "meta": pair(&e.Meta),
 		"wait": boolean(&e.Wait), "deadline": text(&e.Deadline), "no_cache": boolean(&e.NoCache), "priority": text(&e.Priority),
+		"thread": text(&e.Thread),
 	})
 	if err != nil {
 		return opts, err
 	}
-	opts = pool.Options{Run: e.ID, Scope: e.Scope, Meta: e.Meta, Detach: !e.Wait, NoCache: e.NoCache, Priority: protocol.Priority(e.Priority)}
+	opts = pool.Options{Run: e.ID, Scope: e.Scope, Meta: e.Meta, Detach: !e.Wait, NoCache: e.NoCache, Priority: protocol.Priority(e.Priority), Thread: e.Thread}
 	if e.Deadline != "" {
 		opts.Deadline, err = duration.Parse(e.Deadline)
 		if err != nil || opts.Deadline == 0 {

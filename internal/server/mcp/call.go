@@ -2,11 +2,13 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -20,12 +22,19 @@ func (m *request) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.
 	// Keep waiting after the client leaves, so that the call is stored and can be cancelled.
 	waiting, done := context.WithCancel(m.Stopped)
 	defer done()
-	key, err := m.newKey(waiting)
+	key, err := m.chosenKey(req.Params.Meta)
+	chosen := key != ""
+	if err == nil && !chosen {
+		key, err = m.newKey(waiting)
+	}
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(m.connected, func() {
-		m.cancelIfAsked(waiting, key)
+		m.awaitStored(waiting, key)
+		if !chosen { // a client's timeout looks like a cancel, and its retry is to attach
+			m.cancelIfAsked(waiting, key)
+		}
 		done()
 	})()
 
@@ -35,8 +44,12 @@ func (m *request) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.
 	opts.Run, opts.WaitForApproval, opts.OnUpdate = key.Run(), true, onUpdate
 	result, err := m.Pool.Call(waiting, protocol.ToolCall{Name: req.Params.Name, Args: protocol.ArgsFromText(string(req.Params.Arguments))}, opts)
 	switch {
+	case err != nil && m.Stopped.Err() != nil && chosen:
+		return nil, fmt.Errorf("this server is stopping, and call %s goes on: call again with the same %s", key, idField)
 	case err != nil && m.Stopped.Err() != nil:
 		return nil, fmt.Errorf("this server is stopping, and call %s goes on: look it up before you call again", key)
+	case chosen && errors.Is(err, pool.ErrConflict):
+		return nil, idConflict(req.Params.Meta, err)
 	case err != nil:
 		return nil, err
 	case result.Error != nil && result.Error.Kind == protocol.KindUnknownTool:

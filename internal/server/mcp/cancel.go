@@ -65,15 +65,18 @@ func (m *request) listenForCancellation() (stop func(), err error) {
 	})
 }
 
-// cancelIfAsked is for a request that has ended before its call. It waits until the call is stored, and
-// cancels it if the client meant that. Under newer protocols, hanging up is how a client cancels.
-func (m *request) cancelIfAsked(ctx context.Context, key protocol.Key) {
+func (m *request) awaitStored(ctx context.Context, key protocol.Key) {
 	for ctx.Err() == nil {
 		if _, err := m.store.Calls.Get(ctx, key); !errors.Is(err, store.ErrNotFound) {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
+}
+
+// cancelIfAsked is for a request that has ended before its stored call. It cancels the call if the
+// client meant that. Under newer protocols, hanging up is how a client cancels.
+func (m *request) cancelIfAsked(ctx context.Context, key protocol.Key) {
 	asked := m.newer || m.cancelled.Load()
 	if !asked || m.Stopped.Err() != nil { // a shutdown ends requests too, and cancels nothing
 		return

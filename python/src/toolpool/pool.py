@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self, Unpack
 from urllib.parse import quote
 
@@ -12,7 +12,7 @@ from typing_extensions import TypedDict  # pydantic refuses typing's before Pyth
 
 from ._api import API
 from ._for_agents import ForAgents
-from .records import Priority, Record, Result, Status, ToolSpec
+from .records import Priority, Progress, Record, Result, Status, ToolSpec
 
 
 class Options(TypedDict, total=False):
@@ -30,6 +30,10 @@ class Options(TypedDict, total=False):
     """Which of the calls that wait for a tool go first. It is "normal" by default."""
     wait: bool
     """False gives pending results as soon as the calls are stored."""
+    thread: str | None
+    """The conversation that the calls belong to, for `{{call.thread}}` and the history."""
+    on_progress: Callable[[Progress], object] | None
+    """Gets each report of a running tool, on the caller's own thread or event loop."""
 
 
 class Filters(TypedDict, total=False):
@@ -143,7 +147,7 @@ class Pool(ForAgents):
 
     def _submit(self, calls: Iterable[Mapping[str, Any]], options: Options) -> httpx.Request:
         body = {
-            **options,
+            **{name: value for name, value in options.items() if name != "on_progress"},
             "calls": [dict(call) for call in calls],
             "id": options.get("id") or uuid.uuid4().hex,  # so that sending it again attaches
             "meta": dict(options.get("meta") or {}),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, Literal, Self
 
 Status = Literal["ok", "error", "pending"]
@@ -13,7 +14,12 @@ class _Record:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """Read the API's form, ignoring the fields that a newer pool adds."""
-        return cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data})
+        return cls(**{name: data[name] for name in _field_names(cls) if name in data})
+
+
+@cache
+def _field_names(record: type) -> tuple[str, ...]:
+    return tuple(f.name for f in fields(record))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +32,8 @@ class ToolSpec(_Record):
     effect: Literal["read_only", "idempotent", "side_effects"]
     approval: bool = False
     on_demand: bool = False
+    return_direct: bool = False
+    """An agent should end its run with this tool's result."""
     workers: int = 0
     backlog: int = 0
     waits_for: dict[str, int] = field(default_factory=dict)
@@ -57,6 +65,11 @@ class Result(_Record):
     queued_ms: float = 0
     ran_ms: float = 0
 
+    @property
+    def traceback(self) -> str | None:
+        """Where the tool failed. It is never part of `content`."""
+        return (self.error or {}).get("detail")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Result):
@@ -69,3 +82,16 @@ class Record(Result):
     replay_of: str | None = None
     submitted: str | None = None
     finished: str | None = None
+    thread: str | None = None
+    happened: bool | None = None
+    """Whether a call with an unknown outcome took effect, once that is resolved."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Progress(_Record):
+    """A running tool's report. A `total` of 0 means unknown."""
+
+    key: str
+    done: float = 0
+    total: float = 0
+    message: str = ""
