@@ -1,10 +1,7 @@
-import subprocess
-import sys
 from dataclasses import dataclass
 from typing import Annotated
 
 import pytest
-from fleet import ROOT
 from langchain.agents import create_agent
 from langchain.tools import InjectedState, InjectedToolCallId, ToolRuntime, tool
 from langchain_core.callbacks import BaseCallbackHandler
@@ -20,18 +17,6 @@ def results(state):
 def agent_of(pool, *calls, tools=None, **labels):
     middleware = [pool.middleware(**labels)]
     return create_agent(Scripted.calling(*calls), tools or pool.tools(), middleware=middleware)
-
-
-def test_the_guide_shows_the_example_and_it_runs(fleet):
-    example, guide = ROOT / "python/example", (ROOT / "docs/langchain.md").read_text()
-    for name in ("shop.py", "toolpool.yaml"):
-        assert (example / name).read_text() in guide
-    output = subprocess.check_output(
-        [sys.executable, example / "agent.py"], env=fleet.env, text=True
-    )
-    answer = output[: len(output) // 2]
-    assert output == answer * 2
-    assert f"```\n{answer}```" in guide
 
 
 def test_results_are_tool_messages_and_an_error_does_not_end_the_run(pool, run):

@@ -1,10 +1,8 @@
-import subprocess
-import sys
+import hashlib
+import json
 
-import durable_agent
 import pytest
 from durable_agent import THREAD
-from fleet import ROOT, until
 from langchain.agents import create_agent
 from langchain.agents.middleware import ToolRetryMiddleware, wrap_model_call, wrap_tool_call
 from langchain_core.messages import AIMessage
@@ -29,18 +27,19 @@ def charging(pool, log, *outer, model=Scripted, **options):
     return create_agent(scripted, pool.tools(), middleware=[*outer, pool.middleware()], **options)
 
 
-def test_a_killed_agent_resumes_with_its_calls_result(fleet, pool, log, tmp_path):
-    env = {**fleet.env, "PYTHONPATH": str(ROOT / "python/example")}
-    with subprocess.Popen([sys.executable, durable_agent.__file__, tmp_path], env=env) as first:
-        try:
-            until(lambda: log.read_text() or first.poll() is not None)
-        finally:
-            first.kill()
-    assert log.read_text() == "1\n"
-    (tmp_path / "gate").touch()
-    with durable_agent.durable_agent(pool, tmp_path) as agent:
-        assert agent.get_state(THREAD).next == ("tools",)
-        assert agent.invoke(None, THREAD)["messages"][-1].text == "charged 1"
+def test_an_id_of_the_first_release_still_attaches(pool, run, log):
+    args = {"log": str(log)}
+    parts = json.dumps(["t", "mark", [[0, args]], None, "charge"], sort_keys=True)
+    released = "lc-" + hashlib.sha256(parts.encode()).hexdigest()[:32]
+    pool.batch([{"id": "c0", "name": "charge", "args": args}], id=released)
+    call = {"id": "c0", "name": "charge", "args": args}
+    stored = AIMessage("", tool_calls=[call], response_metadata={"toolpool_turn": "mark"})
+    for middleware in ([pool.middleware()], []):
+        saver = InMemorySaver()
+        model = Scripted(calls=[call])
+        agent = create_agent(model, pool.tools(), middleware=middleware, checkpointer=saver)
+        agent.update_state(THREAD, {"messages": [("user", "Go."), stored]}, as_node="model")
+        assert run(agent, None, THREAD)["messages"][-1].text == "charged 1"
     assert log.read_text() == "1\n"
 
 

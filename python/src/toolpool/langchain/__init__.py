@@ -6,3 +6,7 @@ if find_spec("langchain") is None:
     raise ModuleNotFoundError(
         "this needs LangChain: install toolpool with its [langchain] extra", name="langchain"
     )
+
+from .call import CallFailedError
+
+__all__ = ["CallFailedError"]

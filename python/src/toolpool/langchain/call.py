@@ -1,41 +1,44 @@
 """One call of an agent, run on the pool."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
-
-from langchain_core.messages import ToolMessage
-from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
-from pydantic import Field, SkipValidation
 
 from ..errors import ConflictError, PoolError
 from ..pool import Options, Pool
 from ..records import Record, Result
-from .approval import ask, refusal_in
-from .tools import content_of
+from .approval import Asker, refusal_in
+from .step import Step
 
 
-class RemoteCall(BaseTool):
-    """Takes the tool's place for one call, so that later middleware and tracing still see it.
+class CallFailedError(Exception):
+    """A call failed with a kind that `raise_on` lists. To run the tool again makes a new call."""
 
-    However often it runs, it submits under one id, and so attaches to the first call.
-    """
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result
 
-    pool: Pool = Field(exclude=True, repr=False)
-    options: SkipValidation[Options] = Field(repr=False)
+    def __str__(self) -> str:
+        return self.result.content
+
+
+@dataclass
+class AgentCall:
+    """However often it runs, it submits under one id, and so attaches to the first call."""
+
+    pool: Pool
+    name: str
     tool_call_id: str
-    injected: frozenset[str]
+    id: str
+    options: Options
+    step: Step
+    raise_on: Collection[str]
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return super().invoke(self._without_injected(input), config, **kwargs)
+    def __post_init__(self) -> None:
+        self.step.calls.add(self.id)
 
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        return await super().ainvoke(self._without_injected(input), config, **kwargs)
-
-    def _without_injected(self, call: dict[str, Any]) -> dict[str, Any]:
-        return {**call, "args": {k: v for k, v in call["args"].items() if k not in self.injected}}
-
-    def _run(self, /, **args: Any) -> ToolMessage:
-        calls, options, refusal = self._calls(args), self.options.copy(), None
+    def run(self, args: dict[str, Any]) -> Result:
+        calls, options, asker, refusal = self._calls(args), self._start(), Asker(self.step), None
         while True:
             try:
                 [result] = self.pool.batch(calls, **options)
@@ -43,8 +46,8 @@ class RemoteCall(BaseTool):
                 options["id"] = _next_id(self.pool.history(run=options["id"]), args, conflict)
                 continue
             if result.state != "held":
-                return self._message(result)
-            decision = ask(result, args, refusal)
+                return self._end(result)
+            decision = asker.ask(result, args, refusal)
             try:
                 if decision.approved:
                     self.pool.approve(result.key, decision.args)
@@ -53,8 +56,8 @@ class RemoteCall(BaseTool):
             except PoolError as error:
                 refusal = refusal_in(error)
 
-    async def _arun(self, /, **args: Any) -> ToolMessage:
-        calls, options, refusal = self._calls(args), self.options.copy(), None
+    async def arun(self, args: dict[str, Any]) -> Result:
+        calls, options, asker, refusal = self._calls(args), self._start(), Asker(self.step), None
         while True:
             try:
                 [result] = await self.pool.abatch(calls, **options)
@@ -63,8 +66,8 @@ class RemoteCall(BaseTool):
                 options["id"] = _next_id(stored, args, conflict)
                 continue
             if result.state != "held":
-                return self._message(result)
-            decision = ask(result, args, refusal)
+                return self._end(result)
+            decision = asker.ask(result, args, refusal)
             try:
                 if decision.approved:
                     await self.pool.aapprove(result.key, decision.args)
@@ -76,16 +79,18 @@ class RemoteCall(BaseTool):
     def _calls(self, args: dict[str, Any]) -> list[dict[str, Any]]:
         return [{"id": self.tool_call_id, "name": self.name, "args": args}]
 
-    def _message(self, result: Result) -> ToolMessage:
-        facts = {name: getattr(result, name) for name in ("key", "worker", "attempts", "cached")}
-        return ToolMessage(
-            content_of(result),
-            tool_call_id=self.tool_call_id,
-            name=self.name,
-            status="success" if result.status == "ok" else "error",
-            artifact=result.artifact,
-            response_metadata={"toolpool": {**facts, "error": result.error}},
-        )
+    def _start(self) -> Options:
+        # A resumed step counts from 0 again, and so attaches to each earlier retry in turn.
+        retries = self.step.failures[self.id]
+        run = f"{self.id}-retry{retries}" if retries else self.id
+        self.step.calls.add(run)
+        return {**self.options, "id": run}
+
+    def _end(self, result: Result) -> Result:
+        if result.error and result.error["kind"] in self.raise_on:
+            self.step.failures[self.id] += 1
+            raise CallFailedError(result)
+        return result
 
 
 def _next_id(stored: list[Record], args: dict[str, Any], conflict: ConflictError) -> str:
