@@ -42,7 +42,7 @@ def main():
         fleet.pool() as pool,
         asyncio.Runner() as loop,
     ):
-        print("| Agent | Plain LangChain | Through the pool |\n|---|---|---|")
+        print("| Agent | Plain LangChain | Through the pool | Ratio |\n|---|---|---|---|")
         for label, tool, method, config in CASES:
             model = Scripted.calling(*[(tool.name, {})] * CALLS)
             agents = [create_agent(model, [tool], middleware=m) for m in ([], [pool.middleware()])]
@@ -51,7 +51,8 @@ def main():
                 [milliseconds(a, method, config, loop) for a in agents] for _ in range(ROUNDS + 1)
             ]
             plain, pooled = map(statistics.median, zip(*rounds[1:], strict=True))
-            print(f"| {label} | {plain:,.0f} ms | {pooled:,.0f} ms |", flush=True)
+            times = f"{plain:,.0f} ms | {pooled:,.0f} ms"
+            print(f"| {label} | {times} | {pooled / plain:.2f} |", flush=True)
     print(
         f"\nMedians of {ROUNDS}; {os.cpu_count()} CPUs, load average {os.getloadavg()[0]:.0f}; "
         f"Python {sys.version.split()[0]}, LangChain {version('langchain')}."

@@ -25,6 +25,8 @@ type Turn struct {
 	Chosen bool
 	// Single says that the turn has one call, which is cheaper to listen for.
 	Single bool
+	// First and Count, if set, say that the session has only those calls of its turn.
+	First, Count int
 	// Resumed, if set, is when the turn was first made. A stored call then wins over a different
 	// one under its key, and a call that may have been trimmed since is not run again.
 	Resumed time.Time
@@ -58,12 +60,21 @@ func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
 	}
 	s = &Session{Dispatcher: d, turn: turn, stop: func() {}, tickets: map[protocol.Key]*Ticket{}}
 	s.listening.Store(d.store.Reconnected())
+	if turn.First > 0 { // the batch may have been cancelled since its earlier calls, so Submit is to look
+		s.listening.Store((<-chan struct{})(nil))
+	}
 	if turn.Detach && turn.Single {
 		return s, nil
 	}
 	watch := store.Watch{Run: turn.Run, Turn: turn.Number, OnlyResults: turn.OnUpdate == nil}
 	if turn.Single || turn.Detach { // a cancel is told under the first key
 		watch.Key = protocol.NewKey(turn.Run, turn.Number, 0)
+	}
+	if turn.Count > 0 {
+		watch.Want = func(key protocol.Key) bool {
+			_, index := key.Position()
+			return index == 0 || turn.First <= index && index < turn.First+turn.Count
+		}
 	}
 	s.stop, err = d.store.Live.Watch(watch, s.hear)
 	return s, err

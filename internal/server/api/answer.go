@@ -52,21 +52,33 @@ func (s *server) raw(f func(http.ResponseWriter, *http.Request) error) http.Hand
 }
 
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
+	status, why := s.explain(r, err)
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
+	writeJSON(w, status, object{"error": why})
+}
+
+// failure is an error as a client gets it.
+type failure struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+}
+
+// explain also logs an error that is the server's own fault.
+func (s *server) explain(r *http.Request, err error) (status int, why failure) {
 	if errors.Is(err, context.Canceled) { // or else the client has left, and reads nothing
 		err = errStopping
 	}
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes: send fewer calls at once, or smaller ones", large.Limit)
 	}
-	status := statusOf(err)
-	switch status {
-	case http.StatusServiceUnavailable:
-		w.Header().Set("Retry-After", "1")
-	case http.StatusInternalServerError:
+	status = statusOf(err)
+	if status == http.StatusInternalServerError {
 		s.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
 	}
 	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
-	writeJSON(w, status, object{"error": object{"kind": kind, "message": err.Error()}})
+	return status, failure{kind, err.Error()}
 }
 
 func statusOf(err error) int {

@@ -61,6 +61,8 @@ func jsonName(t reflect.Type) string {
 		return "JSON object"
 	case reflect.Bool:
 		return "boolean"
+	case reflect.Int:
+		return "whole number"
 	default:
 		return "string"
 	}

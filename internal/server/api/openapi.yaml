@@ -89,12 +89,21 @@ paths:
             schema:
               anyOf:
                 - $ref: "#/components/schemas/Batch"
+                - title: Batches
+                  description: "Independent batches, with 4,096 calls in all. It needs `Accept: application/x-ndjson`, and takes no query."
+                  type: object
+                  required: [batches]
+                  additionalProperties: false
+                  properties:
+                    batches: {type: array, items: {$ref: "#/components/schemas/Batch"}}
                 - {title: ProviderMessage, type: object, description: "An assistant message or a whole response, as it is. Its own id is ignored."}
                 - {type: array, items: {$ref: "#/components/schemas/ToolCall"}}
       responses:
         "200":
           description: One result for each call.
           content:
+            application/x-ndjson:
+              schema: {$ref: "#/components/schemas/Line"}
             application/json:
               schema:
                 type: object
@@ -508,6 +517,20 @@ components:
         no_cache: {type: boolean}
         priority: {$ref: "#/components/schemas/Priority"}
         thread: {type: string, description: "The conversation that the calls belong to: any text of up to 256 bytes."}
+        wait_for_approval: {type: boolean, description: Waits for a held call too.}
+        first: {type: integer, minimum: 0, description: "The index of the first call, for a batch that is sent in parts. It needs `id`, and `Accept: application/x-ndjson`."}
+    Line:
+      description: One line of a streamed answer. An empty object only keeps the connection alive.
+      type: object
+      properties:
+        batch: {type: integer, description: "The place in `batches`, or 0."}
+        index: {type: integer, description: "The call's index in its batch, as in its key."}
+        stored: {const: true, description: The broker has every call of the batch.}
+        id: {type: string, description: "The batch's id, beside `stored`."}
+        progress: {$ref: "#/components/schemas/Progress"}
+        result: {$ref: "#/components/schemas/Result"}
+        error: {type: object, description: Ends this batch alone., properties: {kind: {type: string}, message: {type: string}}}
+        status: {type: integer, description: "Beside `error`, the status that the batch would have got alone."}
     Callback:
       type: object
       required: [key, outcome, message]

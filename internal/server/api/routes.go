@@ -26,7 +26,7 @@ func (s *server) routes() map[string]http.Handler {
 		"GET /v1/tools":   s.json(s.listTools),
 		"GET /v1/workers": s.json(s.listWorkers),
 
-		"POST /v1/calls":                s.json(s.submit),
+		"POST /v1/calls":                http.HandlerFunc(s.submit),
 		"GET /v1/calls":                 s.json(s.listCalls),
 		"GET /v1/calls/{key}":           s.json(s.readCall),
 		"POST /v1/calls/{key}/cancel":   s.json(s.cancelCall),

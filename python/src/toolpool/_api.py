@@ -11,6 +11,8 @@ import httpx
 from ._connections import Connections
 from .errors import ConflictError, PoolError, UnreachableError
 
+NDJSON = "application/x-ndjson"
+
 _DEFAULT_URL = "http://127.0.0.1:8080"
 _NO_ANSWER = (502, 503, 504)
 _CONNECT_SECONDS = 5.0
@@ -22,7 +24,7 @@ _LONGEST_PAUSE = 2.0
 
 class API:
     def __init__(self, url: str | None, token: str | None, patience: float) -> None:
-        self._url = _parse_url(url or os.environ.get("TOOLPOOL_URL") or _DEFAULT_URL)
+        self.url = _parse_url(url or os.environ.get("TOOLPOOL_URL") or _DEFAULT_URL)
         token = (token or os.environ.get("TOOLPOOL_TOKEN", "")).lstrip("\ufeff").strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise ValueError("the pool's token must be one word of ASCII")
@@ -35,36 +37,41 @@ class API:
     def request(
         self, method: str, path: str, *, body: Any = None, query: dict[str, Any] | None = None
     ) -> httpx.Request:
-        return httpx.Request(
-            method,
-            self._url + path,
-            json=body,
-            params=query,
-            headers=self._headers,
-            extensions={
-                "timeout": httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS).as_dict()
-            },
-        )
+        return self._request(method, path, self._headers, json=body, params=query)
+
+    def submission(self, body: bytes) -> httpx.Request:
+        """Return a request that runs calls, and asks for their results as they come."""
+        headers = {**self._headers, "Accept": NDJSON, "Content-Type": "application/json"}
+        return self._request("POST", "/v1/calls", headers, content=body)
+
+    def _request(
+        self, method: str, path: str, headers: dict[str, str], **more: Any
+    ) -> httpx.Request:
+        limits = {"timeout": httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS).as_dict()}
+        return httpx.Request(method, self.url + path, headers=headers, extensions=limits, **more)
+
+    def outage(self, *, submits: bool) -> "_Outage":
+        return _Outage(self.url, self._patience, submits)
 
     def send(self, request: httpx.Request) -> Any:
-        outage = _Outage(self._url, request, self._patience)
+        outage = self.outage(submits=_submits(request))
         while True:
             try:
                 with self.connections.borrow() as client:
-                    return self._read(client.send(request))
+                    return self.read(client.send(request))
             except (httpx.TransportError, UnreachableError) as error:
                 time.sleep(outage.pause_after(error))
 
     async def asend(self, request: httpx.Request) -> Any:
-        outage = _Outage(self._url, request, self._patience)
+        outage = self.outage(submits=_submits(request))
         while True:
             try:
-                async with self.connections.aborrow() as client:
-                    return self._read(await client.send(request))
+                async with self.connections.aborrow(slow=_submits(request)) as client:
+                    return self.read(await client.send(request))
             except (httpx.TransportError, UnreachableError) as error:
                 await asyncio.sleep(outage.pause_after(error))
 
-    def _read(self, response: httpx.Response) -> Any:
+    def read(self, response: httpx.Response) -> Any:
         status = response.status_code
         try:
             answer = response.json()
@@ -72,48 +79,54 @@ class API:
                 return answer
             message = answer["error"]["message"]
         except (ValueError, LookupError, TypeError):
-            message = f"{self._url} answered with status {status}, and not as a pool does"
+            message = f"{self.url} answered with status {status}, and not as a pool does"
+        raise self.error(status, message)
+
+    def error(self, status: int, message: str) -> PoolError:
         if status in _NO_ANSWER:
-            raise UnreachableError(message, status)
+            return UnreachableError(message, status)
         if status == httpx.codes.UNAUTHORIZED:
             message = (
-                f"the pool at {self._url} needs its token: set TOOLPOOL_TOKEN or pass token=, with "
+                f"the pool at {self.url} needs its token: set TOOLPOOL_TOKEN or pass token=, with "
                 "the server's TOOLPOOL_TOKEN or else the file http-token of its data folder"
             )
-        raise (ConflictError if status == httpx.codes.CONFLICT else PoolError)(message, status)
+        return (ConflictError if status == httpx.codes.CONFLICT else PoolError)(message, status)
 
 
 class _Outage:
     """Paces the repeats of one request, and gives up once the pool has been away too long."""
 
-    def __init__(self, url: str, request: httpx.Request, patience: float) -> None:
-        self._url, self._patience = url, patience
-        self._submits = request.method == "POST" and request.url.path.endswith("/v1/calls")
-        self._sent = time.monotonic()
+    def __init__(self, url: str, patience: float, submits: bool) -> None:
+        self.url, self._patience, self._submits = url, patience, submits
+        self.sent = time.monotonic()
         self._since: float | None = None
 
     def pause_after(self, error: Exception) -> float:
         now = time.monotonic()
         connected = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
         # A submit that was held open was waiting for its call: the read limit or a proxy cut it.
-        waited = self._submits and connected and now - self._sent > _HELD_SECONDS
+        waited = self._submits and connected and now - self.sent > _HELD_SECONDS
         if self._since is None or (waited and not _says_unavailable(error)):
             self._since = now
         away = now - self._since
         if away >= self._patience and not (waited and isinstance(error, httpx.ReadTimeout)):
             raise UnreachableError(self._explain(error)) from error
         pause = max(0, min(0.05 + away / 2, _LONGEST_PAUSE, self._patience - away))
-        self._sent = now + pause
+        self.sent = now + pause
         return pause
 
     def _explain(self, error: Exception) -> str:
         message = (
-            f"cannot reach the pool at {self._url} ({str(error) or type(error).__name__}): "
+            f"cannot reach the pool at {self.url} ({str(error) or type(error).__name__}): "
             "check that `orchestrator serve` runs there, or set TOOLPOOL_URL."
         )
         if self._submits:  # a middleware may hand this text to the model
             message += " The call may or may not have taken effect. Check before making a new one."
         return message
+
+
+def _submits(request: httpx.Request) -> bool:
+    return request.url.path.endswith("/replay")
 
 
 def _says_unavailable(error: Exception) -> bool:

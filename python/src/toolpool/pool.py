@@ -3,55 +3,22 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
 from typing import Any, Self, Unpack
-from urllib.parse import quote
-
-import httpx
-from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
 from ._api import API
+from ._batch import Batch, encode, encode_call
 from ._for_agents import ForAgents
-from .records import Priority, Progress, Record, Result, Status, ToolSpec
+from ._map import Window
+from ._steps import Step, approval, completion, path_of, rejection
+from ._streams import Streams
+from .handle import Handle
+from .options import Filters as Filters
+from .options import Options as Options
+from .options import history_query
+from .records import Priority, Record, Result, ToolSpec
 
-
-class Options(TypedDict, total=False):
-    """What holds for every call of a batch."""
-
-    id: str
-    """The same calls under the same id attach, and none runs twice. It is random by default."""
-    scope: str | None
-    """The tenant. Like `meta`, it reaches the tool and enters the cache key."""
-    meta: Mapping[str, str] | None
-    deadline: str
-    """For each call, queue wait included, such as "30s"."""
-    no_cache: bool
-    priority: Priority
-    """Which of the calls that wait for a tool go first. It is "normal" by default."""
-    wait: bool
-    """False gives pending results as soon as the calls are stored."""
-    thread: str | None
-    """The conversation that the calls belong to, for `{{call.thread}}` and the history."""
-    on_progress: Callable[[Progress], object] | None
-    """Gets each report of a running tool, on the caller's own thread or event loop."""
-
-
-class Filters(TypedDict, total=False):
-    """Which calls to read. They must match every filter."""
-
-    run: str
-    tool: str
-    key: list[str]
-    status: Status
-    state: str
-    kind: str
-    since: str
-    """An RFC 3339 time, or an age such as "15m". So is `until`."""
-    until: str
-    before: str
-    """The oldest key of the page that was read last."""
-    limit: int
-    """Keeps the newest: 50 by default, and 1,000 at most."""
+_WINDOW = 1024
 
 
 class Pool(ForAgents):
@@ -66,6 +33,7 @@ class Pool(ForAgents):
         self, url: str | None = None, *, token: str | None = None, patience: float = 10
     ) -> None:
         self._api = API(url, token, patience)
+        self._streams = Streams(self._api)
 
     def specs(self) -> list[ToolSpec]:
         """Return every tool that the pool knows, with a live worker or not."""
@@ -92,39 +60,138 @@ class Pool(ForAgents):
 
         A call is `{"name": ..., "args": ...}`, or as LangChain, OpenAI or Anthropic give it.
         """
-        answer = self._api.send(self._submit(calls, options))
-        return [Result.from_json(result) for result in answer["results"]]
+        batch, count = self._send(calls, options)
+        try:
+            return batch.wait(count)
+        finally:
+            batch.closed = True
 
     async def abatch(
         self, calls: Iterable[Mapping[str, Any]], **options: Unpack[Options]
     ) -> list[Result]:
-        answer = await self._api.asend(self._submit(calls, options))
-        return [Result.from_json(result) for result in answer["results"]]
+        batch, count = self._send(calls, options)
+        try:
+            return await batch.await_(count)
+        finally:
+            batch.closed = True
+
+    def map(
+        self,
+        name: str,
+        args: Iterable[Mapping[str, Any]],
+        *,
+        ordered: bool = True,
+        window: int = _WINDOW,
+        **options: Unpack[Options],
+    ) -> Generator[Result]:
+        """Call a tool with each item of `args`, and yield the results, in order or as they come.
+
+        `args` is read only as results are taken, and at most `window` items ahead of them. If the
+        loop ends early, the calls that were sent go on. Under the same `id`, a rerun attaches.
+        """
+        return Window(self._streams, Batch(options), name, window, ordered).run(iter(args))
+
+    def amap(
+        self,
+        name: str,
+        args: Iterable[Mapping[str, Any]] | AsyncIterable[Mapping[str, Any]],
+        *,
+        ordered: bool = True,
+        window: int = _WINDOW,
+        **options: Unpack[Options],
+    ) -> AsyncGenerator[Result]:
+        return Window(self._streams, Batch(options), name, window, ordered).arun(args)
+
+    def submit(
+        self, name: str, args: Mapping[str, Any] | None = None, **options: Unpack[Options]
+    ) -> Handle:
+        """Return once the pool has stored the call, which then runs even if this process exits."""
+        handle = Handle(self, encode_call(name, args), options)
+        handle._batch.changed.wait(handle._is_stored)
+        return handle
+
+    async def asubmit(
+        self, name: str, args: Mapping[str, Any] | None = None, **options: Unpack[Options]
+    ) -> Handle:
+        handle = Handle(self, encode_call(name, args), options)
+        await handle._batch.changed.await_(handle._is_stored)
+        return handle
+
+    def get(self, key: str) -> Record:
+        """Return a call as it is now, pending or not."""
+        return Record.from_json(self._api.send(self._api.request("GET", path_of(key))))
+
+    async def aget(self, key: str) -> Record:
+        return Record.from_json(await self._api.asend(self._api.request("GET", path_of(key))))
 
     def history(self, **filters: Unpack[Filters]) -> list[Record]:
         """Return the newest calls that match, oldest first."""
-        answer = self._api.send(self._api.request("GET", "/v1/calls", query=dict(filters)))
-        return [Record.from_json(call) for call in answer["calls"]]
+        request = self._api.request("GET", "/v1/calls", query=history_query(filters))
+        return [Record.from_json(call) for call in self._api.send(request)["calls"]]
 
     async def ahistory(self, **filters: Unpack[Filters]) -> list[Record]:
-        answer = await self._api.asend(self._api.request("GET", "/v1/calls", query=dict(filters)))
-        return [Record.from_json(call) for call in answer["calls"]]
+        request = self._api.request("GET", "/v1/calls", query=history_query(filters))
+        return [Record.from_json(call) for call in (await self._api.asend(request))["calls"]]
 
     def approve(self, key: str, args: Mapping[str, Any] | None = None) -> None:
-        """Let a held call run, with other arguments if they are given."""
-        self._api.send(self._steer(key, "approve", args=None if args is None else dict(args)))
+        """Let a held call run, with other arguments if they are given. It is safe to repeat."""
+        approval(args).take(self._api, key)
 
     async def aapprove(self, key: str, args: Mapping[str, Any] | None = None) -> None:
-        await self._api.asend(
-            self._steer(key, "approve", args=None if args is None else dict(args))
-        )
+        await approval(args).atake(self._api, key)
 
     def reject(self, key: str, reason: str | None = None) -> None:
-        """End a held call as denied. The reason is for the model to read."""
-        self._api.send(self._steer(key, "reject", reason=reason))
+        """End a held call as denied. The reason is for the model to read. It is safe to repeat."""
+        rejection(reason).take(self._api, key)
 
     async def areject(self, key: str, reason: str | None = None) -> None:
-        await self._api.asend(self._steer(key, "reject", reason=reason))
+        await rejection(reason).atake(self._api, key)
+
+    def cancel(self, key: str) -> Record:
+        """End a call and stop its tool. A call that has a result keeps it."""
+        return Step("cancel", {}).take(self._api, key)
+
+    async def acancel(self, key: str) -> Record:
+        return await Step("cancel", {}).atake(self._api, key)
+
+    def replay(
+        self,
+        key: str,
+        *,
+        allow_writes: bool = False,
+        id: str | None = None,
+        wait: bool = True,
+        priority: Priority | None = None,
+    ) -> Record:
+        """Run a finished call again, as a new call. Unless it is read-only, pass `allow_writes`."""
+        return _replay(allow_writes, id, wait, priority).take(self._api, key)
+
+    async def areplay(
+        self,
+        key: str,
+        *,
+        allow_writes: bool = False,
+        id: str | None = None,
+        wait: bool = True,
+        priority: Priority | None = None,
+    ) -> Record:
+        return await _replay(allow_writes, id, wait, priority).atake(self._api, key)
+
+    def resolve(self, key: str, *, happened: bool, note: str | None = None) -> Record:
+        """Record whether a call that ended as outcome_unknown took effect. Its result stands."""
+        return Step("resolve", {"happened": happened, "note": note}).take(self._api, key)
+
+    async def aresolve(self, key: str, *, happened: bool, note: str | None = None) -> Record:
+        return await Step("resolve", {"happened": happened, "note": note}).atake(self._api, key)
+
+    def complete(self, key: str, content: str | None = None, *, error: str | None = None) -> Record:
+        """Give a parked call its result, or fail it with `error`."""
+        return completion(content, error).take(self._api, key)
+
+    async def acomplete(
+        self, key: str, content: str | None = None, *, error: str | None = None
+    ) -> Record:
+        return await completion(content, error).atake(self._api, key)
 
     def close(self) -> None:
         """Close the idle connections. The Pool stays usable."""
@@ -145,15 +212,14 @@ class Pool(ForAgents):
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def _submit(self, calls: Iterable[Mapping[str, Any]], options: Options) -> httpx.Request:
-        body = {
-            **{name: value for name, value in options.items() if name != "on_progress"},
-            "calls": [dict(call) for call in calls],
-            "id": options.get("id") or uuid.uuid4().hex,  # so that sending it again attaches
-            "meta": dict(options.get("meta") or {}),
-        }
-        return self._api.request("POST", "/v1/calls", body=body)
+    def _send(self, calls: Iterable[Mapping[str, Any]], options: Options) -> tuple[Batch, int]:
+        batch, encoded = Batch(options), dict(enumerate(encode(call) for call in calls))
+        self._streams.send(batch, encoded)
+        return batch, len(encoded)
 
-    def _steer(self, key: str, action: str, **fields: Any) -> httpx.Request:
-        body = {name: value for name, value in fields.items() if value is not None}
-        return self._api.request("POST", f"/v1/calls/{quote(key, safe='')}/{action}", body=body)
+
+def _replay(allow_writes: bool, id: str | None, wait: bool, priority: Priority | None) -> Step:
+    id = id or uuid.uuid4().hex  # so that sending it again attaches
+    return Step(
+        "replay", {"allow_writes": allow_writes, "id": id, "wait": wait, "priority": priority}
+    )

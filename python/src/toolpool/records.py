@@ -66,6 +66,11 @@ class Result(_Record):
     ran_ms: float = 0
 
     @property
+    def index(self) -> int:
+        """The call's place in its batch, or in the input of `map`."""
+        return int(self.key.rpartition(".")[2].partition("-")[0])
+
+    @property
     def traceback(self) -> str | None:
         """Where the tool failed. It is never part of `content`."""
         return (self.error or {}).get("detail")
