@@ -198,3 +198,18 @@ def test_an_unknown_outcome_is_never_retried(pool, run):
     assert (facts["error"]["kind"], "retry" in facts["key"]) == ("outcome_unknown", False)
     with pytest.raises(ValueError, match="must not be retried"):
         pool.middleware(raise_on=["outcome_unknown"])
+
+
+def test_a_retry_needs_an_approval_of_its_own(pool, run, tmp_path):
+    agent = retrying(pool, refunding(tmp_path / "no" / "such"), checkpointer=InMemorySaver())
+    [first] = run(agent, config=THREAD)["__interrupt__"]
+    [second] = run(agent, Command(resume=APPROVE), THREAD)["__interrupt__"]
+    [again] = run(agent, None, THREAD)["__interrupt__"]
+    assert first.value["key"] != second.value["key"] == again.value["key"]
+
+
+def test_a_list_binds_only_what_it_holds(pool):
+    assert [tool.name for tool in pool.tools([refund], clock)] == ["refund", "clock"]
+    assert pool.tools([]) == pool.openai_agents_tools([]) == pool.pydantic_ai_tools([]) == []
+    with pytest.raises(TypeError, match="cannot bind 'refund'"):
+        pool.tools("refund")

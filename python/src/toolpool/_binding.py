@@ -93,8 +93,7 @@ class Binding:
         declared = declaration_of(function)
         if declared is None:
             raise TypeError(
-                f"cannot bind {function!r} to the pool: give each tool as an argument of its own, "
-                "and decorate it with @toolpool.tool"
+                f"cannot bind {function!r} to the pool: give a function that has @toolpool.tool"
             )
         return cls(pool, catalog, declared.name, declared.description, declared.parameters)
 

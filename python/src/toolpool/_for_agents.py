@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import httpx
 
@@ -19,21 +19,24 @@ if TYPE_CHECKING:
     from .pool import Pool
     from .records import ToolSpec
 
+_T = TypeVar("_T")
+_Own: TypeAlias = _T | list[_T] | tuple[_T, ...]
+
 
 class ForAgents:
     _api: API
 
     def tools(
         self,
-        *own: BaseTool | Callable[..., Any],
+        *own: _Own[BaseTool | Callable[..., Any]],
         scope: Scope = None,
         meta: Meta = None,
         raise_on: Collection[str] = (),
     ) -> list[BaseTool]:
         """Return LangChain tools that run on the pool, wherever they are used.
 
-        They stand for `own`, which are LangChain tools or functions; that needs no worker yet.
-        With no `own`, they are the tools on offer now.
+        They stand for `own`, which are LangChain tools, functions or lists of them. That needs no
+        worker yet. With no `own`, they are the tools on offer now.
 
         `scope` and `meta` are values, or functions of the agent's runtime context. They default
         to the context's own `scope` and `meta`, if it has them. A failure whose kind is in
@@ -46,11 +49,11 @@ class ForAgents:
         if not own:
             return [PoolTool.of(binding, settings) for binding in self._bindings(())]
         catalog = Catalog(pool)
-        return [PoolTool.standing_for(tool, pool, catalog, settings) for tool in own]
+        return [PoolTool.standing_for(tool, pool, catalog, settings) for tool in _each(own)]
 
     async def atools(
         self,
-        *own: BaseTool | Callable[..., Any],
+        *own: _Own[BaseTool | Callable[..., Any]],
         scope: Scope = None,
         meta: Meta = None,
         raise_on: Collection[str] = (),
@@ -83,7 +86,7 @@ class ForAgents:
         return PoolMiddleware(pool, scope=scope, meta=meta, raise_on=raise_on, local=local)
 
     def openai_agents_tools(
-        self, *own: Callable[..., Any], scope: Scope = None, meta: Meta = None
+        self, *own: _Own[Callable[..., Any]], scope: Scope = None, meta: Meta = None
     ) -> list[FunctionTool]:
         """Return tools for OpenAI Agents, as `tools` does. `own` are decorated functions."""
         from .openai_agents import function_tool
@@ -91,22 +94,26 @@ class ForAgents:
         return [function_tool(binding, scope, meta) for binding in self._bindings(own)]
 
     def pydantic_ai_tools(
-        self, *own: Callable[..., Any], scope: Scope = None, meta: Meta = None
+        self, *own: _Own[Callable[..., Any]], scope: Scope = None, meta: Meta = None
     ) -> list[Tool[Any]]:
         """Return tools for Pydantic AI, as `tools` does. `own` are decorated functions."""
         from .pydantic_ai import function_tool
 
         return [function_tool(binding, scope, meta) for binding in self._bindings(own)]
 
-    def _bindings(self, own: Collection[Callable[..., Any]]) -> list[Binding]:
+    def _bindings(self, own: Collection[_Own[Callable[..., Any]]]) -> list[Binding]:
         pool = cast("Pool", self)
         if not own:
             return _offered(pool, self._api.send(self._offer()), pool.specs())
         catalog = Catalog(pool)
-        return [Binding.of_decorated(pool, catalog, function) for function in own]
+        return [Binding.of_decorated(pool, catalog, function) for function in _each(own)]
 
     def _offer(self) -> httpx.Request:
         return self._api.request("GET", "/v1/tools", query={"format": "openai"})
+
+
+def _each(own: Iterable[Any]) -> list[Any]:
+    return [tool for item in own for tool in (item if isinstance(item, list | tuple) else [item])]
 
 
 def _offered(pool: Pool, offer: dict[str, Any], specs: list[ToolSpec]) -> list[Binding]:

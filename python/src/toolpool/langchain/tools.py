@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
-from typing import Annotated, Any, Self, cast
+from typing import Any, Self, cast
 
 from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, InjectedToolArg
+from langchain_core.tools import BaseTool
 from langchain_core.tools import tool as make_tool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.runtime import Runtime, get_runtime
@@ -28,7 +28,6 @@ Content = str | list[str | dict[Any, Any]]
 
 # ToolNode puts its ToolRuntime in this argument, and `_prepared` swaps that for the call.
 _HIDDEN = "toolpool_call"
-_Call = Annotated[Any, InjectedToolArg]
 
 
 def _injections(toolpool_call: ToolRuntime[Any, Any]) -> None:
@@ -89,6 +88,11 @@ class PoolTool(BaseTool):
         )
 
     @property
+    def _injected_args_keys(self) -> frozenset[str]:
+        """What tracing leaves out. BaseTool would read it from `_run` again for each copy."""
+        return frozenset([_HIDDEN])
+
+    @property
     def pool(self) -> Pool:
         return cast(Pool, self.binding.pool)
 
@@ -98,7 +102,7 @@ class PoolTool(BaseTool):
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         return await super().ainvoke(self._prepared(input), config, **kwargs)
 
-    def _run(self, /, toolpool_call: _Call = None, **args: Any) -> Any:
+    def _run(self, /, toolpool_call: Any = None, **args: Any) -> Any:
         if not self.binding.matched:
             self.binding.check(self.binding.catalog.read())
         if isinstance(toolpool_call, AgentCall):
@@ -106,7 +110,7 @@ class PoolTool(BaseTool):
         result = self.pool.call(self.binding.name, args, **self._options(_graph_runtime()))
         return self._output(result, toolpool_call)
 
-    async def _arun(self, /, toolpool_call: _Call = None, **args: Any) -> Any:
+    async def _arun(self, /, toolpool_call: Any = None, **args: Any) -> Any:
         if not self.binding.matched:
             self.binding.check(await self.binding.catalog.aread())
         if isinstance(toolpool_call, AgentCall):
