@@ -25,6 +25,7 @@ _LONGEST_PAUSE = 2.0
 class API:
     def __init__(self, url: str | None, token: str | None, patience: float) -> None:
         self.url = _parse_url(url or os.environ.get("TOOLPOOL_URL") or _DEFAULT_URL)
+        self._calls_url = httpx.URL(self.url + "/v1/calls")
         token = (token or os.environ.get("TOOLPOOL_TOKEN", "")).lstrip("\ufeff").strip()
         if not re.fullmatch(r"[!-~]*", token):
             raise ValueError("the pool's token must be one word of ASCII")
@@ -37,18 +38,21 @@ class API:
     def request(
         self, method: str, path: str, *, body: Any = None, query: dict[str, Any] | None = None
     ) -> httpx.Request:
-        return self._request(method, path, self._headers, json=body, params=query)
+        return httpx.Request(
+            method,
+            self.url + path,
+            headers=self._headers,
+            json=body,
+            params=query,
+            extensions=_limits(),
+        )
 
     def submission(self, body: bytes) -> httpx.Request:
         """Return a request that runs calls, and asks for their results as they come."""
         headers = {**self._headers, "Accept": NDJSON, "Content-Type": "application/json"}
-        return self._request("POST", "/v1/calls", headers, content=body)
-
-    def _request(
-        self, method: str, path: str, headers: dict[str, str], **more: Any
-    ) -> httpx.Request:
-        limits = {"timeout": httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS).as_dict()}
-        return httpx.Request(method, self.url + path, headers=headers, extensions=limits, **more)
+        return httpx.Request(
+            "POST", self._calls_url, headers=headers, content=body, extensions=_limits()
+        )
 
     def outage(self, *, submits: bool) -> "_Outage":
         return _Outage(self.url, self._patience, submits)
@@ -123,6 +127,10 @@ class _Outage:
         if self._submits:  # a middleware may hand this text to the model
             message += " The call may or may not have taken effect. Check before making a new one."
         return message
+
+
+def _limits() -> dict[str, Any]:
+    return {"timeout": httpx.Timeout(_READ_SECONDS, connect=_CONNECT_SECONDS).as_dict()}
 
 
 def _submits(request: httpx.Request) -> bool:

@@ -1,8 +1,8 @@
 """Carries the calls of all threads and event loops in shared requests.
 
-A call is sent at once, unless another request has just been sent and has no answer yet. Calls that
-gather meanwhile go together. Each request has a thread, which hands out results as they come. If it
-breaks, its unanswered calls are sent again under their ids, and so attach.
+A call is sent at once, unless a request that still waits for results was sent a moment ago. Calls
+that gather in that moment go together. Each request has a thread, which hands out results as they
+come. If it breaks, its unanswered calls are sent again under their ids, and so attach.
 """
 
 import copy
@@ -22,7 +22,8 @@ from ._batch import Batch
 from ._stream import Part, Stream, lines_in
 from .errors import PoolError, UnreachableError
 
-_GATHER_SECONDS = 0.005
+# Calls gather for this long for each open request, of the first few.
+_GATHER_SECONDS, _GATHER_STEPS = 0.01, 3
 _IDLE_SECONDS = 5.0
 # Slow calls that began one by one hold a connection each. From this many on, they are merged.
 _MANY_STREAMS = 64
@@ -43,9 +44,11 @@ class Streams:
     def _reset(self) -> None:
         self._lock = threading.Condition()
         self._queue: dict[Batch, None] = {}
-        self._open: set[Stream] = set()
+        self._open: dict[Stream, None] = {}
         self._opening: set[Stream] = set()
         self._idle_threads = 0
+        self._awaited_gathering = 0.0
+        """Until then a thread waits for calls to gather, and a new call need not wake it."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Streams, (self._api,)
@@ -55,7 +58,8 @@ class Streams:
         with self._lock:
             batch.unsent.update(calls)
             self._queue[batch] = None
-            has_thread = self._rouse()
+            gathering = self._awaited_gathering > time.monotonic()
+            has_thread = gathering or self._rouse()
         if not has_thread:  # Python starts none while it exits, and an atexit function may call
             self._work(idle_seconds=0)
 
@@ -96,8 +100,9 @@ class Streams:
         while True:
             now = time.monotonic()
             due = self._gathering_ends()
+            self._awaited_gathering = due
             if due <= now and (stream := self._load(now)):
-                self._open.add(stream)
+                self._open[stream] = None
                 self._opening.add(stream)
                 self._rouse()
                 return stream
@@ -110,10 +115,12 @@ class Streams:
             self._idle_threads -= 1
 
     def _gathering_ends(self) -> float:
-        """The wait grows with the requests that lack an answer, so a stalled server gets few."""
-        if self._old_server or not self._opening or not self._queue:
+        """The wait keeps growing while requests get no answer, so a stalled server gets few."""
+        newest = next(reversed(self._open), None)
+        if self._old_server or not self._queue or not newest or not newest.waiting():
             return 0
-        return max(s.sent for s in self._opening) + _GATHER_SECONDS * len(self._opening) ** 2
+        steps = max(min(len(self._open), _GATHER_STEPS), len(self._opening) ** 2)
+        return newest.sent + _GATHER_SECONDS * steps
 
     def _load(self, now: float) -> Stream | None:
         if self._queue and len(self._open) >= _MANY_STREAMS:
@@ -134,7 +141,7 @@ class Streams:
         if len(cheap) >= _MANY_STREAMS // 2:
             for stream in sorted(cheap, key=Stream.waiting)[: _MANY_STREAMS // 2]:
                 stream.hang_up()
-                self._open.discard(stream)
+                del self._open[stream]
                 for part in stream.parts:
                     self._queue_again(part)
 
@@ -157,7 +164,7 @@ class Streams:
         except Exception as raised:  # whatever it is, callers must not wait for ever
             error = raised
         with self._lock:
-            self._open.discard(stream)
+            self._open.pop(stream, None)
             self._opening.discard(stream)
             repeat = self._adapt(stream, error)
             for part in stream.parts:
