@@ -15,10 +15,8 @@ import (
 
 const (
 	ndjson = "application/x-ndjson"
-	// While more than fewCalls are unanswered, a line waits gatherTime for others to be sent with.
-	// That spares both sides a system call for each.
-	fewCalls   = 8
-	gatherTime = 2 * time.Millisecond
+	// gatherTime is how long a line may wait for those of other calls, which spares both sides a system call for each.
+	gatherTime = 3 * time.Millisecond
 )
 
 // line is one line of a streamed answer. It has one of Stored, Progress, Result and Error.
@@ -55,11 +53,10 @@ func (s *server) submitStreaming(w http.ResponseWriter, r *http.Request) error {
 	storing, done := s.submitContext(r)
 	defer done()
 	waiting, stopWaiting := context.WithCancel(r.Context())
-	out := lineWriter{server: s, w: w, r: r, shared: shared, unanswered: make([]int, len(batches))}
+	out := lineWriter{server: s, w: w, r: r, shared: shared, gathers: shared || len(batches[0].requests) > 1}
 	lines := make(chan line, 1024)
 	var running sync.WaitGroup
 	for number, b := range batches {
-		out.unanswered[number], out.left = len(b.requests), out.left+len(b.requests)
 		running.Go(func() {
 			err := b.err
 			if err == nil {
@@ -115,17 +112,21 @@ type lineWriter struct {
 	// shared says that the body was a list of batches, so that no batch's error is the request's.
 	shared bool
 	begun  bool
-	// unanswered counts each batch's calls that lack a line, and left is their sum.
-	unanswered []int
-	left       int
+	// gathers says that the request has several calls. A lone call's lines are sent at once.
+	gathers bool
 }
 
 // writeAll returns an error only if it has written nothing.
 func (o *lineWriter) writeAll(lines <-chan line) error {
 	silence := time.NewTicker(min(2*o.store.Settings().Lease, longestSilence))
 	defer silence.Stop()
+	var gathered <-chan time.Time
 	for {
 		select {
+		case <-gathered:
+			gathered = nil
+			o.flush()
+			continue
 		case l, open := <-lines:
 			if !open {
 				o.begin()
@@ -135,34 +136,32 @@ func (o *lineWriter) writeAll(lines <-chan line) error {
 				return l.err
 			}
 			o.write(l)
+			if l.ticket != nil && !o.gathers {
+				continue // the end of the answer follows at once
+			}
 		case <-silence.C:
 			o.encode(struct{}{})
 		}
-		if len(lines) == 0 && o.left > fewCalls {
-			time.Sleep(gatherTime)
-		}
-		for range len(lines) {
-			o.write(<-lines)
-		}
-		if o.left > 0 { // or else the end of the answer follows at once
-			_ = http.NewResponseController(o.w).Flush()
+		switch {
+		case !o.gathers:
+			o.flush()
+		case gathered == nil:
+			gathered = time.After(gatherTime)
 		}
 	}
 }
 
+func (o *lineWriter) flush() { _ = http.NewResponseController(o.w).Flush() }
+
 func (o *lineWriter) write(l line) {
-	answered := 0
 	if l.ticket != nil {
 		result, err := l.ticket.Result(o.r.Context())
-		l.Result, l.err, answered = &result, err, 1
+		l.Result, l.err = &result, err
 	}
 	if l.err != nil {
 		status, why := o.explain(o.r, l.err)
-		l, answered = line{Batch: l.Batch, Status: status, Error: &why}, maxCalls
+		l = line{Batch: l.Batch, Status: status, Error: &why}
 	}
-	answered = min(answered, o.unanswered[l.Batch])
-	o.unanswered[l.Batch] -= answered
-	o.left -= answered
 	o.encode(l)
 }
 

@@ -38,7 +38,7 @@ class Batch:
         self.changed = Signal()
         self.results: dict[int, Result] = {}
         self.reports: deque[Progress] = deque(maxlen=_KEPT_REPORTS if self._on_progress else 0)
-        self.stored = False
+        self.stored = self.awaits_storing = False
         self.error: Exception | None = None
         self.closed = False
         """Nobody waits any more. Calls that were sent go on, and the others are dropped."""

@@ -35,15 +35,18 @@ class Part:
             self.batch.storing -= 1
             self.batch.outage = None
 
-    def take(self, line: dict[str, Any]) -> None:
-        """Give the batch what a line says, unless that is an error."""
+    def take(self, line: dict[str, Any]) -> bool:
+        """Give the batch a line that is no error, and report whether its caller should wake."""
         if "result" in line:
             if self.calls.pop(line["index"], None):
                 self.batch.results[line["index"]] = Result.from_json(line["result"])
         elif "progress" in line:
             self.batch.reports.append(Progress.from_json(line["progress"]))
+            return bool(self.batch.reports)
         elif "stored" in line:
             self.note_stored()
+            return self.batch.awaits_storing
+        return "result" in line
 
     def give_back(self) -> None:
         """Return the unanswered calls to the batch, to be sent again."""

@@ -200,9 +200,9 @@ class Streams:
         with self._lock:
             for line in filter(None, lines):
                 part = stream.parts[line["batch"]]
-                changed.add(part.batch)
                 if "error" not in line:
-                    part.take(line)
+                    if part.take(line):
+                        changed.add(part.batch)
                 elif part.calls:
                     error = self._api.error(line["status"], line["error"]["message"])
                     self._note_failure(part.batch, error, stream.sent)

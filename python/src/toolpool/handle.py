@@ -65,6 +65,7 @@ class Handle:
 
     def _send(self, options: Options) -> None:
         self._batch = Batch(options, wait=True, wait_for_approval=True)
+        self._batch.awaits_storing = True
         self._pool._streams.send(self._batch, {0: self._call})
 
     def _attached(self) -> Batch:

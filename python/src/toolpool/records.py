@@ -1,8 +1,7 @@
 """What the pool answers with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from functools import cache
+from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 Status = Literal["ok", "error", "pending"]
@@ -14,12 +13,7 @@ class _Record:
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """Read the API's form, ignoring the fields that a newer pool adds."""
-        return cls(**{name: data[name] for name in _field_names(cls) if name in data})
-
-
-@cache
-def _field_names(record: type) -> tuple[str, ...]:
-    return tuple(f.name for f in fields(record))
+        return cls(**{name: data[name] for name in cls.__dataclass_fields__ if name in data})
 
 
 @dataclass(frozen=True, kw_only=True)
