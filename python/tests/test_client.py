@@ -107,6 +107,11 @@ def test_progress_reaches_the_callers_own_context(pool, gate, sync):
     assert result.content.strip() == pool.get(result.key).thread == "chat 7"
 
 
+def test_an_async_on_progress_is_refused(pool):
+    with pytest.raises(TypeError, match="plain function"):
+        pool.call("echo", on_progress=asyncio.sleep)
+
+
 def test_map_reads_lazily_and_a_rerun_attaches(pool, log):
     read = itertools.count()
     endless = ({"text": str(n), "log": str(log)} for n in read)

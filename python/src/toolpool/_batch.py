@@ -1,5 +1,6 @@
 """Calls under one id, between their caller and the threads that carry them."""
 
+import inspect
 import json
 from collections import deque
 from collections.abc import Mapping
@@ -32,6 +33,8 @@ class Batch:
         self.fields = batch_fields(options) | more
         self._deadline = options.get("deadline")
         self._on_progress = options.get("on_progress")
+        if inspect.iscoroutinefunction(self._on_progress):
+            raise TypeError("on_progress must be a plain function: it can start a task itself")
         self.envelope(0, [])  # so that an option which is not JSON raises in the caller
 
         # The caller reads these, and waits for `changed`.

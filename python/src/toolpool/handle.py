@@ -33,8 +33,9 @@ class Handle:
             self._batch.closed = True
 
     def done(self) -> bool:
-        """Report whether the result has come."""
-        return bool(self._attached().results)
+        """Report whether `result` would answer at once."""
+        batch = self._attached()
+        return bool(batch.results or batch.error)
 
     def result(self, timeout: float | None = None) -> Result:
         """Wait for the result, through any approval. After a TimeoutError the call goes on."""
