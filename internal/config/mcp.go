@@ -40,6 +40,7 @@ func (c *Config) readServer(e entry) {
 		e.key.fail("another server has this name")
 		return
 	}
+	server.TrustHints = server.TrustHints || servesPython(server.Command)
 	server.Options = []tools.Option{tools.Configure(shared.apply), tools.Configure(cacheIfReadOnly)}
 	server.ToolOptions = map[string][]tools.Option{}
 	for _, tool := range perTool {

@@ -20,6 +20,8 @@ type file struct {
 	mistakes []mistake
 	// toolLines says where each tool is declared.
 	toolLines map[string]int
+	// noVariables leaves ${NAME} as text, in settings that come from a server.
+	noVariables bool
 }
 
 type mistake struct {

@@ -14,6 +14,9 @@ var variablePattern = regexp.MustCompile(`\$?\$\{[A-Za-z_][A-Za-z0-9_]*\}`)
 // expand replaces each ${NAME} in a scalar with its quoted value, and $${NAME} with ${NAME}.
 // It works on parsed values, so a variable cannot change the file's structure.
 func (n node) expand(quote func(string) string) (text string, ok bool) {
+	if n.file.noVariables {
+		return n.yaml.Value, true
+	}
 	ok = n.file.clean(func() {
 		text = variablePattern.ReplaceAllStringFunc(n.yaml.Value, func(match string) string {
 			if match[1] == '$' {

@@ -72,6 +72,7 @@ func (x *execution) execute() error {
 		return errNotYet{w.lease() / 2}
 	}
 	defer w.running.remove(x)
+	defer x.gate.slot.holdFleetPlace() // while the call is in hand, heartbeats keep its delivery
 	if w.draining.Load() && (x.delivery.Assignment == nil || w.sessions.isClosed()) {
 		return errNotYet{}
 	}

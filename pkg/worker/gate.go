@@ -80,6 +80,14 @@ func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
 	if g.log.last.Type == protocol.EventParked {
 		return &outcome{err: handback.ErrLeft}
 	}
+	if g.tried != nil && g.slot.blocksFleet() { // a try beside the stuck one would exceed the fleet's limit
+		patience, stop := context.WithTimeout(ctx, g.spec.Timeout)
+		g.slot.awaitStuck(patience)
+		stop()
+		if g.slot.blocksFleet() {
+			return g.tried
+		}
+	}
 	demanded, err := g.peerDemandsApproval(g.log.call)
 	if g.log.halt(err) != nil {
 		return &outcome{err: errEnded}

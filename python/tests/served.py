@@ -12,8 +12,13 @@ from pathlib import Path
 from typing import Annotated
 
 import httpx
+import numpy as np
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import InjectedToolArg, ToolException, tool
+from langchain_core.tools import InjectedToolArg, ToolException, create_retriever_tool, tool
+from langgraph.config import get_stream_writer
+from langgraph.types import interrupt
 from pydantic import BaseModel, Field
 
 import toolpool
@@ -62,6 +67,51 @@ async def report(number: int) -> tuple[str, dict]:
 def picture() -> list:
     """Give an image."""
     return [{"type": "image", "base64": "aGk=", "mime_type": "image/png"}]
+
+
+@tool
+def manual() -> list:
+    """Give a PDF."""
+    return [{"type": "file", "base64": "aGk=", "mime_type": "application/pdf"}]
+
+
+@tool(response_format="content_and_artifact")
+def samples(odd: bool = False) -> tuple[str, object]:
+    """Give an array, or an object that has no JSON form, as an artifact."""
+    return "sampled", object() if odd else np.arange(5000)
+
+
+@tool(return_direct=True)
+def echo_chained(value: list | dict | int | bool | str) -> object:
+    """Give the value back."""
+    return value
+
+
+def echo_plain(value: list | dict | int | bool | str) -> object:
+    return value
+
+
+@tool
+def streams(gate: str) -> str:
+    """Write to the stream, then wait for the gate file."""
+    get_stream_writer()("half way")
+    while not os.path.exists(gate):
+        time.sleep(0.02)
+    return "streamed"
+
+
+@tool
+def asks() -> str:
+    """Cannot ask on a worker."""
+    return interrupt("sure?")
+
+
+class _Notes(BaseRetriever):
+    def _get_relevant_documents(self, query, *, run_manager):
+        return [Document(f"a note on {query}")]
+
+
+toolkit = [create_retriever_tool(_Notes(), "notes", "Search the notes."), charge]
 
 
 @tool

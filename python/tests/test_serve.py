@@ -84,3 +84,30 @@ def test_a_mistake_in_what_to_serve_is_named(tmp_path, modules, advice):
     ended = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
     assert (ended.returncode, ended.stdout) == (2, "")
     assert advice in ended.stderr
+
+
+def test_a_list_of_tools_and_a_retriever_are_served(pool):
+    assert pool.call("notes", {"query": "tea"}).content == "a note on tea"
+
+
+def test_interrupt_is_named_as_what_cannot_work(pool):
+    assert "interrupt() cannot pause a worker" in pool.call("asks").content
+
+
+@pytest.mark.parametrize("name", ["echo_plain", "echo_chained"])
+def test_any_json_but_a_string_is_the_value(pool, name):
+    values = [[1, 2], ["a"], [], {"a": 1}, 0, False]
+    results = pool.batch([{"name": name, "args": {"value": v}} for v in [*values, "[1]"]])
+    assert [result.value for result in results] == [*values, None]
+    assert [result.content for result in results] == [*map(json.dumps, values), "[1]"]
+
+
+def test_an_artifact_is_its_data_or_an_error(pool):
+    assert pool.call("samples").artifact == list(range(5000))
+    assert pool.call("samples", {"odd": True}).error["kind"] == "bad_output"
+
+
+def test_a_file_is_a_part(pool):
+    result = pool.call("manual")
+    assert [(p["media_type"], p["data"]) for p in result.parts] == [("application/pdf", "aGk=")]
+    assert "aGk=" not in result.content

@@ -15,3 +15,11 @@ mcpServers:
       wait: {concurrency: 1}
       price: {effect: read_only}
       refund: {approval: true}
+  decorated:
+    command: python
+    args: [-m, toolpool, serve, decorated]
+    prefix: ""
+    start_timeout: 3m
+    tools:
+      quote: {version: from-yaml}
+      wire: {approval: false}

@@ -462,6 +462,7 @@ components:
         on_demand: {type: boolean}
         approval: {type: boolean}
         callback: {type: boolean}
+        return_direct: {type: boolean, description: "A LangChain agent ends its run with this tool's result."}
         workers: {type: integer, description: "A tool is on offer if this is not 0, or if it is on_demand."}
         slots: {type: integer}
         paused: {type: boolean}

@@ -23,6 +23,13 @@ type exchange struct {
 	isCall bool
 	// headers are the Mcp-Param headers of a call over HTTP.
 	headers map[string]string
+	// outlastsCancel says that on stdio, run waits for the answer even once its context has ended.
+	// The try then keeps its slot for as long as the tool really runs.
+	outlastsCancel bool
+	// process is set once a request is written to one. settled is then closed when its answer has come, or was refused.
+	process *process
+	settled chan struct{}
+	settle  func()
 	// id is the request's, over HTTP.
 	id       atomic.Int64
 	sent     atomic.Bool
@@ -56,7 +63,15 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 	ctx, x.cancel = context.WithCancel(ctx)
 	defer x.cancel()
 	x.done = ctx.Done()
+	x.settled = make(chan struct{})
+	x.settle = sync.OnceFunc(func() { close(x.settled) })
 	err := send(context.WithValue(ctx, exchangeKey{}, x))
+	if x.outlastsCancel && x.process != nil && x.sent.Load() && ctx.Err() != nil {
+		select {
+		case <-x.settled:
+		case <-x.process.exited:
+		}
+	}
 	x.receiving.Lock()
 	defer x.receiving.Unlock()
 	switch response := x.response.Load(); {
@@ -69,7 +84,7 @@ func (x *exchange) run(ctx context.Context, send func(context.Context) error) (j
 	case err == nil:
 		err = errors.New("its answer came on another request's stream")
 	}
-	return nil, httpcall.Unanswered(err, x.sent.Load())
+	return nil, httpcall.Unanswered(err, x.sent.Load() && (x.process == nil || !x.process.retired.Load()))
 }
 
 // standIn returns an empty response to give the SDK in place of a call's large one, or else nil.
@@ -86,6 +101,7 @@ func (x *exchange) standIn() []byte {
 // abort ends this request, and leaves the session to the others.
 func (x *exchange) abort(refusal *protocol.Error) {
 	x.refusal.CompareAndSwap(nil, refusal)
+	x.settle()
 	x.cancel()
 }
 

@@ -96,6 +96,7 @@ func readError(text string, advice json.RawMessage) *protocol.Error {
 		Kind       protocol.Kind `json:"kind"`
 		NoEffect   bool          `json:"no_effect"`
 		RetryAfter float64       `json:"retry_after"`
+		Detail     string        `json:"detail"`
 	}
 	if json.Unmarshal(advice, &said) != nil {
 		return e
@@ -103,6 +104,7 @@ func readError(text string, advice json.RawMessage) *protocol.Error {
 	if slices.Contains(protocol.Kinds(), said.Kind) {
 		e.Kind = said.Kind
 	}
+	e.Detail = said.Detail
 	const year = 365 * 24 * 60 * 60 // it outlasts any deadline, and cannot overflow
 	e.NoEffect, e.RetryAfter = said.NoEffect, time.Duration(min(max(said.RetryAfter, 0), year)*float64(time.Second))
 	return e

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -31,6 +32,7 @@ type listedTool struct {
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
 	} `json:"execution"`
+	Meta toolMeta `json:"_meta"`
 }
 
 // UnmarshalJSON skips a field of the wrong type, such as the [] that PHP writes for an empty object.
@@ -69,12 +71,13 @@ func list(ctx context.Context, session *mcp.ClientSession) (listed []listedTool,
 	return listed, nil
 }
 
-// update offers the listed tools, if they have changed. One that cannot be served costs no other.
-func (m *mount) update(listed []listedTool) {
+// prepare makes tools of a listing, and returns the function that offers them, if they have changed. One that cannot be
+// served costs no other, unless it has settings of its own: that is an error, for the server's author to mend.
+func (m *mount) prepare(listed []listedTool) (offer func(), _ error) {
 	if m.offered && reflect.DeepEqual(listed, m.listed) {
-		return
+		return func() {}, nil
 	}
-	m.offered, m.listed, m.longestTry = true, listed, 0
+	var longestTry time.Duration
 	var offered []*tools.Tool
 	var names []string
 	taken := map[string]bool{}
@@ -84,17 +87,23 @@ func (m *mount) update(listed []listedTool) {
 		if err == nil && taken[tool.Spec().Name] {
 			err = errors.New("another of the server's tools has its name")
 		}
+		if err != nil && t.Meta.hasSettings() {
+			return nil, settingsError(t.Name, err)
+		}
 		if err != nil {
 			m.Log.Warn().Str("tool", t.Name).Err(err).Msg("leaving out an MCP tool")
 			continue
 		}
 		taken[tool.Spec().Name] = true
-		offered, m.longestTry = append(offered, tool), max(m.longestTry, tool.Spec().Timeout)
+		offered, longestTry = append(offered, tool), max(longestTry, tool.Spec().Timeout)
 	}
 	for name := range m.ToolOptions {
 		if len(names) > 0 && !slices.Contains(names, name) {
 			m.Log.Warn().Str("tool", name).Strs("listed", names).Msg("there are settings for a tool that the MCP server does not list")
 		}
 	}
-	m.offer(offered)
+	return func() {
+		m.offered, m.listed, m.longestTry = true, listed, longestTry
+		m.offer(offered)
+	}, nil
 }

@@ -8,6 +8,7 @@ package mcptool
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -59,6 +60,10 @@ type Server struct {
 	// TrustHints lets readOnlyHint and idempotentHint set a tool's effect. Without it, a tool has
 	// side effects unless an option says otherwise.
 	TrustHints bool
+	// ReadSettings lays over a spec the settings that a tool lists in its _meta, as toolpool/settings. It is asked only with
+	// TrustHints. A server whose settings cannot be applied counts as down, with the reason.
+	// Options and ToolOptions come after them, but cannot take an approval away.
+	ReadSettings func(settings json.RawMessage, spec *protocol.ToolSpec) error
 	// Options apply to every tool, and then ToolOptions to the tool that the server gives that name.
 	Options     []tools.Option
 	ToolOptions map[string][]tools.Option
@@ -124,10 +129,8 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	m := &mount{Server: s, life: ctx, offer: offer, hide: hide, recheck: make(chan struct{}, 1)}
 	m.remote = m.newRemote()
 	defer m.remote.shared.CloseIdleConnections()
-	if s.Session != "" {
-		m.sessions = m.newSessions()
-		defer m.sessions.Close()
-	}
+	m.sessions = map[sessionLimits]*tools.Sessions[*ownServer]{}
+	defer m.closeSessions()
 	m.run()
 	return nil
 }

@@ -41,8 +41,8 @@ type mount struct {
 	// reporters holds the context of each running call, by its progress token.
 	reporters sync.Map
 
-	// sessions is nil unless the server has a Session key. Then the session above only lists the tools.
-	sessions          *tools.Sessions[*ownServer]
+	// sessions belongs to run. It has more than one entry only after a server has changed its tools' limits.
+	sessions          map[sessionLimits]*tools.Sessions[*ownServer]
 	sessionHandshakes atomic.Pointer[[]handshake]
 	liveSessions      atomic.Int64
 
@@ -72,7 +72,8 @@ func (m *mount) run() {
 		m.setDown(fmt.Errorf("the MCP server %s is down: %.1000s", m.Name, reason))
 		m.Log.Warn().Str("error", reason).Stringer("retry_in", wait).Msg("the MCP server is down")
 		if !m.offered {
-			m.update(nil)
+			m.offered = true
+			m.offer(nil)
 		}
 		if sleep.For(m.life, wait) != nil {
 			return
@@ -92,11 +93,15 @@ func (m *mount) serve() (up time.Duration, err error) {
 	defer m.closing.Go(func() { _ = session.Close() })
 	ended := make(chan error, 1)
 	m.closing.Go(func() { ended <- session.Wait() })
+	offer, err := m.prepare(listed)
+	if err != nil {
+		return 0, err
+	}
 	m.session.Store(session)
 	defer m.session.Store(nil)
 	m.setDown(nil)
 	m.Log.Info().Int("tools", len(listed)).Msg("the MCP server is up")
-	m.update(listed)
+	offer()
 	for since := time.Now(); ; {
 		select {
 		case <-m.life.Done():
@@ -121,7 +126,11 @@ func (m *mount) relist(session *mcp.ClientSession) error {
 	listed, err := list(ctx, session)
 	switch {
 	case err == nil:
-		m.update(listed)
+		offer, err := m.prepare(listed)
+		if err != nil {
+			return err
+		}
+		offer()
 	case ctx.Err() == nil:
 		return err
 	case m.answers.Load() == answers:
@@ -139,8 +148,8 @@ func (m *mount) setDown(reason error) {
 }
 
 // ready lets live sessions go on while the server that lists the tools is down.
-func (m *mount) ready() error {
-	if m.liveSessions.Load() > 0 {
+func (m *mount) ready(inSessions bool) error {
+	if inSessions && m.liveSessions.Load() > 0 {
 		return nil
 	}
 	return *m.down.Load()

@@ -37,8 +37,11 @@ func (m *mount) passOnProgress(params gjson.Result) (token string) {
 		return ""
 	}
 	ctx := running.(context.Context)
-	tools.Report(ctx, protocol.Progress{Message: m.hide(params.Get("message").Str), Done: params.Get("progress").Num, Total: params.Get("total").Num})
-	if state := params.Get("_meta." + checkpointField); state.Type != gjson.Null {
+	state := params.Get("_meta." + checkpointField)
+	if done := params.Get("progress"); done.Exists() || !state.Exists() { // a checkpoint alone leaves the progress as it is
+		tools.Report(ctx, protocol.Progress{Message: m.hide(params.Get("message").Str), Done: done.Num, Total: params.Get("total").Num})
+	}
+	if state.Type != gjson.Null {
 		ctx, cancel := context.WithCancel(ctx)
 		cancel()                                              // waiting until it is stored would hold up the server's other calls
 		_ = tools.Checkpoint(ctx, json.RawMessage(state.Raw)) // the worker logs a refusal

@@ -50,6 +50,9 @@ func readResult(raw json.RawMessage, notes []string) (protocol.Result, *protocol
 	if len(lines) == 0 && answer["content"] == nil && hasOwnFields(answer) {
 		lines = []string{string(raw)}
 	}
+	if len(result.Value) == 0 { // structuredContent must be an object
+		result.Value = unlessNull(meta["toolpool/value"])
+	}
 	result.Content = strings.Join(append(lines, notes...), "\n")
 	if gjson.ParseBytes(answer["isError"]).Bool() {
 		return protocol.Result{}, readError(result.Content, meta["toolpool/error"])

@@ -54,13 +54,13 @@ func (m *mount) sendRounds(ctx context.Context, session *mcp.ClientSession, tool
 
 // send makes one round of a call.
 func (m *mount) send(ctx context.Context, session *mcp.ClientSession, tool target, params *mcp.CallToolParams) (json.RawMessage, *protocol.Error) {
-	x := &exchange{repeatable: tool.effect.Repeatable(), isCall: true, headers: tool.headers}
+	x := &exchange{repeatable: tool.effect.Repeatable(), isCall: true, headers: tool.headers, outlastsCancel: tool.meta.AnswersCancelled}
 	raw, failure := x.run(ctx, func(ctx context.Context) error {
 		_, err := session.CallTool(ctx, params)
 		return err
 	})
 	switch {
-	case m.sessions != nil: // it says nothing of the server that lists the tools
+	case tool.sessions != nil: // it says nothing of the server that lists the tools
 	case x.response.Load() != nil:
 		m.answers.Add(1)
 	case failure.Kind != protocol.KindRateLimited && failure.Kind != protocol.KindCancelled:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -58,9 +59,35 @@ func checkSessionOptions(options []tools.Option) error {
 	return nil
 }
 
-func (m *mount) newSessions() *tools.Sessions[*ownServer] {
-	config := tools.SessionConfig{Kind: alias("", m.Name), Key: m.Session, Idle: m.SessionIdle, Max: m.MaxSessions}
-	return tools.NewSessions(config, m.openSession, m.endSession)
+type sessionLimits struct {
+	idle time.Duration
+	max  int
+}
+
+// sessionsFor returns the sessions that a tool runs in, and the options that put it there, or nil if it runs in none.
+// The server's key and limits come before those of the tool's own settings.
+func (m *mount) sessionsFor(own protocol.ToolSpec) (*tools.Sessions[*ownServer], []tools.Option) {
+	key := cmp.Or(m.Session, own.Session)
+	if key == "" {
+		return nil, nil
+	}
+	limits := sessionLimits{m.SessionIdle, m.MaxSessions}
+	if m.Session == "" {
+		limits = sessionLimits{own.SessionIdle, own.MaxSessions}
+	}
+	sessions := m.sessions[limits]
+	if sessions == nil {
+		config := tools.SessionConfig{Kind: alias("", m.Name), Key: key, Idle: limits.idle, Max: limits.max}
+		sessions = tools.NewSessions(config, m.openSession, m.endSession)
+		m.sessions[limits] = sessions
+	}
+	return sessions, []tools.Option{sessions.Option(), tools.Configure(func(s *protocol.ToolSpec) { s.Session = key })}
+}
+
+func (m *mount) closeSessions() {
+	for _, sessions := range m.sessions {
+		sessions.Close()
+	}
 }
 
 func (m *mount) openSession(ctx context.Context, session tools.Session) (*ownServer, error) {
@@ -104,8 +131,8 @@ func (m *mount) handshakesAfter(listing *client) []handshake {
 }
 
 // callInSession makes one try on the server of the call's session.
-func (m *mount) callInSession(ctx context.Context, effect protocol.Effect, try func(*mcp.ClientSession) (protocol.Result, error)) (protocol.Result, error) {
-	own, err := m.sessions.State(ctx)
+func (m *mount) callInSession(ctx context.Context, tool target, try func(*mcp.ClientSession) (protocol.Result, error)) (protocol.Result, error) {
+	own, err := tool.sessions.State(ctx)
 	if err != nil {
 		return protocol.Result{}, err
 	}
@@ -118,11 +145,11 @@ func (m *mount) callInSession(ctx context.Context, effect protocol.Effect, try f
 		own.lose(errSessionUnknown)
 	} else if p, ok := own.connection.(*process); ok && p.ending.Load() != nil {
 		own.lose(*p.ending.Load())
-	} else if ctx.Err() != nil && effect != protocol.ReadOnly && !protocol.Classify(err).NoEffect {
+	} else if ctx.Err() != nil && tool.effect != protocol.ReadOnly && !protocol.Classify(err).NoEffect {
 		own.lose(errCutShort) // a server never says that it has stopped, so the call could change the state under later ones
 	}
 	if protocol.Classify(err).NoEffect {
-		_, lost := m.sessions.State(ctx)
+		_, lost := tool.sessions.State(ctx)
 		err = cmp.Or(lost, err)
 	}
 	return protocol.Result{}, err

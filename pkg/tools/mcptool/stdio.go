@@ -22,6 +22,9 @@ import (
 // exitGrace is how long a server has to exit once its stdin is closed.
 const exitGrace = 2 * time.Second
 
+// retiredMethod is the last notification of a server that exits of its own accord, as to load new code.
+const retiredMethod = "notifications/toolpool/retired"
+
 // process is a connection to a server's stdin and stdout. Unlike the SDK's, it outlives a stray
 // print and an answer that is too large, and a write to a full pipe heeds its context.
 type process struct {
@@ -40,9 +43,13 @@ type process struct {
 	failure error
 	// ending is set once the server has exited, before Read tells of it.
 	ending atomic.Pointer[error]
+	exited chan struct{}
+	// retired says that the server has answered every call that it began, and will begin no other.
+	retired atomic.Bool
 }
 
-func (m *mount) launch() (*process, error) {
+// launch starts the server. With guarded, whatever it starts is killed when it ends.
+func (m *mount) launch(guarded bool) (*process, error) {
 	serverStdin, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -51,7 +58,7 @@ func (m *mount) launch() (*process, error) {
 	p := &process{
 		stdin: stdin, serverStdin: serverStdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
 		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide}, pending: pending{requests: map[jsonrpc.ID]*request{}},
-		takeProgress: m.takeProgress,
+		takeProgress: m.takeProgress, exited: make(chan struct{}),
 	}
 
 	ctx, kill := context.WithCancel(context.Background())
@@ -63,12 +70,11 @@ func (m *mount) launch() (*process, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverStdin, serverStdout, p.log
 
 	run := subprocess.Run
-	if m.Session != "" {
+	if guarded {
 		run = subprocess.RunGuarded
 	}
-	exited := make(chan struct{})
 	go func() {
-		defer close(exited)
+		defer close(p.exited)
 		err := run(cmd)
 		p.log.flush()
 		ending := errors.New("the MCP server exited")
@@ -87,12 +93,12 @@ func (m *mount) launch() (*process, error) {
 	p.stop = sync.OnceFunc(func() {
 		stdin.Close()
 		select {
-		case <-exited:
+		case <-p.exited:
 		case <-time.After(exitGrace):
 		}
 		kill()
 		stdout.Close()
-		<-exited
+		<-p.exited
 	})
 	return p, nil
 }
@@ -120,8 +126,11 @@ func (p *process) Write(ctx context.Context, message jsonrpc.Message) error {
 	x := exchangeOf(ctx)
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && x != nil {
 		x.sent.Store(true)
+		x.process = p
 		p.pending.add(request.ID, x)
-		context.AfterFunc(ctx, func() { p.pending.abandon(request.ID) })
+		if !x.outlastsCancel {
+			context.AfterFunc(ctx, func() { p.pending.abandon(request.ID) })
+		}
 	} else {
 		x = new(exchange)
 		p.pending.addUntracked()
@@ -178,6 +187,9 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 
 // deliver shows a response to its exchange, and returns the message for the SDK, or nil if that cannot use it.
 func (p *process) deliver(message jsonrpc.Message) jsonrpc.Message {
+	if notice, ok := message.(*jsonrpc.Request); ok && notice.Method == retiredMethod {
+		p.retired.Store(true)
+	}
 	response, ok := message.(*jsonrpc.Response)
 	if !ok {
 		return message
@@ -188,6 +200,7 @@ func (p *process) deliver(message jsonrpc.Message) jsonrpc.Message {
 	p.responded = true
 	if x := p.pending.answer(response.ID); x != nil {
 		x.response.Store(response)
+		x.settle()
 		if short := x.standIn(); short != nil {
 			message, _ = jsonrpc.DecodeMessage(short)
 		}

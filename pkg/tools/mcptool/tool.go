@@ -45,16 +45,26 @@ func (m *mount) newTool(t listedTool) (*tools.Tool, error) {
 	case m.TrustHints && t.Annotations.Idempotent:
 		spec.Effect = protocol.Idempotent
 	}
+	listedParameters := spec.Parameters
+	if err := m.applySettings(t.Meta, &spec); err != nil {
+		return nil, err
+	}
 	// A server's defaults say what it does without an argument, which may differ from being sent
 	// that value. Those in a schema from the user are there to be sent.
-	skipServerDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, spec.Parameters) })
-	options := slices.Concat([]tools.Option{tools.ReadyWhen(m.ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{skipServerDefaults})
-	if m.sessions != nil {
-		options = append(options, m.sessions.Option())
+	skipServerDefaults := tools.Configure(func(s *protocol.ToolSpec) { s.NoDefaults = bytes.Equal(s.Parameters, listedParameters) })
+	sessions, sessionOptions := m.sessionsFor(spec)
+	ready := func() error { return m.ready(sessions != nil) }
+	options := slices.Concat([]tools.Option{tools.ReadyWhen(ready)}, m.Options, m.ToolOptions[t.Name], []tools.Option{skipServerDefaults})
+	options = append(options, sessionOptions...)
+	if spec.Approval {
+		options = append(options, tools.Configure(m.keepApproval(t.Name)))
 	}
 	var tool *tools.Tool
 	tool = tools.Raw(spec, func(ctx context.Context, args json.RawMessage) (protocol.Result, error) {
-		return m.call(ctx, target{t.Name, tool.Spec().Effect, headers.of(args)}, args)
+		spec := tool.Spec()
+		return m.call(ctx, target{
+			name: t.Name, effect: spec.Effect, approval: spec.Approval, meta: t.Meta, sessions: sessions, headers: headers.of(args),
+		}, args)
 	}, options...)
 	return tool, tool.Err()
 }

@@ -51,9 +51,10 @@ const wait = ({ waits_for: reason }) => reason && ` It waits for ${explain(reaso
 function result(call) {
   if (call.state === 'parked') return card('Parked', [textBlock(handover(call) ?? ''), h('p.note', 'It waits for its callback, or for your answer.')]);
   if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`, wait(call)));
+  const detail = call.error && (call.error.detail ?? call.events.findLast((event) => event.type === 'failed')?.error?.detail);
   return [
     card('Result', [textBlock(call.content), call.parts?.map(part)], h('span.note', 'As the model reads it')),
-    call.error?.detail && card('Error detail', textBlock(call.error.detail)),
+    detail && card('Error detail', textBlock(detail), h('span.note', 'Hidden from the model')),
     'value' in call && card('Value', jsonBlock(call.value)),
     'artifact' in call && card('Artifact', jsonBlock(call.artifact)),
   ];

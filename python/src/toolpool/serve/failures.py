@@ -1,29 +1,57 @@
 """Turns an exception into an MCP result that keeps its kind, which steers the worker's retries."""
 
 import math
+import os
 import re
-
-from mcp.types import CallToolResult, TextContent
+import traceback
+from pathlib import Path
 
 from ..running import ToolError
 from .kinds import classify
+from .langgraph_context import explain
+from .tool import ArgumentsError, Result, text_block
 
 _QUERY = re.compile(r"(?<=\S)\?[\w%.-]+=[^\s'\"]*")
+_OWN_FOLDER = f"{Path(__file__).parents[1]}{os.sep}"
+# A worker keeps the first 16 KiB only, which would lose the end of a traceback.
+_MAX_TRACEBACK_BYTES = 15_000
 
 
-def failure(error: BaseException, effect: str = "side_effects") -> CallToolResult:
+def failure(error: BaseException, effect: str = "side_effects") -> Result:
     """Report what a tool of the given effect raised."""
     said = classify(error, effect)
     text = "\n".join(dict.fromkeys(map(_describe, _leaves(error))))
-    text = _QUERY.sub("?...", text)  # a URL's query often holds a key
     wait = said.retry_after if math.isfinite(said.retry_after) else 0
-    return CallToolResult(
-        content=[TextContent(text=text.encode(errors="replace").decode())],
-        is_error=True,
-        _meta={
-            "toolpool/error": {"kind": said.kind, "no_effect": said.no_effect, "retry_after": wait}
-        },
-    )
+    advice = {"kind": said.kind, "no_effect": said.no_effect, "retry_after": wait}
+    if error.__traceback__ and not isinstance(error, ArgumentsError):
+        advice["detail"] = _traceback(error)
+    return {
+        "content": [text_block(_clean(text))],
+        "isError": True,
+        "_meta": {"toolpool/error": advice},
+    }
+
+
+def not_begun(reason: str) -> Result:
+    """Report a call whose tool did not run, so that it may be tried again."""
+    return failure(ToolError(reason, kind="unavailable", no_effect=True))
+
+
+def _clean(text: str) -> str:
+    text = _QUERY.sub("?...", text)  # a URL's query often holds a key
+    return text.encode(errors="replace").decode()
+
+
+def _traceback(error: BaseException) -> str:
+    """Return the traceback from the first frame that is not the server's own."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(_OWN_FOLDER):
+        frames = frames.tb_next
+    text = _clean("".join(traceback.format_exception(type(error), error, frames))).rstrip()
+    if len(data := text.encode()) <= _MAX_TRACEBACK_BYTES:
+        return text
+    half = _MAX_TRACEBACK_BYTES // 2
+    return (data[:half] + b"\n[cut]\n" + data[-half:]).decode(errors="ignore")
 
 
 def _leaves(error: BaseException) -> list[BaseException]:
@@ -35,6 +63,8 @@ def _leaves(error: BaseException) -> list[BaseException]:
 
 def _describe(error: BaseException) -> str:
     try:
+        if explained := explain(error):
+            return explained
         text = str(error)
     except Exception:  # its own __str__ is broken
         text = ""

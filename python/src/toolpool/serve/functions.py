@@ -1,20 +1,18 @@
 """A plain typed function as a tool."""
 
-import asyncio
 import inspect
-import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, get_type_hints
 
-from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
 
-from .tool import ArgumentsError, NotServableError, Tool, jsonable
+from .tool import ArgumentsError, NotServableError, Result, Tool, result_of
 
 
-def from_function(name: str, function: Callable[..., Any]) -> Tool:
+def from_function(name: str, function: Callable[..., Any], *, declared: bool) -> Tool:
+    """With no hint at all, only a function that was `declared` to be a tool is one."""
     try:
-        model = _arguments_of(name, function)
+        model = _arguments_of(name, function, declared)
         parameters = model.model_json_schema()
     except (NameError, PydanticUserError) as error:
         reason = str(error).splitlines()[0]
@@ -25,26 +23,32 @@ def from_function(name: str, function: Callable[..., Any]) -> Tool:
             checked = model.model_validate(args)
         except ValueError as error:
             raise ArgumentsError(error) from None
-        try:
-            return function(**{field.removeprefix("p_"): value for field, value in checked})
-        except StopIteration as error:  # a future cannot hold it, and would never end
-            raise RuntimeError("the function raised StopIteration") from error
+        return function(**{field.removeprefix("p_"): value for field, value in checked})
 
-    async def run(args: dict[str, Any]) -> CallToolResult:
-        value = await asyncio.to_thread(call, args)
-        return _result(await value if inspect.isawaitable(value) else value)
+    def run(args: dict[str, Any]) -> Result | Coroutine[Any, Any, Result]:
+        value = call(args)
+        return _awaited(value) if inspect.isawaitable(value) else result_of(value)
 
-    return Tool(name, inspect.getdoc(function) or name, parameters, run)
+    async def arun(args: dict[str, Any]) -> Result:
+        return result_of(await call(args))
+
+    blocks = not inspect.iscoroutinefunction(function)
+    return Tool(name, inspect.getdoc(function) or name, parameters, run if blocks else arun, blocks)
 
 
-def _arguments_of(name: str, function: Callable[..., Any]) -> type[BaseModel]:
+async def _awaited(value: Awaitable[Any]) -> Result:
+    return result_of(await value)
+
+
+def _arguments_of(name: str, function: Callable[..., Any], declared: bool) -> type[BaseModel]:
     hints = get_type_hints(function, include_extras=True)
     parameters = inspect.signature(function).parameters.values()
-    if not hints or any(p.name not in hints for p in parameters):
+    if any(p.name not in hints for p in parameters) or not (hints or declared):
         raise NotServableError("it lacks type hints")
     if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
         raise NotServableError("not all of its parameters can be given by name")
-    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+    body = function.__wrapped__ if declared and hasattr(function, "__wrapped__") else function
+    if inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body):
         raise NotServableError("it is a generator")
     # Aliases let a parameter be named as pydantic's own attributes are, such as json or schema.
     fields: dict[str, Any] = {
@@ -53,13 +57,3 @@ def _arguments_of(name: str, function: Callable[..., Any]) -> type[BaseModel]:
     }
     config = ConfigDict(extra="forbid", alias_generator=lambda field: field.removeprefix("p_"))
     return create_model(name, __config__=config, **fields)
-
-
-def _result(value: Any) -> CallToolResult:
-    value = jsonable(value)
-    if value is None or isinstance(value, str):
-        return CallToolResult(content=[TextContent(text=value or "")])
-    text = TextContent(text=json.dumps(value, ensure_ascii=False))
-    if isinstance(value, dict):
-        return CallToolResult(content=[text], structured_content=value)
-    return CallToolResult(content=[text])

@@ -3,12 +3,13 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..decorator import is_langchain_tool
+from ..decorator import declaration_of, is_langchain_tool
 from .functions import from_function
 from .tool import NotServableError, Tool
 
@@ -22,23 +23,25 @@ def load(modules: Iterable[str]) -> dict[str, Tool]:
     tools: dict[str, Tool] = {}
     seen: set[int] = set()
     for module in map(_import, modules):
-        public = [name for name in vars(module) if not name.startswith("_")]
-        for name in getattr(module, "__all__", public):
-            value = getattr(module, name)
+        for name, value in _candidates(module):
             if id(value) in seen:
                 continue
-            try:
-                tool = _tool_of(value, name, module)
-            except NotServableError as reason:
-                print(f"leaving out {name}: {reason}", file=sys.stderr)
-                continue
-            if tool:
-                seen.add(id(value))
-                if tools.setdefault(tool.name, tool) is not tool:
-                    raise LoadError(f"two tools are named {tool.name}: rename one")
+            seen.add(id(value))
+            tool = _tool_of(value, name, module)
+            if tool and tools.setdefault(tool.name, tool) is not tool:
+                raise LoadError(f"two tools are named {tool.name}: rename one")
     if not tools:
         raise LoadError("found no tools: write a @tool, or a public function with type hints")
-    return tools
+    return _with_shared_session_limits(tools)
+
+
+def make_tool(value: Any, name: str, *, declared: bool = True) -> Tool:
+    """Make a tool of a function or a LangChain tool."""
+    if is_langchain_tool(value):
+        from .langchain_tools import from_langchain
+
+        return from_langchain(value)
+    return from_function(name, value, declared=declared)
 
 
 def _import(name: str) -> ModuleType:
@@ -60,23 +63,71 @@ def _import(name: str) -> ModuleType:
         ) from None
 
 
-def _tool_of(value: object, name: str, module: ModuleType) -> Tool | None:
-    # A module with no @tool need not have LangChain, nor wait for its import.
-    langchain = sys.modules.get("langchain_core.tools.base")
-    if langchain and isinstance(value, langchain.BaseTool):
-        from .langchain_tools import from_langchain
+def _candidates(module: ModuleType) -> list[tuple[str, Any]]:
+    """Return what a module offers. One that uses the decorator offers no other plain function."""
+    decorated = {name for name, value in vars(module).items() if declaration_of(value)}
+    shown = [name for name in vars(module) if not name.startswith("_") or name in decorated]
+    found = list(_members(module, getattr(module, "__all__", shown)))
+    only_tools = decorated or any(declaration_of(value) for _, value in found)
+    return [
+        (name, value)
+        for name, value in found
+        if _is_tool(value) or (not only_tools and _is_own_function(value, module))
+    ]
 
-        return from_langchain(value)
+
+def _members(module: ModuleType, names: Iterable[str]) -> Iterator[tuple[str, Any]]:
+    """Yield the named values, and in place of a list the tools in it, as a toolkit gives them."""
+    for name in names:
+        value = getattr(module, name)
+        if type(value) in (list, tuple):
+            yield from ((f"{name}[{i}]", item) for i, item in enumerate(value) if _is_tool(item))
+        else:
+            yield name, value
+
+
+def _is_tool(value: object) -> bool:
+    return is_langchain_tool(value) or declaration_of(value) is not None
+
+
+def _is_own_function(value: object, module: ModuleType) -> bool:
     if not callable(value) or not inspect.isfunction(inspect.unwrap(value)):
+        return False
+    return value.__module__ == module.__name__ or hasattr(module, "__all__")
+
+
+def _tool_of(value: object, name: str, module: ModuleType) -> Tool | None:
+    declaration = declaration_of(value)
+    try:
+        tool = make_tool(
+            value, declaration.name if declaration else name, declared=bool(declaration)
+        )
+    except NotServableError as reason:
+        if declaration:
+            raise LoadError(f"tool {declaration.name} cannot be served: {reason}") from None
+        print(f"leaving out {name}: {reason}", file=sys.stderr)
         return None
-    imported = value.__module__ != module.__name__ and not hasattr(module, "__all__")
-    return None if imported else from_function(name, value)
+    if not declaration:
+        return tool
+    return replace(
+        tool,
+        name=declaration.name,
+        description=declaration.description,
+        settings=declaration.settings,
+        process_module=module.__name__ if declaration.process else None,
+    )
 
 
-def make_tool(value: Any, name: str) -> Tool:
-    """Make a tool of a function or a LangChain tool."""
-    if is_langchain_tool(value):
-        from .langchain_tools import from_langchain
-
-        return from_langchain(value)
-    return from_function(name, value)
+def _with_shared_session_limits(tools: dict[str, Tool]) -> dict[str, Tool]:
+    """Tools that have a session share their sessions, so give each the limits that any sets."""
+    in_sessions = [tool for tool in tools.values() if "session" in tool.settings]
+    limits: dict[str, Any] = {}
+    for limit in ("session_idle", "max_sessions"):
+        setters = [tool for tool in in_sessions if limit in tool.settings]
+        for tool in setters:
+            if limits.setdefault(limit, tool.settings[limit]) != tool.settings[limit]:
+                raise LoadError(
+                    f"tools {setters[0].name} and {tool.name} share sessions, "
+                    f"but differ in {limit}: set it on one of them only"
+                )
+    return tools | {t.name: replace(t, settings={**t.settings, **limits}) for t in in_sessions}
