@@ -60,7 +60,8 @@ func TestErrorsKeepTheirKind(t *testing.T) {
 func TestTheServerIsToldOfTheCall(t *testing.T) {
 	call := tools.Call{Call: protocol.Call{Key: "r.0.0", Nonce: "n", Scope: "acme", Meta: map[string]string{"user": "ann"}}, Attempt: 2}
 	result, err := mount(t, overStdio("on")).tools["meta"].Invoke(tools.WithCallbackToken(tools.WithCall(t.Context(), call), "t"), "{}")
-	const want = `"toolpool/attempt":2,"toolpool/callback":"t","toolpool/effect":"side_effects","toolpool/idempotency_key":"r.0.0.n","toolpool/meta":{"user":"ann"},"toolpool/scope":"acme"`
+	const want = `"toolpool/attempt":2,"toolpool/callback":"t","toolpool/effect":"side_effects","toolpool/idempotency_key":"r.0.0.n",` +
+		`"toolpool/key":"r.0.0","toolpool/meta":{"user":"ann"},"toolpool/run":"r","toolpool/scope":"acme"`
 	if !strings.Contains(result.Content, want) {
 		t.Errorf("got %s, %v", result.Content, err)
 	}
