@@ -46,6 +46,7 @@ def python(fleet, code):
 def test_3000_calls_at_once_need_few_files(fleet):
     code = """import resource
 resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+pool = toolpool.Pool(patience=0)  # so that no repeat hides a lack of files
 async def main():
     results = await asyncio.gather(*(pool.acall("calculator", SUM) for _ in range(3000)))
     print(sum(result.content == "2" for result in results))
