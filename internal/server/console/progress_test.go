@@ -24,4 +24,12 @@ func showProgress(t *testing.T, s scene) {
 	s.see("p", "3 of 10: shading")
 	s.see("ol.story", "Last checkpoint, in try 1")
 	s.see("pre", "frame")
+
+	broken := pooltest.NewProbe("broken", func(context.Context) error {
+		return &protocol.Error{Message: "KeyError", Detail: "Traceback of the tool"}
+	})
+	s.fleet.Serve(broken.Tool)
+	s.fleet.Queue(pool.Options{Run: "broken"}, pooltest.ToolCall("broken", `{}`))
+	s.visit("calls/broken.0.0")
+	s.see("pre", "Traceback of the tool")
 }

@@ -15,7 +15,8 @@ def injected_names(tool: BaseTool) -> frozenset[str]:
     function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
     bound: set[str] = set()
     if isinstance(function, partial):
-        function, bound = function.func, set(function.keywords)
+        bound = set(function.keywords)
+        function = function.func
     taken = set(get_type_hints(function)) - _NOT_FROM_AN_AGENT - bound if function else set()
     shown = tool.tool_call_schema
     if isinstance(shown, dict):
