@@ -136,7 +136,8 @@ def declaration_of(value: object) -> Declaration | None:
         return Declaration(value, inner.given) if inner else None
     if not callable(value):
         return None
-    found = inspect.getattr_static(getattr(value, "__func__", value), "__toolpool__", None)
+    function = value.__func__ if inspect.ismethod(value) else value
+    found = inspect.getattr_static(function, "__toolpool__", None)  # a proxy may raise at getattr
     return found if isinstance(found, Declaration) else None
 
 

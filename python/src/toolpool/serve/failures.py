@@ -22,7 +22,11 @@ def failure(error: BaseException, effect: str = "side_effects") -> Result:
     said = classify(error, effect)
     text = "\n".join(dict.fromkeys(map(_describe, _leaves(error))))
     wait = said.retry_after if math.isfinite(said.retry_after) else 0
-    advice: dict[str, object] = {"kind": said.kind, "no_effect": said.no_effect, "retry_after": wait}
+    advice: dict[str, object] = {
+        "kind": said.kind,
+        "no_effect": said.no_effect,
+        "retry_after": wait,
+    }
     if error.__traceback__ and not isinstance(error, ArgumentsError):
         advice["detail"] = _traceback(error)
     return {

@@ -98,7 +98,8 @@ class _Process:
         self, request: Request, report: Callable[[dict[str, Any]], None], cancelled: threading.Event
     ) -> Result | None:
         """Return None if the process ended before the tool began."""
-        future, begun = self._loaded, False
+        future: Future[Any] = self._loaded
+        begun = False
         try:
             while not self._has_loaded():
                 if cancelled.is_set():  # the import goes on, for the next call
@@ -148,7 +149,7 @@ class _Process:
                 os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def free(self) -> None:
-        self._pool.stop()
+        self._pool.stop()  # type: ignore[no-untyped-call]
         self._pool.join()
         self._events.close()
 

@@ -39,10 +39,10 @@ def serve(tools: Mapping[str, Tool], stop: threading.Event | None = None) -> Non
     asyncio.set_event_loop(loop)
     loop.set_default_executor(threads)
     runners = Runners(loop, threads, Processes(), contextvars.copy_context())
-    server, ended = _Server(tools, Stdio(), runners), loop.create_future()
+    server, ended = _Server(tools, Stdio(), runners), asyncio.Event()
 
     def end() -> None:
-        loop.call_soon_threadsafe(lambda: ended.done() or ended.set_result(None))
+        loop.call_soon_threadsafe(ended.set)
 
     def read() -> None:
         try:
@@ -58,10 +58,11 @@ def serve(tools: Mapping[str, Tool], stop: threading.Event | None = None) -> Non
     threading.Thread(target=read, daemon=True).start()
     if stop:
         threading.Thread(target=retire, args=[stop], daemon=True).start()
-    while not ended.done():
+    serving = loop.create_task(ended.wait())
+    while not serving.done():
         # A tool's task that raises either stops the loop, but keeps the exception as its result.
         with suppress(SystemExit, KeyboardInterrupt):
-            loop.run_until_complete(ended)
+            loop.run_until_complete(serving)
     runners.processes.close()
     if server.running:  # Python would wait for their threads
         sys.stderr.flush()
