@@ -9,7 +9,7 @@ SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python chaos bench lint portable dist clean
+.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python test-install chaos bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -41,6 +41,9 @@ test-python: python/.venv/installed ## Test, lint and type-check the Python pack
 	cd python && .venv/bin/ruff check --config pyproject.toml ..
 	cd python && .venv/bin/ruff format --check . && .venv/bin/mypy
 
+test-install: python/.venv/installed ## Install the Python package in new environments, from a wheel and from git, and run its example with no Go
+	cd python && .venv/bin/pytest -q tests/installs.py
+
 python/.venv/installed: python/pyproject.toml
 	python3 -m venv --clear python/.venv
 	python/.venv/bin/pip install -q --disable-pip-version-check --no-compile -e './python[langchain,openai-agents,pydantic-ai,dev]'
@@ -67,19 +70,20 @@ lint: ## Run golangci-lint and go vet
 portable: ## Check that the libraries compile for Windows
 	GOOS=windows go build -gcflags='all=-N -l -dwarf=false' ./pkg/...
 
-dist: ## Build archives and checksums for Linux and macOS into dist/
+dist: python/.venv/installed ## Build archives, wheels and checksums for Linux and macOS into dist/
 	rm -rf dist
 	@set -e; for platform in $(PLATFORMS); do \
 		name=toolpool_$(VERSION)_$$platform; \
 		echo dist/$$name.tar.gz; \
 		CGO_ENABLED=0 GOOS=$${platform%_*} GOARCH=$${platform#*_} \
 			go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/$$name/ $(PROGRAMS); \
+		(cd python && TOOLPOOL_PROGRAMS=$(CURDIR)/dist/$$name TOOLPOOL_PLATFORM=$$platform .venv/bin/python -m hatchling build -t wheel -d ../dist); \
 		cp LICENSE README.md dist/$$name; \
 		cp -R docs dist/$$name; \
 		COPYFILE_DISABLE=1 tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
-	cd dist && $(SHA256) *.tar.gz > checksums.txt
+	cd dist && $(SHA256) *.tar.gz *.whl > checksums.txt
 
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist

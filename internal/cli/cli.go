@@ -101,6 +101,9 @@ func (p *Process) run(ctx context.Context, program Program, args []string) error
 		return Usage(err)
 	}
 	p.Flags = *program.Grammar.shared()
+	if p.Parent != 0 {
+		go stopWithParent(p.Parent)
+	}
 	log, err := newLog(p.Screen, p.LogLevel, program.LogLevel)
 	if err != nil {
 		return err

@@ -29,6 +29,10 @@ type Flags struct {
 	LogLevel   string `group:"Shared flags:" env:"TOOLPOOL_LOG_LEVEL" placeholder:"LEVEL" help:"The least that is logged: debug, info, warn or error."`
 	JSON       bool   `group:"Shared flags:" help:"Print JSON Lines."`
 
+	Python       []string `group:"Shared flags:" sep:"none" placeholder:"MODULE" help:"A Python module or file whose tools are served too. Repeatable."`
+	PythonReload bool     `hidden:"" help:"Import those modules again after each edit."`
+	Parent       int      `hidden:"" placeholder:"PID" help:"Stop once this process is no longer the parent."`
+
 	Version kong.VersionFlag `help:"Show the version."`
 }
 
@@ -43,9 +47,12 @@ func (f *Flags) AfterApply() error {
 // Embedded reports whether the broker is the data folder's.
 func (f *Flags) Embedded() bool { return f.NATS == "" }
 
-// LoadConfig reads the config file.
+// LoadConfig reads the config file, and adds the modules of --python.
 func (f *Flags) LoadConfig() (*config.Config, error) {
 	loaded, err := config.Load(f.Config)
+	if err == nil && len(f.Python) > 0 {
+		loaded.Require(f.pythonServer())
+	}
 	return loaded, Usage(err)
 }
 
@@ -63,6 +70,9 @@ func (f *Flags) Suggest(command string) string {
 		} else if flag.value != flag.implied {
 			command += " --" + flag.name + " " + shellWord(flag.value)
 		}
+	}
+	for _, module := range f.Python {
+		command += " --python " + shellWord(module)
 	}
 	return command
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
 
 // watchSignals returns a context that the first signal ends, with a Status as its cause, and a
@@ -29,4 +30,20 @@ func watchSignals() (context.Context, <-chan struct{}) {
 		signal.Stop(signals)
 	}()
 	return ctx, second
+}
+
+// orphanGrace is how long running tools get to finish, and so to have a known outcome, once the parent is gone.
+const orphanGrace = 3 * time.Second
+
+// stopWithParent signals this process, as a user would, once its parent has exited or been killed. It polls, since
+// a pipe would stay open in the parent's forks, and Linux's own signal comes when the starting thread ends.
+func stopWithParent(parent int) {
+	for os.Getppid() == parent {
+		time.Sleep(100 * time.Millisecond)
+	}
+	self, _ := os.FindProcess(os.Getpid()) // it cannot fail for a process that runs
+	for {
+		_ = self.Signal(syscall.SIGTERM)
+		time.Sleep(orphanGrace)
+	}
 }

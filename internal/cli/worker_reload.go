@@ -26,6 +26,9 @@ func (w *Worker) serve(ctx context.Context, sets <-chan []*tools.Tool) error {
 			case <-ctx.Done():
 				return nil
 			}
+			if err := w.requiredServerError(); err != nil {
+				return err
+			}
 			next, drain, err := w.startFor(ctx, group, set)
 			if err != nil || ctx.Err() != nil {
 				return err
@@ -39,6 +42,21 @@ func (w *Worker) serve(ctx context.Context, sets <-chan []*tools.Tool) error {
 		}
 	})
 	return group.Wait()
+}
+
+// requiredServerError is nil once the worker has started, since from then on a server that fails is started again.
+func (w *Worker) requiredServerError() error {
+	select {
+	case <-w.started:
+		return nil
+	default:
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.file.Required {
+		return nil
+	}
+	return Usage(w.serverErrors[len(w.serverErrors)-1])
 }
 
 // startFor returns a worker that is pulling calls, unless ctx has ended or there are no tools.

@@ -37,6 +37,9 @@ type Config struct {
 	Slots int
 	Agent Agent
 
+	// Required says that no tool is to be served before the last of Servers is up.
+	Required bool
+
 	// Keep is set by Only.
 	Keep func(*tools.Tool) bool
 }
@@ -71,6 +74,15 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Require adds a server that the user named apart from the file. It takes the place of the default tools.
+// A name that the file has stays the file's, with its settings.
+func (c *Config) Require(server mcptool.Server) {
+	if c.Path == "" {
+		c.Tools = nil
+	}
+	c.Servers, c.Required = append(c.Servers, server), true
 }
 
 func withoutFile() (*Config, error) {

@@ -44,7 +44,7 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 		if len(listed) == len(c.Servers) {
 			slowTimer = nil
 		}
-		if slowTimer == nil {
+		if _, has := listed[len(c.Servers)-1]; slowTimer == nil && (has || !c.Required) {
 			if set := c.narrowed(c.merge(listed, log)); len(set) > 0 || len(listed) == len(c.Servers) {
 				offer(set)
 			}
@@ -57,7 +57,7 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 		case <-slowTimer:
 			slowTimer = nil
 			for i, server := range c.Servers {
-				if _, ok := listed[i]; !ok {
+				if _, ok := listed[i]; !ok && (!c.Required || i < len(c.Servers)-1) {
 					log.Warn().Str("server", server.Name).Msg("the MCP server is slow to start: its tools come later")
 				}
 			}

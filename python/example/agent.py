@@ -1,26 +1,18 @@
-"""python agent.py [MODEL], such as openai:NAME. With none, a script stands in."""
-
-import asyncio
 import sys
 
 from langchain.agents import create_agent
-from scripted import Scripted
 
 import toolpool
 
-model = (
-    sys.argv[1]
-    if sys.argv[1:]
-    else Scripted.calling(
-        ("price", {"item": "kettle"}),
-        ("price", {"item": "sofa"}),
-        ("shipping", {"country": "Peru"}),
-    )
-)
 
-pool = toolpool.Pool()
-agent = create_agent(model, tools=pool.tools(), middleware=[pool.middleware()])
+@toolpool.tool(effect="read_only", cache="5m")
+def price(item: str) -> int:
+    """Look up an item's price, in euros."""
+    return {"kettle": 30, "teapot": 18}[item]
 
-question = {"messages": [("user", "What do a kettle and a sofa cost, and shipping to Peru?")]}
-print(agent.invoke(question)["messages"][-1].text)
-print(asyncio.run(agent.ainvoke(question))["messages"][-1].text)
+
+if __name__ == "__main__":
+    with toolpool.local() as pool:  # a broker, a server and a worker for this file's tools
+        agent = create_agent(sys.argv[1], pool.tools())
+        state = agent.invoke({"messages": [("user", "What does a kettle cost?")]})
+        print(state["messages"][-1].text)

@@ -7,7 +7,6 @@ import asyncio
 import sys
 import threading
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import pydantic_ai
@@ -89,10 +88,9 @@ for each in (
     openai_agents_over_mcp,
     pydantic_ai_with_history,
     pydantic_ai_with_run_id,
+    pydantic_ai_over_mcp,
 ):
     AGENTS[each.__name__] = each
-if find_spec("fastmcp"):  # Pydantic AI's [mcp] extra
-    AGENTS["pydantic_ai_over_mcp"] = pydantic_ai_over_mcp
 
 if __name__ == "__main__":
     server, root = sys.argv[1:]

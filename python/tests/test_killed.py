@@ -7,7 +7,7 @@ import sys
 import durable_agent
 import pytest
 from durable_agent import AGENTS
-from fleet import ROOT, until
+from fleet import until
 from mcp import ClientSession
 
 
@@ -19,7 +19,7 @@ def killed(fleet, tmp_path_factory):
     for log in logs:
         log.parent.mkdir()
         log.touch()
-    env = {**fleet.env, "PYTHONPATH": os.pathsep.join([str(ROOT / "python/example"), *sys.path])}
+    env = {**fleet.env, "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, durable_agent.__file__, fleet.url, root]
     with subprocess.Popen(command, env=env) as agents:
         try:

@@ -2,7 +2,7 @@ builtins: []
 mcpServers:
   served:
     command: python
-    args: [-m, toolpool, serve, served, failing, ../example/shop.py]
+    args: [-m, toolpool, serve, served, failing, shop]
     prefix: ""
     start_timeout: 3m
     timeout: 3m

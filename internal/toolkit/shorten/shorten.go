@@ -25,3 +25,12 @@ func Chars(text string, limit int, mark string) string {
 	}
 	return text
 }
+
+// Middle keeps both ends of a text that has more than limit characters, since a traceback ends with its cause.
+func Middle(text string, limit int) string {
+	chars := []rune(text)
+	if len(chars) <= limit {
+		return text
+	}
+	return string(chars[:limit/2]) + "…" + string(chars[len(chars)-limit/2:])
+}

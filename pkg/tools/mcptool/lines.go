@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/rs/zerolog"
@@ -78,7 +79,7 @@ func (l *lineLog) flush() {
 
 // print returns the line as it was logged.
 func (l *lineLog) print(stream string, line []byte) string {
-	text := fmt.Sprintf("%.2000s", l.hide(string(bytes.TrimSpace(line))))
+	text := fmt.Sprintf("%.2000s", l.hide(string(bytes.TrimRightFunc(line, unicode.IsSpace))))
 	if text != "" {
 		l.log.Info().Str(stream, text).Msg("the MCP server printed")
 	}

@@ -39,6 +39,11 @@ type Server struct {
 	Command []string
 	Env     map[string]string
 	Dir     string
+	// KillDescendants ends all that the program started when it ends, or when this process is killed,
+	// as is always done for a session's server.
+	KillDescendants bool
+	// Reloads says that the program exits in order to be started again, so that is done with no backoff.
+	Reloads bool
 
 	// URL is a streamable HTTP endpoint. Headers go with each request, and to no other origin.
 	URL     string

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -65,11 +66,16 @@ func (m *mount) run() {
 		if m.life.Err() != nil {
 			return
 		}
+		if m.Reloads && up > 0 {
+			m.setDown(fmt.Errorf("the MCP server %s is reloading", m.Name))
+			wait = firstWait
+			continue
+		}
 		if up > longestWait {
 			wait = firstWait
 		}
 		reason := m.hide(protocol.Classify(err).Message)
-		m.setDown(fmt.Errorf("the MCP server %s is down: %.1000s", m.Name, reason))
+		m.setDown(fmt.Errorf("the MCP server %s is down: %s", m.Name, shorten.Middle(reason, 1000)))
 		m.Log.Warn().Str("error", reason).Stringer("retry_in", wait).Msg("the MCP server is down")
 		if !m.offered {
 			m.offered = true

@@ -70,7 +70,7 @@ func (m *mount) launch(guarded bool) (*process, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverStdin, serverStdout, p.log
 
 	run := subprocess.Run
-	if guarded {
+	if guarded || m.KillDescendants {
 		run = subprocess.RunGuarded
 	}
 	go func() {

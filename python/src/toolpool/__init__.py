@@ -1,5 +1,6 @@
 """Run tool calls on a toolpool, from plain Python or from a LangChain agent."""
 
+from ._local import LocalPool, local
 from .decorator import tool
 from .errors import ConflictError, PoolError, UnreachableError
 from .pool import Filters, Options, Pool
@@ -10,6 +11,7 @@ __all__ = [
     "Call",
     "ConflictError",
     "Filters",
+    "LocalPool",
     "Options",
     "Pool",
     "PoolError",
@@ -20,6 +22,7 @@ __all__ = [
     "UnreachableError",
     "checkpoint",
     "current_call",
+    "local",
     "progress",
     "tool",
 ]
