@@ -9,7 +9,7 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-sys.path.extend(str(Path(__file__).resolve().parents[1] / name) for name in ("tests", "example"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 
 from fleet import Fleet
 from langchain.agents import create_agent

@@ -3,18 +3,21 @@
 from ._local import LocalPool, local
 from .decorator import tool
 from .errors import ConflictError, PoolError, UnreachableError
+from .handle import Handle
 from .pool import Filters, Options, Pool
-from .records import Record, Result, ToolSpec
+from .records import Progress, Record, Result, ToolSpec
 from .running import Call, ToolError, checkpoint, current_call, progress
 
 __all__ = [
     "Call",
     "ConflictError",
     "Filters",
+    "Handle",
     "LocalPool",
     "Options",
     "Pool",
     "PoolError",
+    "Progress",
     "Record",
     "Result",
     "ToolError",
