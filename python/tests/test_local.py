@@ -38,6 +38,20 @@ pool = toolpool.local("market")
 print(json.dumps({"url": pool.url, "token": pool.token}), flush=True)
 time.sleep(600)
 """
+ODD = """
+from __future__ import annotations
+import datetime, os, pydantic, toolpool
+
+os.write(1, b"loading... ")  # as a C library does
+
+class Stay(pydantic.BaseModel, strict=True):
+    first: datetime.date
+    guests: tuple[int, int]
+
+@toolpool.tool
+def book(stay: Stay) -> OnlyForTheTypeChecker:
+    return {"year": stay.first.year, "mean": float("nan"), "limits": [float("-inf")]}
+"""
 MARK = "TOOLPOOL_TEST_FOLDER"
 
 
@@ -104,12 +118,24 @@ def test_a_local_pool_keeps_its_calls_and_gives_tools_the_environment(monkeypatc
     assert capsys.readouterr().err == "looking it up\n"
 
 
+def test_an_odd_module_in_an_odd_place_is_served(tmp_path, monkeypatch):
+    folder = tmp_path / "my src"
+    folder.mkdir()
+    (folder / "odd.py").write_text(ODD, encoding="utf-8-sig", newline="\r\n")
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))  # as /usr is, for a program in /usr/src
+    with toolpool.local("odd") as pool:
+        booked = pool.call("book", {"stay": {"first": "2031-05-04", "guests": [2, 1]}})
+    assert booked.value == {"year": 2031, "mean": "NaN", "limits": ["-Infinity"]}
+
+
 @pytest.mark.parametrize(
     ("source", "says"),
     [
         (None, "there is no module market"),
         ("import no_such_package", "No module named 'no_such_package'"),
         ("import toolpool\ntoolpool.local('market')", 'if __name__ == "__main__"'),
+        ("input('key? ')", "EOFError"),
     ],
 )
 def test_a_module_that_cannot_be_served_says_why(market, source, says):
@@ -148,13 +174,27 @@ def test_a_worker_joins_a_pool_and_leaves_no_process():
         until(lambda: set(processes()) == own, seconds=60)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_a_cancel_ends_the_programs_that_a_process_started(market):
+    apart = MARKET.replace("tool\ndef linger", "tool(process=True)\ndef linger")
+    market.write_text(apart.replace('"a").close()', '"a").write(str(child.pid))'))
+    Path("lingering").touch()
+    with toolpool.local("market") as pool:
+        handle = pool.submit("linger")
+        child = int(until(Path("lingering").read_text))
+        assert child in processes()
+        handle.cancel()
+        until(lambda: child not in processes())
+
+
 def test_dev_serves_each_edit_and_outlives_a_mistake(market):
     def served():
         return {spec.name for spec in pool.specs() if spec.workers}
 
     with started(*DEV) as (_, pool):
         assert pool.call("price").content == "30"
-        market.write_text(MARKET.replace("30", "31"))
+        thread = "import threading; threading.Thread(target=time.sleep, args=[600]).start()"
+        market.write_text(MARKET.replace("30", "31") + thread)
         until(lambda: pool.call("price").content == "31")
         market.write_text(MARKET + "def (")
         until(lambda: not served())

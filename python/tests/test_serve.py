@@ -74,11 +74,23 @@ def test_output_that_json_cannot_hold_is_the_calls_failure_alone(pool):
 
 @pytest.mark.parametrize(
     ("modules", "advice"),
-    [(["absent"], "no module absent"), (["empty"], "no tools"), (["a", "b.py"], "named add")],
+    [
+        (["absent"], "no module absent"),
+        (["empty"], "no tools"),
+        (["a", "b.py"], "named add"),
+        (["a.py", "other/a.py"], "a.py has its name"),
+        (["other/random.py"], "random.py has its name"),
+        (["a.v2.py"], "two dots"),
+        (["exits"], 'if __name__ == "__main__"'),
+        (["untyped"], "lacks type hints for y"),
+    ],
 )
 def test_a_mistake_in_what_to_serve_is_named(tmp_path, modules, advice):
     (tmp_path / "empty.py").touch()
-    for name in "ab":
+    (tmp_path / "exits.py").write_text("raise SystemExit")
+    (tmp_path / "untyped.py").write_text("import toolpool\n@toolpool.tool\ndef f(x: int, y): ...")
+    (tmp_path / "other").mkdir()
+    for name in ("a", "b", "a.v2", "other/a", "other/random"):
         (tmp_path / f"{name}.py").write_text("def add(x: int): return x + 1")
     command = [sys.executable, "-m", "toolpool", "serve", *modules]
     ended = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)

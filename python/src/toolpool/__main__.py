@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from contextlib import redirect_stdout
 from itertools import takewhile
 from typing import NoReturn
 
@@ -73,14 +72,15 @@ def _serve(given: argparse.Namespace) -> None:
     from .serve.load import load
     from .serve.reload import serve_until_edited
     from .serve.server import serve
+    from .serve.stdio import take_stdio
 
+    take_stdio()
     if given.reload:
         serve_until_edited(given.modules)
         return
     try:
-        with redirect_stdout(sys.stderr):  # stdout is for MCP
-            tools = load(given.modules)
-    except Exception as error:
+        tools = load(given.modules)
+    except (Exception, SystemExit) as error:
         given.command.exit(2, f"{given.command.prog}: {explain(error)}\n")
     serve(tools)
 

@@ -1,8 +1,11 @@
 """Finds orchestrator and toolworker, and makes their command lines."""
 
+import functools
 import os
 import shutil
+import site
 import sys
+import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
@@ -21,10 +24,21 @@ def command(program: str, modules: Iterable[str], *words: str) -> list[str]:
 
 def environment() -> dict[str, str]:
     """Return an environment in which a program imports modules as this process would."""
-    installed = (sys.prefix, sys.base_prefix)
-    own = [os.path.abspath(entry) for entry in sys.path]
-    path = [entry for entry in own if not any(Path(entry).is_relative_to(i) for i in installed)]
+    path = [entry for entry in map(os.path.abspath, sys.path) if not is_installed(entry)]
     return {**os.environ, "TOOLPOOL_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(path)}
+
+
+def is_installed(path: str) -> bool:
+    """Tell whether a file or folder is part of Python's library, or of its installed packages."""
+    return f"{path}{os.sep}".startswith(_libraries())
+
+
+@functools.cache
+def _libraries() -> tuple[str, ...]:
+    # sys.prefix would be too wide: it may be /usr, with the application in /usr/src.
+    standard = sysconfig.get_path("stdlib")
+    zipped = Path(standard).with_name(f"python{sysconfig.get_config_var('py_version_nodot')}.zip")
+    return tuple(f"{folder}{os.sep}" for folder in (standard, zipped, *site.getsitepackages()))
 
 
 def _find(program: str) -> str:

@@ -1,7 +1,9 @@
 """A plain typed function as a tool."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Coroutine
+from types import SimpleNamespace
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, PydanticUserError, create_model
@@ -20,7 +22,8 @@ def from_function(name: str, function: Callable[..., Any], *, declared: bool) ->
 
     def call(args: dict[str, Any]) -> Any:
         try:
-            checked = model.model_validate(args)
+            # A strict model takes a date or a tuple only from JSON text.
+            checked = model.model_validate_json(json.dumps(args))
         except ValueError as error:
             raise ArgumentsError(error) from None
         return function(**{field.removeprefix("p_"): value for field, value in checked})
@@ -40,10 +43,20 @@ async def _awaited(value: Awaitable[Any]) -> Result:
     return result_of(await value)
 
 
+def _without_return(function: Callable[..., Any]) -> Any:
+    """Hide the result's hint, which is not used, and may be imported only for a type checker."""
+    hints = dict(getattr(function, "__annotations__", {}))
+    hints.pop("return", None)
+    generic = getattr(function, "__type_params__", ())
+    return SimpleNamespace(__annotations__=hints, __wrapped__=function, __type_params__=generic)
+
+
 def _arguments_of(name: str, function: Callable[..., Any], declared: bool) -> type[BaseModel]:
-    hints = get_type_hints(function, include_extras=True)
+    hints = get_type_hints(_without_return(function) if declared else function, include_extras=True)
     parameters = inspect.signature(function).parameters.values()
-    if any(p.name not in hints for p in parameters) or not (hints or declared):
+    if untyped := [p.name for p in parameters if p.name not in hints]:
+        raise NotServableError(f"it lacks type hints for {', '.join(untyped)}")
+    if not (hints or declared):
         raise NotServableError("it lacks type hints")
     if any(p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters):
         raise NotServableError("not all of its parameters can be given by name")

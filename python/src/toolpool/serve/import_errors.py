@@ -8,14 +8,17 @@ from .load import LoadError
 _OWN_FOLDER = str(Path(__file__).parents[1])
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """Return the error, with its traceback from the user's module on."""
     if isinstance(error, LoadError):
         return str(error)
     report = traceback.TracebackException.from_exception(error)
     while report.stack and _only_imports(report.stack[0].filename):
         del report.stack[0]
-    return "".join(report.format()).rstrip()
+    text = "".join(report.format()).rstrip()
+    if isinstance(error, SystemExit):
+        text += '\nA worker imports the module: put its program under `if __name__ == "__main__":`'
+    return text
 
 
 def _only_imports(file: str) -> bool:

@@ -34,6 +34,7 @@ def start(events: Connection) -> None:
     _events = events
     if os.name == "posix":
         os.set_inheritable(events.fileno(), False)
+        os.setpgid(0, 0)  # so that the programs which a tool starts can be ended with it
     _die_with_parent()
     sys.stdout = sys.stderr
     faulthandler.enable()  # the log then shows where a segfault was
@@ -47,6 +48,8 @@ def _die_with_parent() -> None:
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
+            if os.name == "posix":
+                os.killpg(0, signal.SIGKILL)
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

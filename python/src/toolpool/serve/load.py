@@ -46,11 +46,7 @@ def make_tool(value: Any, name: str, *, declared: bool = True) -> Tool:
 
 def _import(name: str) -> ModuleType:
     if name.endswith(".py"):
-        path = Path(name).resolve()
-        if not path.is_file():
-            raise LoadError(f"there is no file {path}")
-        sys.path.insert(0, str(path.parent))
-        name = path.stem
+        return _import_file(Path(name).resolve())
     if not name or name.startswith("."):
         raise LoadError(f"{name!r} is neither a module's name nor a .py file")
     try:
@@ -61,6 +57,22 @@ def _import(name: str) -> ModuleType:
         raise LoadError(
             f"there is no module {name} in {Path.cwd()}, nor installed for {sys.executable}"
         ) from None
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise LoadError(f"there is no file {path}")
+    if "." in path.stem:
+        raise LoadError(f"{path} cannot be imported, since its name has two dots: rename it")
+    sys.path.insert(0, str(path.parent))
+    module = importlib.import_module(path.stem)
+    found = getattr(module, "__file__", None)
+    if not found or Path(found).resolve() != path:
+        raise LoadError(
+            f"{path} cannot be imported, since {found or 'a part of Python'} has its name: "
+            "rename it, or name it with its package, as in shop.tools"
+        )
+    return module
 
 
 def _candidates(module: ModuleType) -> list[tuple[str, Any]]:

@@ -141,11 +141,17 @@ class _Process:
         return False
 
     def kill(self) -> None:
-        """Pebble would first ask with SIGTERM, which a call that holds the GIL does not hear."""
+        """End the process and the programs that it started.
+
+        Pebble would first ask with SIGTERM, which a call that holds the GIL does not hear.
+        """
         pid, self._pid = self._pid, None
         self.ending = self.ending or "it was killed"
         if pid is not None:
             with suppress(OSError):
+                if os.name == "posix":
+                    os.killpg(pid, signal.SIGKILL)
+            with suppress(OSError):  # it may have left its group
                 os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
     def free(self) -> None:

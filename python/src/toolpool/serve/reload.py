@@ -6,14 +6,15 @@ import threading
 import time
 import traceback
 from collections.abc import Iterable
-from contextlib import redirect_stdout
 
+from .._programs import is_installed
 from .import_errors import explain
 from .load import load
 from .server import serve
 from .tool import Tool
 
 _POLL_SECONDS = 0.2
+_EXIT_SECONDS = 1
 
 
 def serve_until_edited(modules: Iterable[str]) -> None:
@@ -22,9 +23,8 @@ def serve_until_edited(modules: Iterable[str]) -> None:
     # Python's cache cannot tell apart two edits of the same length within a second.
     sys.dont_write_bytecode = True
     try:
-        with redirect_stdout(sys.stderr):  # stdout is for MCP
-            tools = load(modules)
-    except Exception as error:
+        tools = load(modules)
+    except (Exception, SystemExit) as error:
         print(f"{explain(error)}\nNo tools are served until the next edit.", file=sys.stderr)
         # A module that failed is not in sys.modules, and one that is missing may yet be made.
         failed = {frame.filename for frame in traceback.extract_tb(error.__traceback__)}
@@ -32,6 +32,10 @@ def serve_until_edited(modules: Iterable[str]) -> None:
     edited = threading.Event()
     threading.Thread(target=_watch, args=(began, failed, edited), daemon=True).start()
     serve(tools, stop=edited)
+    # Python would wait for any thread that the tools started, and the edit would never be served.
+    last_resort = threading.Timer(_EXIT_SECONDS, os._exit, [0])
+    last_resort.daemon = True
+    last_resort.start()
 
 
 def _watch(began: float, failed: set[str], edited: threading.Event) -> None:
@@ -47,9 +51,8 @@ def _watch(began: float, failed: set[str], edited: threading.Event) -> None:
 
 def _own_sources(failed: set[str]) -> set[str]:
     imported = [vars(m).get("__file__") for m in [*sys.modules.values()] if hasattr(m, "__dict__")]
-    libraries = tuple(os.path.join(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix))
     files = [file for file in [*imported, *failed] if isinstance(file, str)]
-    return {file for file in files if not file.startswith(libraries)}
+    return {file for file in files if not is_installed(file)}
 
 
 def _sources_in(folder: str) -> set[str]:

@@ -18,7 +18,7 @@ from .execution import Execution, Runners
 from .failures import failure, not_begun
 from .processes import Processes
 from .request import Request
-from .stdio import Stdio
+from .stdio import Stdio, take_stdio
 from .tool import Result, Tool
 
 # Threads start on demand, and the worker's concurrency is the real bound. asyncio's is 32 at most.
@@ -39,7 +39,7 @@ def serve(tools: Mapping[str, Tool], stop: threading.Event | None = None) -> Non
     asyncio.set_event_loop(loop)
     loop.set_default_executor(threads)
     runners = Runners(loop, threads, Processes(), contextvars.copy_context())
-    server, ended = _Server(tools, Stdio(), runners), asyncio.Event()
+    server, ended = _Server(tools, take_stdio(), runners), asyncio.Event()
 
     def end() -> None:
         loop.call_soon_threadsafe(ended.set)

@@ -1,5 +1,6 @@
 """JSON-RPC messages on stdin and stdout, one a line."""
 
+import functools
 import os
 import sys
 import threading
@@ -31,3 +32,9 @@ class Stdio:
         with self._writing, suppress(OSError):  # the client has gone, and stdin will end too
             while rest:
                 rest = rest[os.write(self._output, rest) :]
+
+
+@functools.cache
+def take_stdio() -> Stdio:
+    """Return the process's one Stdio. Call it before the tools are imported, which may print."""
+    return Stdio()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import to_json
 
 from ..running import ToolError
 
@@ -68,8 +68,8 @@ def jsonable(value: Any, *, exact: bool = False) -> Any:
         return str(unknown)
 
     try:
-        return to_jsonable_python(
-            value, fallback=other, bytes_mode="base64", inf_nan_mode="strings"
-        )
+        # Only on its way to text does pydantic turn NaN, which JSON lacks, into a string.
+        text = to_json(value, fallback=other, bytes_mode="base64", inf_nan_mode="strings")
+        return json.loads(text, parse_constant=str)
     except Exception as error:
         raise ToolError(f"its result has no JSON form: {error}", kind="bad_output") from None
