@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from fleet import Fleet, until
 
-from toolpool import _api
+from toolpool._client import api
 
 READ_SECONDS = 3
 
@@ -26,8 +26,8 @@ def brisk(tmp_path_factory):
 @pytest.mark.parametrize("sync", [True, False])
 def test_only_a_silent_server_is_asked_again(brisk, sync, log, tmp_path, monkeypatch):
     repeats = []
-    monkeypatch.setattr(_api, "_READ_SECONDS", READ_SECONDS)
-    monkeypatch.setattr(_api._Outage, "pause_after", lambda _, error: repeats.append(error) or 0)
+    monkeypatch.setattr(api, "_READ_SECONDS", READ_SECONDS)
+    monkeypatch.setattr(api.Outage, "pause_after", lambda _, error: repeats.append(error) or 0)
     gate = tmp_path / "gate"
     args = {"log": str(log), "gate": str(gate)}
     with ThreadPoolExecutor() as threads, brisk.another_server() as other:

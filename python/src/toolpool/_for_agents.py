@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import httpx
 
-from ._api import API
 from ._binding import Binding, Catalog, Meta, Scope
+from ._client.api import API
 
 if TYPE_CHECKING:
     from agents import FunctionTool

@@ -7,7 +7,7 @@ import math
 import time
 from typing import TYPE_CHECKING
 
-from ._batch import Batch
+from ._client.batch import Batch
 from .errors import UnreachableError
 from .options import Options
 from .records import Result

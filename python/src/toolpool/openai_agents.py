@@ -18,8 +18,8 @@ except ModuleNotFoundError as error:
     error.add_note("This needs OpenAI Agents: install toolpool with its [openai-agents] extra.")
     raise
 
-from . import _decided
 from ._binding import Binding, Meta, Scope, digest, label, thread_name
+from ._client import decided
 from .records import Result
 
 
@@ -28,14 +28,14 @@ def function_tool(binding: Binding, scope: Scope, meta: Meta) -> FunctionTool:
         return await binding.needs_approval()
 
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-        options = _decided.options_for(scope, meta, context.context)
+        options = decided.options_for(scope, meta, context.context)
         options["id"] = _call_id(context, options["scope"])
         options["thread"] = thread_name(context.run_config and context.run_config.group_id)
         args = _parsed(arguments)
         if not isinstance(args, dict):
             return f"Error: the arguments of {binding.name} must be a JSON object."
         approved = context.is_tool_approved(context.tool_name, context.tool_call_id) is True
-        return _output(await _decided.run(binding, args, options, approved))
+        return _output(await decided.run(binding, args, options, approved))
 
     return FunctionTool(
         name=binding.name,

@@ -6,12 +6,12 @@ import uuid
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
 from typing import Any, Self, Unpack
 
-from ._api import API
-from ._batch import Batch, encode, encode_call
+from ._client.api import API
+from ._client.batch import Batch, encode, encode_call
+from ._client.map import Window
+from ._client.steps import Step, approval, completion, path_of, rejection
+from ._client.streams import Streams
 from ._for_agents import ForAgents
-from ._map import Window
-from ._steps import Step, approval, completion, path_of, rejection
-from ._streams import Streams
 from .handle import Handle
 from .options import Filters as Filters
 from .options import Options as Options

@@ -12,8 +12,8 @@ except ModuleNotFoundError as error:
     error.add_note("This needs Pydantic AI: install toolpool with its [pydantic-ai] extra.")
     raise
 
-from . import _decided
 from ._binding import Binding, Meta, Scope, digest, label, thread_name
+from ._client import decided
 from .records import Result
 
 
@@ -22,10 +22,10 @@ def function_tool(binding: Binding, scope: Scope, meta: Meta) -> Tool[Any]:
         # Nothing is submitted yet, as a tool is not told of a denial, and so could not end it.
         if not context.tool_call_approved and await binding.needs_approval():
             raise ApprovalRequired
-        options = _decided.options_for(scope, meta, context.deps)
+        options = decided.options_for(scope, meta, context.deps)
         options["id"] = _call_id(context, options["scope"])
         options["thread"] = thread_name(context.conversation_id)
-        return _output(await _decided.run(binding, args, options, context.tool_call_approved))
+        return _output(await decided.run(binding, args, options, context.tool_call_approved))
 
     return Tool.from_schema(
         invoke, binding.name, binding.description, binding.parameters, takes_ctx=True

@@ -10,8 +10,8 @@ from typing import Any
 
 import httpx
 
-from ._batch import Batch
-from .records import Progress, Result
+from ..records import Progress, Result
+from .batch import Batch
 
 # The server's limit for one request.
 MAX_CALLS = 4096

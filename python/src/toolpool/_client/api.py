@@ -8,8 +8,8 @@ from typing import Any
 
 import httpx
 
-from ._connections import Connections
-from .errors import ConflictError, PoolError, UnreachableError
+from ..errors import ConflictError, PoolError, UnreachableError
+from .connections import Connections
 
 NDJSON = "application/x-ndjson"
 
@@ -54,8 +54,8 @@ class API:
             "POST", self._calls_url, headers=headers, content=body, extensions=_limits()
         )
 
-    def outage(self, *, submits: bool) -> "_Outage":
-        return _Outage(self.url, self._patience, submits)
+    def outage(self, *, submits: bool) -> "Outage":
+        return Outage(self.url, self._patience, submits)
 
     def send(self, request: httpx.Request) -> Any:
         outage = self.outage(submits=_submits(request))
@@ -97,7 +97,7 @@ class API:
         return (ConflictError if status == httpx.codes.CONFLICT else PoolError)(message, status)
 
 
-class _Outage:
+class Outage:
     """Paces the repeats of one request, and gives up once the pool has been away too long."""
 
     def __init__(self, url: str, patience: float, submits: bool) -> None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from ._api import API
-from .errors import ConflictError
-from .records import Record
+from ..errors import ConflictError
+from ..records import Record
+from .api import API
 
 Life = dict[str, Any]
 

@@ -17,10 +17,10 @@ from weakref import WeakSet
 
 import httpx
 
-from ._api import API, NDJSON
-from ._batch import Batch
-from ._stream import Part, Stream, lines_in
-from .errors import PoolError, UnreachableError
+from ..errors import PoolError, UnreachableError
+from .api import API, NDJSON
+from .batch import Batch
+from .stream import Part, Stream, lines_in
 
 # Calls gather for this long for each open request, of the first few.
 _GATHER_SECONDS, _GATHER_STEPS = 0.01, 3

@@ -5,9 +5,9 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
-from ._batch import Batch, encode_call
-from ._streams import Streams
-from .records import Result
+from ..records import Result
+from .batch import Batch, encode_call
+from .streams import Streams
 
 Args = Mapping[str, Any]
 

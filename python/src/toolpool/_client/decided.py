@@ -3,10 +3,10 @@
 from contextlib import suppress
 from typing import Any
 
-from ._binding import Binding, Meta, Scope, label
-from .errors import ConflictError
-from .pool import Options
-from .records import Result
+from .._binding import Binding, Meta, Scope, label
+from ..errors import ConflictError
+from ..pool import Options
+from ..records import Result
 
 
 def options_for(scope: Scope, meta: Meta, context: Any) -> Options:

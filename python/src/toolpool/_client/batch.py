@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from ._api import _Outage
-from ._signal import Signal
-from .options import Options, batch_fields, deadline_text
-from .records import Progress, Result
+from ..options import Options, batch_fields, deadline_text
+from ..records import Progress, Result
+from .api import Outage
+from .signal import Signal
 
 _KEPT_REPORTS = 1024
 _encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
@@ -51,7 +51,7 @@ class Batch:
         self.storing = 0
         """Counts the parts that are sent and not yet stored. Later calls wait, to keep order."""
         self.not_before = 0.0
-        self.outage: _Outage | None = None
+        self.outage: Outage | None = None
 
     def envelope(self, first: int, calls: list[bytes]) -> bytes:
         fields = dict(self.fields)
