@@ -55,6 +55,12 @@ def test_equal_calls_of_a_run_each_run_once(ask, log):
     assert log.read_text() == "1\n" * 3
 
 
+def test_a_run_id_or_scope_may_be_a_number(ask, log):
+    for context in ({"run_id": 0, "scope": 42}, {"run_id": "0", "scope": "42"}):
+        ask([("charge", {"log": str(log)})], context=context)
+    assert log.read_text() == "1\n"
+
+
 def test_a_decorated_function_runs_on_the_pool_unless_it_is_another_tool(ask):
     @toolpool.tool
     def price(item: str) -> int:

@@ -3,10 +3,12 @@
 import asyncio
 import contextvars
 import itertools
+import pickle
 import subprocess
 import sys
 import threading
 import time
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -158,6 +160,24 @@ def test_amap_yields_while_its_input_waits(pool):
     assert asyncio.run(main()) == ("xxx", list(range(9)))
 
 
+def test_amap_ends_when_its_input_awaits_a_cancelled_task(pool):
+    async def items():
+        yield SUM
+        fetch = asyncio.create_task(asyncio.Event().wait())
+        fetch.cancel()
+        await fetch
+
+    async def main():
+        results = pool.amap("calculator", items())
+        assert (await anext(results)).content == "2"
+        async with asyncio.timeout(60):
+            with pytest.raises(asyncio.CancelledError):
+                await anext(results)
+            assert not asyncio.current_task().cancelling(), "only the timeout ended it"
+
+    asyncio.run(main())
+
+
 def test_a_map_outlives_its_server_and_repeats_nothing(fleet, log, gate):
     args = [{"text": str(n), "log": str(log), "gate": str(gate) * (n % 2)} for n in range(60)]
     with fleet.another_server() as other, ThreadPoolExecutor() as threads:
@@ -179,6 +199,11 @@ def test_a_handle_waits_through_approval(pool):
     pool.approve(handle.key)
     assert (asyncio.run(handle.aresult()).content, handle.done()) == ("paid 5", True)
     assert pool.replay(handle.key, allow_writes=True).replay_of == handle.key
+
+
+def test_a_handle_is_not_pickled(pool):
+    with pytest.raises(TypeError, match="pass its key"):
+        pickle.dumps(pool.submit("calculator", SUM))
 
 
 def test_a_cancelled_side_effect_can_be_resolved(pool, gate, log):
@@ -229,6 +254,25 @@ def test_options_and_filters_take_pythons_own_types(pool):
         assert pool.history(key=[key], since=since)
         assert not pool.history(key=[key], until=since)
     assert not pool.history(key=[key], since="today", status="error")
+
+
+@pytest.mark.parametrize("name", [0, uuid.uuid4()], ids=["number", "UUID"])
+def test_a_number_or_uuid_names_what_its_text_does(pool, log, name):
+    for given in (name, str(name)):
+        result = pool.call("echo", {"log": str(log)}, id=given, scope=given, thread=given)
+    record = pool.get(result.key)
+    assert (record.scope, record.thread, log.read_text()) == (str(name), str(name), "\n")
+
+
+def test_a_tools_argument_is_not_taken_for_an_option(pool):
+    with pytest.raises(TypeError, match="text is not an option: a tool's arguments go in one dict"):
+        pool.call("echo", text="hello")
+
+
+def test_the_history_of_no_keys_is_empty(pool):
+    key = pool.call("calculator", SUM).key
+    assert [record.key for record in pool.history(key=[key])] == [key]
+    assert pool.history(key=[]) == asyncio.run(pool.ahistory(key=[])) == []
 
 
 def test_a_forked_child_and_an_exit_handler_can_call(fleet, gate):

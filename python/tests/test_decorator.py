@@ -137,6 +137,9 @@ def test_the_traceback_is_with_the_call_and_hidden_from_the_model(api, fleet, po
     assert detail.startswith("Traceback")
     assert f"in {name}\n" in detail
     assert "toolpool/serve" not in detail
+    record = pool.get(result.key)
+    assert record.traceback == detail
+    assert "Traceback" not in repr(record)
 
 
 def test_a_stream_writer_reports_progress(api, pool, tmp_path):

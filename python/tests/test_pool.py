@@ -72,8 +72,8 @@ def test_a_server_killed_during_a_call_does_not_repeat_it(fleet, log, tmp_path):
 
 
 def test_a_call_outlasts_the_read_limit_and_the_patience(fleet, log, tmp_path, monkeypatch):
-    monkeypatch.setattr("toolpool._api._READ_SECONDS", 0.2)
-    monkeypatch.setattr("toolpool._api._HELD_SECONDS", 0.1)
+    monkeypatch.setattr("toolpool._client.api._READ_SECONDS", 0.2)
+    monkeypatch.setattr("toolpool._client.api._HELD_SECONDS", 0.1)
     gate = tmp_path / "gate"
     with ThreadPoolExecutor() as threads:
         args = {"log": str(log), "gate": str(gate)}

@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from .decorator import declaration_of
 from .errors import PoolError
+from .options import Name, name_text
 from .records import ToolSpec
 
 if TYPE_CHECKING:
     from .pool import Pool
 
-Scope = str | Callable[[Any], str | None] | None
+Scope = Name | Callable[[Any], Name | None] | None
 Meta = Mapping[str, Any] | Callable[[Any], Mapping[str, Any] | None] | None
 
 _FRESH_SECONDS = 1.0
@@ -29,8 +30,10 @@ _MAX_THREAD_BYTES = 256
 def label(name: str, given: Any, context: Any) -> Any:
     """Return `given`, or its value for the context, or else the context's own key or attribute."""
     if given is not None:
-        return given(context) if callable(given) else given
-    return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+        value = given(context) if callable(given) else given
+    else:
+        value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+    return name_text(value)  # so that 7 and "7" are one identity, and 0 counts as given
 
 
 def digest(*parts: Any) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import math
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from ._client.batch import Batch
 from .errors import UnreachableError
@@ -27,6 +27,10 @@ class Handle:
 
     def __repr__(self) -> str:
         return f"<toolpool.Handle {self.key}>"
+
+    def __reduce__(self) -> NoReturn:
+        """No thread would bring a copy its result, so it would wait for ever."""
+        raise TypeError("a Handle cannot be copied or pickled: pass its key, and use pool.get(key)")
 
     def __del__(self) -> None:
         if hasattr(self, "_batch"):

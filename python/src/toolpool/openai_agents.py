@@ -20,6 +20,7 @@ except ModuleNotFoundError as error:
 
 from ._binding import Binding, Meta, Scope, digest, label, thread_name
 from ._client import decided
+from .options import Name
 from .records import Result
 
 
@@ -53,7 +54,7 @@ def mcp_meta(request: MCPToolMetaContext) -> dict[str, Any]:
     return {"toolpool/id": _call_id(context, label("scope", None, context.context))}
 
 
-def _call_id(context: RunContextWrapper[Any], scope: str | None) -> str:
+def _call_id(context: RunContextWrapper[Any], scope: Name | None) -> str:
     """Derive the id from the context's `run_id`, the call, and how many equal ones came before.
 
     The SDK stores nothing while a tool runs, so a killed run asks the model again, and gets other

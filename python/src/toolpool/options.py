@@ -12,6 +12,8 @@ from typing_extensions import TypedDict  # pydantic refuses typing's before Pyth
 
 from .records import Priority, Progress, Status
 
+Name = str | int | uuid.UUID
+"""An id, a scope or a thread. A number or a UUID stands for its text."""
 Duration = str | float | timedelta
 """Text such as "30s", a number of seconds, or a timedelta."""
 Moment = Duration | date
@@ -25,9 +27,9 @@ _RFC_3339 = re.compile(r"[\d-]{10}T[\d:]{8}(\.\d+)?(Z|[+-]\d\d:\d\d)")
 class Options(TypedDict, total=False):
     """What holds for every call of a batch."""
 
-    id: str
+    id: Name
     """The same calls under the same id attach, and none runs twice. It is random by default."""
-    scope: str | None
+    scope: Name | None
     """The tenant. Like `meta`, it reaches the tool and enters the cache key."""
     meta: Mapping[str, Any] | None
     """Labels. Each value becomes text, and one that is None is left out."""
@@ -38,7 +40,7 @@ class Options(TypedDict, total=False):
     """Which of the calls that wait for a tool go first. It is "normal" by default."""
     wait: bool
     """False gives pending results as soon as the calls are stored."""
-    thread: str | None
+    thread: Name | None
     """The conversation that the calls belong to, for `{{call.thread}}` and the history."""
     on_progress: Callable[[Progress], object] | None
     """Gets each report of a running tool, on the caller's own thread or event loop."""
@@ -47,7 +49,7 @@ class Options(TypedDict, total=False):
 class Filters(TypedDict, total=False):
     """Which calls to read. They must match every filter."""
 
-    run: str
+    run: Name
     tool: str
     key: list[str]
     status: Status
@@ -65,13 +67,29 @@ class Filters(TypedDict, total=False):
 
 def batch_fields(options: Options) -> dict[str, Any]:
     """Return the fields that go beside a batch's calls, but for the deadline."""
-    fields = {name: value for name, value in options.items() if value is not None}
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(
+            f"{min(unknown)} is not an option: a tool's arguments go in one dict, and the options "
+            f"are {', '.join(sorted(Options.__optional_keys__))}"
+        )
+    fields: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     fields.pop("on_progress", None)
     fields.pop("deadline", None)
-    fields["id"] = options.get("id") or uuid.uuid4().hex  # so that sending it again attaches
+    fields["id"] = id_or_random(options.get("id"))
+    fields |= {name: name_text(fields[name]) for name in ("scope", "thread") if name in fields}
     if meta := options.get("meta"):
         fields["meta"] = {k: _label(k, v) for k, v in meta.items() if v is not None}
     return fields
+
+
+def name_text(name: Name | None) -> str | None:
+    """Return a number or a UUID as text. Any other value is left for the pool to judge."""
+    return str(name) if isinstance(name, int | uuid.UUID) else name
+
+
+def id_or_random(given: Name | None) -> str:
+    """Every request has an id, so that sending it again attaches."""
+    return name_text(given) or uuid.uuid4().hex
 
 
 def _label(name: str, value: object) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
 from typing import Any, Self, Unpack
 
@@ -14,8 +13,8 @@ from ._client.streams import Streams
 from ._for_agents import ForAgents
 from .handle import Handle
 from .options import Filters as Filters
+from .options import Name, history_query, id_or_random
 from .options import Options as Options
-from .options import history_query
 from .records import Priority, Record, Result, ToolSpec
 
 _WINDOW = 1024
@@ -126,10 +125,14 @@ class Pool(ForAgents):
 
     def history(self, **filters: Unpack[Filters]) -> list[Record]:
         """Return the newest calls that match, oldest first."""
+        if _names_no_call(filters):
+            return []
         request = self._api.request("GET", "/v1/calls", query=history_query(filters))
         return [Record.from_json(call) for call in self._api.send(request)["calls"]]
 
     async def ahistory(self, **filters: Unpack[Filters]) -> list[Record]:
+        if _names_no_call(filters):
+            return []
         request = self._api.request("GET", "/v1/calls", query=history_query(filters))
         return [Record.from_json(call) for call in (await self._api.asend(request))["calls"]]
 
@@ -159,7 +162,7 @@ class Pool(ForAgents):
         key: str,
         *,
         allow_writes: bool = False,
-        id: str | None = None,
+        id: Name | None = None,
         wait: bool = True,
         priority: Priority | None = None,
     ) -> Record:
@@ -171,7 +174,7 @@ class Pool(ForAgents):
         key: str,
         *,
         allow_writes: bool = False,
-        id: str | None = None,
+        id: Name | None = None,
         wait: bool = True,
         priority: Priority | None = None,
     ) -> Record:
@@ -218,8 +221,13 @@ class Pool(ForAgents):
         return batch, len(encoded)
 
 
-def _replay(allow_writes: bool, id: str | None, wait: bool, priority: Priority | None) -> Step:
-    id = id or uuid.uuid4().hex  # so that sending it again attaches
+def _names_no_call(filters: Filters) -> bool:
+    """A query cannot hold an empty list of keys, and without it would match every call."""
+    return filters.get("key") is not None and not filters["key"]
+
+
+def _replay(allow_writes: bool, id: Name | None, wait: bool, priority: Priority | None) -> Step:
+    id = id_or_random(id)
     return Step(
         "replay", {"allow_writes": allow_writes, "id": id, "wait": wait, "priority": priority}
     )

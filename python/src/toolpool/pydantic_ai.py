@@ -14,6 +14,7 @@ except ModuleNotFoundError as error:
 
 from ._binding import Binding, Meta, Scope, digest, label, thread_name
 from ._client import decided
+from .options import Name
 from .records import Result
 
 
@@ -40,7 +41,7 @@ async def mcp_call(
     return await call(name, args, metadata={"toolpool/id": call_id})
 
 
-def _call_id(context: RunContext[Any], scope: str | None) -> str:
+def _call_id(context: RunContext[Any], scope: Name | None) -> str:
     """Derive the id from the model's response, which a stored history keeps.
 
     If the deps have a `run_id`, derive it from that, the call, and how many equal ones came

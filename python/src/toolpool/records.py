@@ -64,11 +64,6 @@ class Result(_Record):
         """The call's place in its batch, or in the input of `map`."""
         return int(self.key.rpartition(".")[2].partition("-")[0])
 
-    @property
-    def traceback(self) -> str | None:
-        """Where the tool failed. It is never part of `content`."""
-        return (self.error or {}).get("detail")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Record(Result):
@@ -84,6 +79,16 @@ class Record(Result):
     thread: str | None = None
     happened: bool | None = None
     """Whether a call with an unknown outcome took effect, once that is resolved."""
+    traceback: str | None = field(default=None, repr=False)
+    """Where the last try failed. `Pool.get` gives it, and `Pool.history` does not."""
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
+        # A result may be shown to a model, so the pool keeps a traceback only with its try.
+        failures = [e["error"] for e in data.get("events") or () if e["type"] == "failed"]
+        if failures and data["status"] != "ok":
+            data = {**data, "traceback": failures[-1].get("detail")}
+        return super().from_json(data)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,7 +27,7 @@ class Window:
         self._sizes: dict[int, int] = {}
         self._bytes = self._read = self._yielded = 0
         self._filling = True
-        self._input_end: Exception | None = None
+        self._input_end: BaseException | None = None
 
     def run(self, inputs: Iterator[Args]) -> Generator[Result]:
         try:
@@ -48,7 +48,7 @@ class Window:
             while not self._is_over():
                 if inputs is not None:
                     self._fill(inputs)
-                await self._batch.changed.await_(self._has_news if inputs else self._has_output)
+                await self._batch.changed.await_(self._has_output if reader else self._has_news)
                 for result in self._take():
                     yield result
                 self._batch.changed.notify()  # the reader may have room
@@ -71,7 +71,7 @@ class Window:
                 self._add(args)
                 await self._batch.changed.await_(self._has_room)
             self._input_end = StopIteration()
-        except Exception as end:
+        except (Exception, asyncio.CancelledError) as end:  # input may await a cancelled task
             self._input_end = end
         self._batch.changed.notify()
 
