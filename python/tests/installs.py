@@ -9,7 +9,8 @@ import pytest
 from first_run import run_example
 from fleet import ROOT
 
-FROM_GIT = f"toolpool[langchain] @ git+{ROOT.as_uri()}#subdirectory=python"
+# The pip of Python 3.11 refuses a file URL that names no host.
+FROM_GIT = f"toolpool[langchain] @ git+file://localhost{ROOT}#subdirectory=python"
 
 
 @pytest.fixture
