@@ -32,6 +32,9 @@ func watchSignals() (context.Context, <-chan struct{}) {
 	return ctx, second
 }
 
+// SecondSignal is closed once the user has asked twice for the process to stop.
+func (p *Process) SecondSignal() <-chan struct{} { return p.secondSignal }
+
 // orphanGrace is how long running tools get to finish, and so to have a known outcome, once the parent is gone.
 const orphanGrace = 3 * time.Second
 

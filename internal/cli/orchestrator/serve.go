@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -74,11 +75,29 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	s.warnOfBudget(ctx)
-	settings.Pool, settings.Metrics = s.pool, p.Metrics
+	settings.Pool, settings.Metrics, settings.Hurry = s.pool, p.Metrics, s.awaitHurry
 	if err := banner.print(p, listener.Addr().(*net.TCPAddr), settings.Token); err != nil {
 		return err
 	}
 	return api.Serve(ctx, listener, settings)
+}
+
+// awaitHurry returns once a shutdown should wait for its requests no more: at a second signal or, in a pool
+// that one program owns, when no tool has run for a moment. What is then left awaits an approval, a callback or a later try.
+func (s *session) awaitHurry(ctx context.Context) {
+	const look, quiet = 50 * time.Millisecond, 500 * time.Millisecond
+	for lastBusy := time.Now(); time.Since(lastBusy) < quiet; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.SecondSignal():
+			return
+		case <-time.After(look):
+		}
+		if s.Parent == 0 || s.worker == nil || s.worker.Busy() > 0 {
+			lastBusy = time.Now()
+		}
+	}
 }
 
 // settings finds the mistakes that need no broker.

@@ -26,6 +26,8 @@ type session struct {
 	*cli.Process
 	conn *nats.Conn
 	pool *pool.Pool
+	// worker is nil unless this process runs tools.
+	worker *cli.Worker
 }
 
 // open opens the pool for a command that runs no tools.
@@ -104,6 +106,7 @@ func (s *session) serve(ctx context.Context, file *config.Config) error {
 	if err != nil {
 		return err
 	}
+	s.worker = worker
 	for _, missing := range worker.MissingServers() {
 		s.Screen.Notef("Going on without some tools: %v", missing)
 	}

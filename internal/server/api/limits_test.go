@@ -79,13 +79,17 @@ func TestACallMayTakeLongerThanAClientMay(t *testing.T) {
 
 func TestShutdown(t *testing.T) {
 	for name, c := range map[string]struct {
-		grace  time.Duration
+		config api.Config
 		status int
-	}{"lets a request finish": {time.Hour, 200}, "cuts it short after the grace": {time.Millisecond, 503}} {
+	}{
+		"lets a request finish":         {api.Config{Grace: time.Hour}, 200},
+		"cuts it short after the grace": {api.Config{Grace: time.Millisecond}, 503},
+		"cuts it short in a hurry":      {api.Config{Grace: time.Hour, Hurry: func(context.Context) {}}, 503},
+	} {
 		t.Run(name, func(t *testing.T) {
 			fleet, wait := pooltest.NewFleet(t), pooltest.Blocker("wait")
 			fleet.Serve(wait.Tool)
-			s := serve(t, fleet, api.Config{Grace: c.grace})
+			s := serve(t, fleet, c.config)
 			conn := s.dial("POST /v1/calls?id=b HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer " + token + "\r\nContent-Length: 15\r\n\r\n" + `{"name":"wait"}`)
 			wait.AwaitRuns(t, 1)
 			go s.stop()

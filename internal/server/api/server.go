@@ -48,6 +48,8 @@ type Config struct {
 	Patience time.Duration
 	// Grace is how long a shutdown lets requests wait for their calls. It defaults to 10 s.
 	Grace time.Duration
+	// Hurry, if set, is called as a shutdown begins, and ends the grace by returning. Its ctx ends with the shutdown.
+	Hurry func(ctx context.Context)
 	// Metrics may hold those of a worker in the same process. The server adds its own.
 	Metrics *metrics.Registry
 	Version string
@@ -105,6 +107,12 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 
 	grace := cmp.Or(config.Grace, defaultGrace)
 	defer time.AfterFunc(grace, func() { cutShort(errStopping) }).Stop()
+	if config.Hurry != nil {
+		go func() {
+			config.Hurry(stopped)
+			cutShort(errStopping)
+		}()
+	}
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace+errorTime)
 	defer cancel()
 	if web.Shutdown(closing) != nil {
