@@ -51,6 +51,14 @@ class Stay(pydantic.BaseModel, strict=True):
 @toolpool.tool
 def book(stay: Stay) -> OnlyForTheTypeChecker:
     return {"year": stay.first.year, "mean": float("nan"), "limits": [float("-inf")]}
+
+class Full(toolpool.ToolError):
+    def __init__(self):
+        self.rooms = 0
+
+@toolpool.tool
+def refuse(wait: str | None) -> None:
+    raise Full() if wait == "" else toolpool.ToolError("full", retry_after=wait)
 """
 MARK = "TOOLPOOL_TEST_FOLDER"
 
@@ -126,6 +134,8 @@ def test_an_odd_module_in_an_odd_place_is_served(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "prefix", str(tmp_path))  # as /usr is, for a program in /usr/src
     with toolpool.local("odd") as pool:
         booked = pool.call("book", {"stay": {"first": "2031-05-04", "guests": [2, 1]}})
+        for wait in (None, "3", "Wed, 21 Oct 2031 07:28:00 GMT", ""):
+            assert pool.call("refuse", {"wait": wait}, deadline=20).error["kind"] == "failed"
     assert booked.value == {"year": 2031, "mean": "NaN", "limits": ["-Infinity"]}
 
 

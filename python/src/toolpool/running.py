@@ -83,8 +83,13 @@ class ToolError(Exception):
     """A tool raises it to classify its own failure.
 
     `no_effect` says that the try changed nothing, so even a tool with side effects may run again.
-    `retry_after` is the least wait before that, in seconds.
+    `retry_after` is the least wait before that, in seconds. It may be the text of a header.
     """
+
+    # For a subclass whose __init__ does not call this one.
+    kind: Kind = "failed"
+    no_effect: bool = False
+    retry_after: float | str | None = 0
 
     def __init__(
         self,
@@ -92,7 +97,7 @@ class ToolError(Exception):
         *,
         kind: Kind = "failed",
         no_effect: bool = False,
-        retry_after: float = 0,
+        retry_after: float | str | None = 0,
     ) -> None:
         super().__init__(message)
         self.kind, self.no_effect, self.retry_after = kind, no_effect, retry_after

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import traceback
+from datetime import timedelta
 from pathlib import Path
 
 from ..running import ToolError
@@ -21,11 +22,10 @@ def failure(error: BaseException, effect: str = "side_effects") -> Result:
     """Report what a tool of the given effect raised."""
     said = classify(error, effect)
     text = "\n".join(dict.fromkeys(map(_describe, _leaves(error))))
-    wait = said.retry_after if math.isfinite(said.retry_after) else 0
     advice: dict[str, object] = {
         "kind": said.kind,
         "no_effect": said.no_effect,
-        "retry_after": wait,
+        "retry_after": _seconds(said.retry_after),
     }
     if error.__traceback__ and not isinstance(error, ArgumentsError):
         advice["detail"] = _traceback(error)
@@ -39,6 +39,15 @@ def failure(error: BaseException, effect: str = "side_effects") -> Result:
 def not_begun(reason: str) -> Result:
     """Report a call whose tool did not run, so that it may be tried again."""
     return failure(ToolError(reason, kind="unavailable", no_effect=True))
+
+
+def _seconds(wait: object) -> float:
+    """A wait that is no number, such as a missing header, must not cost the call its answer."""
+    try:
+        seconds = wait.total_seconds() if isinstance(wait, timedelta) else float(str(wait))
+    except ValueError:
+        return 0
+    return seconds if math.isfinite(seconds) else 0
 
 
 def _clean(text: str) -> str:
