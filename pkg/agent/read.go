@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
@@ -25,9 +26,49 @@ func Read(ctx context.Context, p *pool.Pool, run string) (Result, error) {
 }
 
 // List yields a pool's runs, the newest first. A very large answer is left out: Read has it.
-func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] {
+func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] { return Search(ctx, p, Filter{}) }
+
+// Filter picks the runs that match all of its fields. The zero Filter picks all.
+type Filter struct {
+	Scope string
+	// Meta keeps the runs that have all of these entries, whatever others they have.
+	Meta   map[string]string
+	Thread string
+	Status protocol.RunStatus
+}
+
+// Validate reports, as pool.ErrInvalid, a status that no run can have.
+func (f Filter) Validate() error {
+	statuses := []protocol.RunStatus{
+		protocol.RunRunning, protocol.RunInterrupted, protocol.RunPaused, protocol.RunOK, protocol.RunError, protocol.RunCancelled,
+	}
+	if f.Status != "" && !slices.Contains(statuses, f.Status) {
+		return dispatch.Errorf(dispatch.ErrInvalid, "status %.40q is not one of %v", f.Status, statuses)
+	}
+	return nil
+}
+
+// wants is the part of the filter that a run's start decides alone.
+func (f Filter) wants(head *store.Run) bool {
+	return (f.Scope == "" || f.Scope == head.Scope) && (f.Thread == "" || f.Thread == head.Thread) && store.HasMeta(head.Meta, f.Meta)
+}
+
+var errNoMatch = errors.New("the run does not match the filter")
+
+// Search is List for the runs that match f.
+func Search(ctx context.Context, p *pool.Pool, f Filter) iter.Seq2[Info, error] {
 	d := dispatch.Of(p)
-	return seqs.Map(d.Store().Runs.List(ctx), func(head *store.Run) (Info, error) { return readInfo(ctx, d, head) })
+	heads := seqs.Lazy(func() (iter.Seq2[*store.Run, error], error) { return d.Store().Runs.List(ctx), f.Validate() })
+	return seqs.Map(heads, func(head *store.Run) (Info, error) {
+		if !f.wants(head) {
+			return Info{}, errNoMatch
+		}
+		info, err := readInfo(ctx, d, head)
+		if err == nil && f.Status != "" && f.Status != info.Status {
+			return Info{}, errNoMatch
+		}
+		return info, err
+	}, errNoMatch)
 }
 
 func readInfo(ctx context.Context, d *dispatch.Dispatcher, head *store.Run) (Info, error) {

@@ -38,7 +38,7 @@ type Options struct {
 	Thread string
 }
 
-// Request is one call of a stream. Its Scope, Meta and Priority give way to those of the Options.
+// Request is one call of a stream. Its Scope, Meta, Priority and Thread give way to those of the Options.
 type Request struct {
 	protocol.ToolCall
 	Scope string
@@ -46,6 +46,7 @@ type Request struct {
 	// ReplayOf links the call to the recorded one that it repeats.
 	ReplayOf protocol.Key
 	Priority protocol.Priority
+	Thread   string
 }
 
 // Call runs one call.
@@ -90,6 +91,6 @@ func (o Options) call(key protocol.Key, r Request) protocol.Call {
 	}
 	return protocol.Call{
 		Key: key, ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority), Thread: o.Thread,
+		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority), Thread: cmp.Or(o.Thread, r.Thread),
 	}
 }

@@ -32,8 +32,17 @@ type Filter struct {
 	Before protocol.Key
 	// Unresolved keeps the calls that ended as outcome_unknown, of which nobody knows yet whether they happened.
 	Unresolved bool
+	// Scope keeps one tenant's calls. A key, Before or Run of another scope is ErrNotFound, in
+	// the same words as one that does not exist.
+	Scope string
+	// Meta keeps the calls that have all of these entries, whatever others they have.
+	Meta map[string]string
+	// Thread keeps the calls of one conversation: those of its runs, and those that named it.
+	Thread string
 
 	noReplays bool
+	// threadRuns are the ids of Thread's runs, for calls from a release that stored no thread with them.
+	threadRuns map[string]bool
 }
 
 // Validate reports, as ErrInvalid, a field that is wrong or that no call could match.
@@ -98,9 +107,16 @@ func (f Filter) status() protocol.Status {
 
 // wants is the part of the filter that a call decides alone.
 func (f Filter) wants(c *store.Call) bool {
-	return (!f.noReplays || c.ReplayOf == "") && (len(f.Keys) == 0 || slices.Contains(f.Keys, c.Key)) &&
+	return f.inScope(c.Scope) && store.HasMeta(c.Meta, f.Meta) && f.inThread(c) &&
+		(!f.noReplays || c.ReplayOf == "") && (len(f.Keys) == 0 || slices.Contains(f.Keys, c.Key)) &&
 		(f.Run == "" || f.Run == c.Key.Run()) && (f.Tool == "" || f.Tool == c.Name) &&
 		!c.Submitted.Before(f.Since) && (f.Until.IsZero() || c.Submitted.Before(f.Until))
+}
+
+func (f Filter) inScope(scope string) bool { return f.Scope == "" || f.Scope == scope }
+
+func (f Filter) inThread(c *store.Call) bool {
+	return f.Thread == "" || f.Thread == c.Thread || c.Thread == "" && f.threadRuns[c.Key.Run()]
 }
 
 // keeps is the part of the filter that a call's last event decides.

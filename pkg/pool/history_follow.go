@@ -25,7 +25,7 @@ func (p *Pool) Follow(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 func (p *Pool) follow(ctx context.Context, f Filter) iter.Seq2[*history.Entry, error] {
 	return func(yield func(*history.Entry, error) bool) {
 		pending := f.status() == protocol.StatusPending
-		q, seen, err := p.plan(ctx, f)
+		q, seen, err := p.plan(ctx, &f)
 		if f.NewestFirst || f.Before != "" || !f.Until.IsZero() {
 			err = dispatch.Errorf(ErrInvalid, "following goes forward and has no end: leave out until, before and newest first")
 		}

@@ -36,8 +36,40 @@ func (p *Pool) entry(ctx context.Context, key protocol.Key) (*history.Entry, err
 	return nil, dispatch.Errorf(ErrNotFound, "pool %s has no call %s: %s", p.Name(), key, why)
 }
 
+// entryIn is entry within a scope, if one is given. Its error tells nothing of other scopes' calls.
+func (p *Pool) entryIn(ctx context.Context, scope string, key protocol.Key) (*history.Entry, error) {
+	e, err := p.entry(ctx, key)
+	if scope != "" && (errors.Is(err, ErrNotFound) || err == nil && e.Call.Scope != scope) {
+		return nil, dispatch.Errorf(ErrNotFound, "pool %s has no call %s in scope %q: %s", p.Name(), key, scope, whyNotInScope)
+	}
+	return e, err
+}
+
+const whyNotInScope = "it is mistyped, deleted, too old or in another scope"
+
+// checkRunInScope returns ErrNotFound unless the scope has a run with that id, or a call of such a batch.
+func (p *Pool) checkRunInScope(ctx context.Context, run, scope string) error {
+	switch head, err := p.stored().Runs.Get(ctx, run); {
+	case err == nil && head.Scope == scope:
+		return nil
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	}
+	for c, err := range p.stored().Calls.List(ctx, store.Selection{Run: run}, 0) {
+		if err != nil || c.Scope == scope {
+			return err
+		}
+	}
+	return dispatch.Errorf(ErrNotFound, "pool %s has no calls of run %s in scope %q: %s", p.Name(), run, scope, whyNotInScope)
+}
+
 // unknownIn explains an empty match, if the pool has nothing of f's run or tool.
 func (p *Pool) unknownIn(ctx context.Context, f Filter) error {
+	if f.Run != "" && f.Scope != "" {
+		if err := p.checkRunInScope(ctx, f.Run, f.Scope); err != nil {
+			return err
+		}
+	}
 	if f.Run != "" {
 		why, err := p.whyMissing(ctx, f.Run)
 		if err != nil {

@@ -3,6 +3,7 @@ package pool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 
@@ -16,7 +17,7 @@ import (
 // search yields the outlines of the calls that match f, and explains an unknown run or tool.
 func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*history.Entry, error] {
 	return func(yield func(*history.Entry, error) bool) {
-		q, _, err := p.plan(ctx, f)
+		q, _, err := p.plan(ctx, &f)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -38,7 +39,8 @@ func (p *Pool) search(ctx context.Context, f Filter, origins bool) iter.Seq2[*hi
 }
 
 // plan returns the narrowest search that holds every match of f, and the pool's present end.
-func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.Position, err error) {
+// It fills in f's threadRuns.
+func (p *Pool) plan(ctx context.Context, f *Filter) (q history.Query, end store.Position, err error) {
 	if err := f.Validate(); err != nil {
 		return q, end, err
 	}
@@ -46,10 +48,13 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.P
 	if err != nil {
 		return q, end, err
 	}
+	if f.threadRuns, err = p.runsOfThread(ctx, f.Thread); err != nil {
+		return q, end, err
+	}
 	q = history.Query{Selection: store.Selection{Run: f.Run, Tool: f.Tool}, Want: f.wants, Backward: f.NewestFirst}
 	q.Span = store.Span{From: extent.FirstCall, To: extent.End.Calls + 1}
 	if f.Before != "" {
-		before, err := p.entry(ctx, f.Before)
+		before, err := p.entryIn(ctx, f.Scope, f.Before)
 		if err != nil {
 			return q, end, err
 		}
@@ -74,6 +79,30 @@ func (p *Pool) plan(ctx context.Context, f Filter) (q history.Query, end store.P
 	}
 	q.Span, err = p.stored().Calls.Between(ctx, q.Span, f.Since, f.Until)
 	return q, extent.End, err
+}
+
+// runsOfThread returns the ids of the runs that are stored in a thread.
+func (p *Pool) runsOfThread(ctx context.Context, thread string) (map[string]bool, error) {
+	ids := map[string]bool{}
+	if isName := protocol.CheckName("thread name", thread) == nil; !isName { // only a call's thread may be any text
+		return ids, nil
+	}
+	links, err := p.stored().Runs.Thread(ctx, thread)
+	if err != nil {
+		return nil, err
+	}
+	for _, link := range links {
+		if protocol.CheckName("run id", link.Run) != nil { // the mark of an expired conversation
+			continue
+		}
+		switch head, err := p.stored().Runs.Get(ctx, link.Run); {
+		case err == nil:
+			ids[link.Run] = head.Thread == thread // the id of a deleted run may have been used again
+		case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, store.ErrDamaged):
+			return nil, err
+		}
+	}
+	return ids, nil
 }
 
 func (p *Pool) matches(ctx context.Context, f Filter, q history.Query) iter.Seq2[*history.Entry, error] {
@@ -112,7 +141,7 @@ func (p *Pool) named(ctx context.Context, f Filter, span store.Span) (iter.Seq2[
 	f.Keys = nil
 	var found []*history.Entry
 	for _, key := range keys {
-		e, err := p.entry(ctx, key)
+		e, err := p.entryIn(ctx, f.Scope, key)
 		if err != nil {
 			return nil, err
 		}

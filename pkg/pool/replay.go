@@ -42,7 +42,7 @@ type Replayed struct {
 }
 
 // Replay runs the calls that match f again, past the cache, as one new batch. Each keeps its own
-// scope and meta, and links to its original. Every match is yielded in order, the skipped too.
+// scope, meta and thread, and links to its original. Every match is yielded in order, the skipped too.
 // An error ends it.
 //
 // Calls stored after it began are never picked. Earlier replays are picked only by key, by run or
@@ -109,10 +109,10 @@ func (b *batch) replay(ctx context.Context, r Replayed) (func() (Replayed, error
 	}
 	o := r.Original
 	call := protocol.ToolCall{ID: o.ToolCallID, Name: o.Name, Args: o.Args}
-	wait, err := b.submit(ctx, Request{ToolCall: call, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key})
+	wait, err := b.submit(ctx, Request{ToolCall: call, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key})
 	return func() (Replayed, error) {
 		result, err := wait()
-		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, ReplayOf: o.Key}
+		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key}
 		r.Replay.Priority, _ = protocol.ParsePriority(string(b.opts.Priority)) // replayRules has checked it
 		return r, err
 	}, err
