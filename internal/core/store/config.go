@@ -69,6 +69,7 @@ func (s Config) Read(ctx context.Context) (*Catalog, error) {
 
 func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 	shared := true // whether c.Tools still belongs to an earlier snapshot
+	afresh, upkeeps := c.seq == 0, 0
 	for msg, err := range s.scan(ctx, config, s.prefix+">", c.seq+1) {
 		if err != nil {
 			return err
@@ -82,6 +83,7 @@ func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 		case "upkeep":
 			c.Upkeep = Upkeep{Seq: msg.Seq, Time: msg.Time}
 			err = decode(msg.Data, &c.Upkeep)
+			upkeeps++
 		case "tool":
 			if shared {
 				c.Tools, c.records, shared = maps.Clone(c.Tools), maps.Clone(c.records), false
@@ -98,7 +100,9 @@ func (s *link) readChanges(ctx context.Context, c *Catalog) error {
 			}
 			c.records[name] = record
 		}
-		if err != nil {
+		// A second upkeep record was written during this read, so all changes from before it have been seen.
+		// Over a slow link, a janitor can write them faster than the end of the stream is found.
+		if err != nil || upkeeps > 1 && !afresh {
 			return err
 		}
 	}

@@ -145,6 +145,10 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	f.Must(f.Store().Presence.AnnounceDriver(f.Ctx, "paused")) // as a run does once it has lasted a while
 
 	f.AwaitIdle()
+	pooltest.Eventually(t, "the worker is the scheduler, and not a caller that stood in", func() bool {
+		lease, err := f.Store().Scheduling.Lease(f.Ctx)
+		return err == nil && lease.Holder == live.Info().ID
+	})
 	f.Must(janitor.Pass(f.Ctx, f.Store(), 0))
 	return f, []string{retired.Info().ID, live.Info().ID}
 }
