@@ -47,6 +47,7 @@ type Store struct {
 	Receipts   Receipts
 	Scheduling Scheduling
 	Sessions   Sessions
+	Tokens     Tokens
 }
 
 // The parts of a Store.
@@ -63,6 +64,7 @@ type (
 	Receipts   struct{ *link } // for calls that were trimmed early
 	Scheduling struct{ *link } // the scheduler's lease, and messages to and from it
 	Sessions   struct{ *link } // where each lives
+	Tokens     struct{ *link } // for the clients of servers
 )
 
 // Open opens a pool, and creates it with defaults if it is new. An operation that gets no answer
@@ -84,7 +86,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
 		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
-	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}, Scheduling{l}, Sessions{l}}
+	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}, Scheduling{l}, Sessions{l}, Tokens{l}}
 	l.store = s
 	l.space.id, l.space.news = protocol.NewID(), make(chan struct{}, 1)
 	s.reconnected.Store(new(make(chan struct{})))

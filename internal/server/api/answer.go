@@ -8,19 +8,12 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
-// refusal is an error with its HTTP status.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r *refusal) Error() string { return r.message }
-
 func refuse(status int, format string, a ...any) error {
-	return &refusal{status, fmt.Sprintf(format, a...)}
+	return &auth.Refusal{Status: status, Reason: fmt.Sprintf(format, a...)}
 }
 
 func badRequest(format string, a ...any) error { return refuse(http.StatusBadRequest, format, a...) }
@@ -82,10 +75,10 @@ func (s *server) explain(r *http.Request, err error) (status int, why failure) {
 }
 
 func statusOf(err error) int {
-	refused, isRefusal := errors.AsType[*refusal](err)
+	refused, isRefusal := errors.AsType[*auth.Refusal](err)
 	switch {
 	case isRefusal:
-		return refused.status
+		return refused.Status
 	case errors.Is(err, pool.ErrInvalid):
 		return http.StatusBadRequest
 	case errors.Is(err, pool.ErrNotFound):

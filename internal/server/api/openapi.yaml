@@ -9,6 +9,25 @@ servers: [{url: "http://127.0.0.1:8080"}]
 security: [{token: []}]
 
 paths:
+  /v1/me:
+    get:
+      operationId: readMe
+      summary: What this token may do. The server's own token has every right, and no name.
+      responses:
+        "200":
+          description: The token.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [can]
+                properties:
+                  name: {type: string}
+                  scope: {type: string, description: The one tenant that it can see and act for.}
+                  can: {type: array, items: {enum: [call, read, approve, admin]}}
+                  tools: {type: array, items: {type: string}, description: "Patterns for the tools that it may use, if not all."}
+                  expires: {$ref: "#/components/schemas/Time"}
+        default: {$ref: "#/components/responses/Error"}
   /v1/tools:
     get:
       operationId: listTools

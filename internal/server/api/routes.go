@@ -19,9 +19,10 @@ func (s *server) routes() map[string]http.Handler {
 		"GET /healthz":           http.HandlerFunc(healthy),
 		"GET /readyz":            s.raw(s.ready),
 		"GET /metrics":           s.config.Metrics,
-		"GET " + auth.SignInPath: http.HandlerFunc(s.guard.SignIn),
+		"GET " + auth.SignInPath: s.raw(s.signIn),
 		"GET /openapi.yaml":      http.HandlerFunc(serveOpenAPI),
 
+		"GET /v1/me":      s.json(s.readMe),
 		"GET /v1/pool":    s.json(s.readPool),
 		"GET /v1/tools":   s.json(s.listTools),
 		"GET /v1/workers": s.json(s.listWorkers),
@@ -63,8 +64,8 @@ func (s *server) handler() http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("Referrer-Policy", "same-origin")
-		if status, reason := s.guard.Check(r); status != http.StatusOK {
-			return turnAway(w, r, status, reason)
+		if _, err := s.guard.Check(r); err != nil {
+			return turnAway(w, r, statusOf(err), err.Error())
 		}
 		if _, pattern := mux.Handler(r); pattern == "" {
 			return noRoute(mux, w, r)
@@ -105,6 +106,19 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return refuse(http.StatusMethodNotAllowed, "%.80q takes %s, not %.20s", r.URL.Path, strings.Join(allowed, " or "), r.Method)
+}
+
+func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
+	who, err := s.guard.Check(r)
+	if err == nil {
+		s.guard.SignIn(w, r, who)
+	}
+	return err
+}
+
+func (s *server) readMe(r *http.Request) (any, error) {
+	who, err := s.guard.Check(r)
+	return who.Token, err
 }
 
 func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }

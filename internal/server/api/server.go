@@ -84,7 +84,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	dispatch.Of(config.Pool).BeScheduler()
 	s := &server{
 		config: config, pool: config.Pool, store: dispatch.Of(config.Pool).Store(), stopping: ctx, stopped: stopped,
-		guard:  auth.Guard{Token: config.Token, Hosts: config.Hosts},
+		guard:  auth.Guard{Token: config.Token, Keyring: auth.NewKeyring(dispatch.Of(config.Pool).Store()), Hosts: config.Hosts},
 		runner: runner.New(ctx, config.Pool, config.Log, config.Metrics.Models()),
 	}
 
@@ -97,6 +97,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	var failed error
 	var running sync.WaitGroup
 	running.Go(s.runner.Run)
+	running.Go(func() { s.guard.Keyring.Run(stopped) })
 	running.Go(func() {
 		if err := web.Serve(impatientListener{listener, patience}); !errors.Is(err, http.ErrServerClosed) {
 			failed = err
@@ -118,6 +119,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	if web.Shutdown(closing) != nil {
 		_ = web.Close() // only clients that are too slow remain
 	}
+	cutShort(errStopping)
 	running.Wait()
 	return failed
 }

@@ -14,8 +14,8 @@ import (
 func TestAnExpiredLinkIsRefused(t *testing.T) {
 	guard := auth.Guard{Token: "the-token"}
 	link := "http://localhost/sign-in?token=" + auth.ExpiredLinkPass(guard.Token)
-	if status, reason := guard.Check(httptest.NewRequest(http.MethodGet, link, nil)); status != 401 || !strings.Contains(reason, "expired") {
-		t.Errorf("got %d: %s", status, reason)
+	if _, err := guard.Check(httptest.NewRequest(http.MethodGet, link, nil)); err == nil || !strings.Contains(err.Error(), "expired") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -3,4 +3,4 @@ package auth
 import "time"
 
 // ExpiredLinkPass returns a pass that is signed as it should be.
-func ExpiredLinkPass(token string) string { return pass{linkPass.use, -time.Second}.issue(token) }
+func ExpiredLinkPass(token string) string { return pass{linkPass.use, -time.Second}.issue(token, "") }

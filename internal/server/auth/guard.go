@@ -1,50 +1,97 @@
-// Package auth decides who may use the server. Guard.Check, which every request passes, is where a
-// token is checked. token.go keeps the token, and signin.go trades it for a browser's cookie.
+// Package auth decides who may use the server. Guard.Check, which every request passes, turns a request
+// into a Principal. token.go keeps the server's own token, keyring.go follows the pool's named ones,
+// and signin.go trades either for a browser's cookie.
 package auth
 
 import (
-	"fmt"
+	"context"
 	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 )
 
 const tokenAdvice = "send `Authorization: Bearer TOKEN`, with the server's TOOLPOOL_TOKEN or else the file " + tokenFile + " of its data folder"
 
-// Guard admits the clients that know Token. Hosts are the server's names, beside localhost and IP addresses.
+var (
+	errNoToken    = &Refusal{http.StatusUnauthorized, "this needs the token: " + tokenAdvice + "; in a browser, open the link that `orchestrator serve` printed"}
+	errWrongToken = &Refusal{http.StatusUnauthorized, "the token is wrong: " + tokenAdvice}
+	errWrongLink  = &Refusal{http.StatusUnauthorized, "this sign-in link is wrong or has expired: open " + SignInPath + "?token= with your token, or the server's"}
+)
+
+// Guard admits the clients that know Token, which is the server's own, or a token of the Keyring.
+// Hosts are the server's names, beside localhost and IP addresses.
 type Guard struct {
-	Token string
-	Hosts []string
+	Token   string
+	Keyring *Keyring
+	Hosts   []string
 }
 
-// Check returns http.StatusOK if a request may go on, and otherwise the status and reason of its refusal.
-func (g Guard) Check(r *http.Request) (status int, reason string) {
+// Check returns who sent a request, or else a Refusal. The health checks and callbacks get the zero Principal.
+func (g Guard) Check(r *http.Request) (Principal, error) {
 	authorization := r.Header.Get("Authorization")
 	switch {
 	case r.URL.Path == "/healthz", r.URL.Path == "/readyz":
+		return Principal{}, nil
 	case !g.hostAllowed(r):
-		return http.StatusForbidden, fmt.Sprintf("this server does not answer as %.80q: if it should, start it with --allow-host", r.Host)
+		return Principal{}, Forbid("this server does not answer as %.80q: if it should, start it with --allow-host", r.Host)
 	case !g.originAllowed(r):
-		return http.StatusForbidden, "a request from a page of another origin is refused"
+		return Principal{}, Forbid("a request from a page of another origin is refused")
 	case IsCallback(r):
+		return Principal{}, nil
 	case authorization != "":
 		scheme, given, _ := strings.Cut(authorization, " ")
-		if !strings.EqualFold(scheme, "Bearer") || !equal(strings.TrimSpace(given), g.Token) {
-			return http.StatusUnauthorized, "the token is wrong: " + tokenAdvice
+		if !strings.EqualFold(scheme, "Bearer") {
+			return Principal{}, errWrongToken
 		}
+		return g.holder(r.Context(), strings.TrimSpace(given), errWrongToken)
 	case r.URL.Path == SignInPath:
-		if given := r.URL.Query().Get("token"); !equal(given, g.Token) && !linkPass.valid(g.Token, given) {
-			return http.StatusUnauthorized, "this sign-in link is wrong or has expired: open " + SignInPath + "?token= with the server's token"
+		given := r.URL.Query().Get("token")
+		if id, valid := linkPass.read(g.Token, given); valid {
+			return g.principal(r.Context(), id)
 		}
-	case !g.signedIn(r):
-		return http.StatusUnauthorized, "this needs the token: " + tokenAdvice + "; in a browser, open the link that `orchestrator serve` printed"
-	case !fromOwnPage(r):
-		return http.StatusForbidden, "the console's cookie does not serve a page of another origin, or a program: " + tokenAdvice
+		return g.holder(r.Context(), given, errWrongLink)
 	}
-	return http.StatusOK, ""
+	switch id, signedIn := g.signedIn(r); {
+	case !signedIn:
+		return Principal{}, errNoToken
+	case !fromOwnPage(r):
+		return Principal{}, Forbid("the console's cookie does not serve a page of another origin, or a program: %s", tokenAdvice)
+	default:
+		return g.principal(r.Context(), id)
+	}
+}
+
+// holder returns the principal whose token has a text. wrong is the error for a text that is no token at all.
+func (g Guard) holder(ctx context.Context, text string, wrong error) (Principal, error) {
+	if equal(text, g.Token) {
+		return operator(), nil
+	}
+	hash, id, ok := store.HashToken(text)
+	if !ok {
+		return Principal{}, wrong
+	}
+	who, err := g.principal(ctx, id)
+	if err == nil && !equal(hash, who.stored.Hash) {
+		return Principal{}, errRevoked
+	}
+	return who, err
+}
+
+// principal returns the holder of the token with an id. The server's own token has the empty id.
+func (g Guard) principal(ctx context.Context, id string) (Principal, error) {
+	if id == "" {
+		return operator(), nil
+	}
+	token, err := g.Keyring.find(ctx, id)
+	if err != nil {
+		return Principal{}, err
+	}
+	return Principal{Token: token.Token, id: id, stored: token}, nil
 }
 
 // CallbackPath is followed by a call's own token, which its route checks in place of the server's.

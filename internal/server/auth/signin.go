@@ -14,7 +14,7 @@ import (
 const SignInPath = "/sign-in"
 
 // pass stands in for the token where that could be seen: in a terminal's log, and in a cookie, which
-// a browser gives to every port of a host. It is an expiry time, signed with the token.
+// a browser gives to every port of a host. It is an expiry time and a token's id, signed with the server's token.
 type pass struct {
 	use  string
 	life time.Duration
@@ -25,15 +25,20 @@ var (
 	cookiePass = pass{"cookie", 7 * 24 * time.Hour}
 )
 
-func (p pass) issue(token string) string {
-	expiry := strconv.FormatInt(time.Now().Add(p.life).Unix(), 10)
-	return expiry + "-" + sign(token, p.use+expiry)
+// issue returns a pass for the named token with an id, or with no id for the server's own.
+func (p pass) issue(token, id string) string {
+	claim := strconv.FormatInt(time.Now().Add(p.life).Unix(), 10)
+	if id != "" {
+		claim += "." + id
+	}
+	return claim + "-" + sign(token, p.use+claim)
 }
 
-func (p pass) valid(token, given string) bool {
-	expiry, signature, _ := strings.Cut(given, "-")
+func (p pass) read(token, given string) (id string, valid bool) {
+	claim, signature, _ := strings.Cut(given, "-")
+	expiry, id, _ := strings.Cut(claim, ".")
 	seconds, err := strconv.ParseInt(expiry, 10, 64)
-	return err == nil && time.Now().Unix() < seconds && equal(signature, sign(token, p.use+expiry))
+	return id, err == nil && time.Now().Unix() < seconds && equal(signature, sign(token, p.use+claim))
 }
 
 func sign(token, text string) string {
@@ -47,19 +52,22 @@ func cookieName(token string) string { return "toolpool_" + sign(token, "name")[
 
 // SignInLink returns a link to the server at base that signs a browser in. It works for an hour.
 func SignInLink(base, token string) string {
-	return base + SignInPath + "?token=" + linkPass.issue(token)
+	return base + SignInPath + "?token=" + linkPass.issue(token, "")
 }
 
-// SignIn gives a browser its cookie. It checks nothing: the request must have passed Check.
-func (g Guard) SignIn(w http.ResponseWriter, r *http.Request) {
+// SignIn gives a browser its cookie. It checks nothing: who must be what Check returned.
+func (g Guard) SignIn(w http.ResponseWriter, r *http.Request, who Principal) {
 	http.SetCookie(w, &http.Cookie{ //nolint:gosec // a Secure cookie would not come back over plain HTTP
-		Name: cookieName(g.Token), Value: cookiePass.issue(g.Token), Path: "/", MaxAge: int(cookiePass.life.Seconds()),
+		Name: cookieName(g.Token), Value: cookiePass.issue(g.Token, who.id), Path: "/", MaxAge: int(cookiePass.life.Seconds()),
 		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: r.Header.Get("X-Forwarded-Proto") == "https",
 	})
 	http.Redirect(w, r, "/", http.StatusSeeOther)
 }
 
-func (g Guard) signedIn(r *http.Request) bool {
+func (g Guard) signedIn(r *http.Request) (id string, ok bool) {
 	cookie, err := r.Cookie(cookieName(g.Token))
-	return err == nil && cookiePass.valid(g.Token, cookie.Value)
+	if err != nil {
+		return "", false
+	}
+	return cookiePass.read(g.Token, cookie.Value)
 }
