@@ -25,6 +25,7 @@ type callCommand struct {
 	File string `short:"f" placeholder:"FILE" help:"Read the calls from FILE, or from stdin for -."`
 	ID   string `placeholder:"RUN" help:"Name the batch. Repeating the command then attaches to its calls, and runs none twice."`
 	labelFlags
+	Thread string `placeholder:"NAME" help:"The conversation that the calls belong to, for {{call.thread}} and the history."`
 	priorityFlag
 	Deadline        period `placeholder:"DURATION" help:"The longest that a call may take, queue wait included. Default: the tool's."`
 	NoCache         bool   `help:"Neither read nor fill the cache."`
@@ -70,7 +71,7 @@ func (c *callCommand) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	opts := pool.Options{
-		Run: cmp.Or(c.ID, protocol.NewID()), Scope: c.Scope, Meta: c.Meta, Deadline: time.Duration(c.Deadline), NoCache: c.NoCache,
+		Run: cmp.Or(c.ID, protocol.NewID()), Scope: c.Scope, Meta: c.Meta, Thread: c.Thread, Deadline: time.Duration(c.Deadline), NoCache: c.NoCache,
 		Detach: c.Detach, WaitForApproval: c.WaitForApproval, Window: c.Window, Priority: protocol.Priority(c.Priority),
 	}
 	return (&batch{session: s, input: input, opts: opts, single: c.File == ""}).run(ctx)

@@ -137,5 +137,5 @@ func (in *callInput) check(entries iter.Seq2[callfile.Entry, error]) error {
 }
 
 func requestOf(entry callfile.Entry) (pool.Request, error) {
-	return pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta, Priority: entry.Priority}, nil
+	return pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta, Thread: entry.Thread, Priority: entry.Priority}, nil
 }

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -25,11 +26,32 @@ type filterFlags struct {
 	Limit  *int   `group:"Filters:" placeholder:"N" help:"Only the newest N, or all for 0."`
 
 	Unresolved bool `group:"Filters:" help:"Only unknown outcomes that nobody has resolved."`
+
+	tenantFilters `group:"Filters:"`
+	Thread        nonEmpty `group:"Filters:" placeholder:"NAME" help:"Only the calls of this thread."`
+}
+
+// tenantFilters pick calls or runs by whom they were made for.
+type tenantFilters struct {
+	Scope nonEmpty          `placeholder:"TENANT" help:"Only those of this scope."`
+	Meta  map[string]string `placeholder:"KEY=VALUE" mapsep:"none" help:"Only those with this label, such as user=ada. Repeatable: all must match."`
+}
+
+// nonEmpty is a filter's text. An empty one, as from a shell variable that is not set, would pick everything.
+type nonEmpty string
+
+func (n *nonEmpty) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("it is empty: to pick all, leave the flag out")
+	}
+	*n = nonEmpty(text)
+	return nil
 }
 
 func (f *filterFlags) filter() (pool.Filter, error) {
 	filter := pool.Filter{
 		Run: f.RunID, Tool: f.Tool, Since: f.Since.at, Until: f.Until.at, Unresolved: f.Unresolved,
+		Scope: string(f.Scope), Meta: f.Meta, Thread: string(f.Thread),
 		Status: protocol.Status(strings.ToLower(f.Status)), State: protocol.State(strings.ToLower(f.State)), Kind: protocol.Kind(strings.ToLower(f.Kind)),
 	}
 	for _, key := range f.Keys {
@@ -46,7 +68,8 @@ func (f *filterFlags) filter() (pool.Filter, error) {
 
 // narrows reports whether any filter is given.
 func (f *filterFlags) narrows() bool {
-	return len(f.Keys) > 0 || f.RunID+f.Tool+f.Status+f.State+f.Kind != "" || !f.Since.at.IsZero() || !f.Until.at.IsZero() || f.Limit != nil || f.Unresolved
+	return len(f.Keys)+len(f.Meta) > 0 || f.RunID+f.Tool+f.Status+f.State+f.Kind+string(f.Scope+f.Thread) != "" ||
+		!f.Since.at.IsZero() || !f.Until.at.IsZero() || f.Limit != nil || f.Unresolved
 }
 
 // noMatch is the note for an empty match.

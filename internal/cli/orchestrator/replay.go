@@ -90,7 +90,7 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 
 // recordOf returns a file's call with its recorded result. One that has none has no status.
 func recordOf(entry callfile.Entry) (pool.Record, error) {
-	record := pool.Record{Result: *cmp.Or(entry.Recorded, &protocol.Result{}), Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, ReplayOf: entry.ReplayOf}
+	record := pool.Record{Result: *cmp.Or(entry.Recorded, &protocol.Result{}), Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, Thread: entry.Thread, ReplayOf: entry.ReplayOf}
 	record.ToolCallID, record.Name = entry.ID, entry.Name
 	return record, nil
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 type runsCommand struct {
+	tenantFilters
 	Thread string `placeholder:"NAME" help:"Only the runs of this thread."`
 	Status string `placeholder:"STATUS" enum:"running,interrupted,paused,ok,error,cancelled," default:"" help:"Only runs that are running, interrupted, paused, ok, error or cancelled."`
 	Limit  *uint  `placeholder:"N" help:"Only the newest N, or all for 0. Default: 50 on a terminal, else all."`
@@ -35,12 +37,10 @@ func (c *runsCommand) Run(ctx context.Context, p *cli.Process) error {
 		return err
 	}
 	var runs []agent.Info
-	for run, err := range agent.List(ctx, s.pool) {
+	filter := agent.Filter{Scope: string(c.Scope), Meta: c.Meta, Thread: c.Thread, Status: protocol.RunStatus(c.Status)}
+	for run, err := range agent.Search(ctx, s.pool, filter) {
 		if err != nil {
 			return err
-		}
-		if cmp.Or(c.Thread, run.Thread) != run.Thread || c.Status != "" && c.Status != string(run.Status) {
-			continue
 		}
 		runs = append(runs, run)
 		if uint(len(runs)) == limit {

@@ -14,7 +14,7 @@ import (
 )
 
 type sessionsCommand struct {
-	List listSessions `cmd:"" default:"1" help:"List the live sessions. This is the default."`
+	List listSessions `cmd:"" default:"withargs" help:"List the live sessions. This is the default."`
 	End  endSession   `cmd:"" help:"End a session. Its next call is told that it was lost."`
 }
 
@@ -25,7 +25,9 @@ func (*sessionsCommand) Help() string {
 	orchestrator sessions end support-1042`
 }
 
-type listSessions struct{}
+type listSessions struct {
+	Scope nonEmpty `placeholder:"TENANT" help:"Only the sessions of this scope."`
+}
 
 func (*listSessions) Help() string {
 	return `Example:
@@ -33,7 +35,7 @@ func (*listSessions) Help() string {
 	orchestrator sessions --json`
 }
 
-func (*listSessions) Run(ctx context.Context, p *cli.Process) error {
+func (c *listSessions) Run(ctx context.Context, p *cli.Process) error {
 	s, err := openExisting(ctx, p)
 	if err != nil {
 		return err
@@ -42,6 +44,7 @@ func (*listSessions) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
+	live = slices.DeleteFunc(live, func(s protocol.Session) bool { return c.Scope != "" && s.Scope != string(c.Scope) })
 	return list(p, live, "No session is open.", []string{"NAME", "SCOPE", "KIND", "WORKER", "OPEN", "IDLE"}, func(s protocol.Session) []string {
 		idle := terminal.Elapsed(time.Since(s.Used))
 		if s.Busy {

@@ -24,6 +24,8 @@ type Entry struct {
 	Priority protocol.Priority
 	Scope    string
 	Meta     map[string]string
+	// Thread is the conversation that a line of `calls --json` belongs to.
+	Thread string
 	// Line is where the call starts, counting from 1.
 	Line int
 	// Recorded is the finished result, with its key, that a line of `calls --json` holds.

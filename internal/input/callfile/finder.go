@@ -116,6 +116,9 @@ func (f *finder) addCall(o object, text string, outer Entry) error {
 		return fmt.Errorf("the call to %.64q is not among those that this message has elsewhere: put them all in one list", entry.Name)
 	}
 	entry.Line, entry.ReplayOf = f.line, protocol.Key(o.get("replay_of").Str)
+	if o.get("key").Exists() { // elsewhere it is another program's field of that name
+		entry.Thread = o.get("thread").Str
+	}
 	entry.Recorded, err = recordedIn(o, text)
 	f.entries = append(f.entries, entry)
 	return err

@@ -57,6 +57,10 @@ class Filters(TypedDict, total=False):
     kind: str
     unresolved: bool
     """Only unknown outcomes that nobody has resolved."""
+    scope: Name
+    meta: Mapping[str, Any]
+    """Labels that a call must have, among any others. Each value becomes text, as in a call."""
+    thread: Name
     since: Moment
     until: Moment
     before: str
@@ -120,6 +124,10 @@ def history_query(filters: Filters) -> dict[str, Any]:
     for name in ("since", "until"):
         if query.get(name) is not None:
             query[name] = _moment(query[name])
+    if meta := query.pop("meta", None):
+        if unfit := [name for name in meta if "=" in name]:
+            raise ValueError(f"meta {unfit[0]!r} cannot be a filter, as its name holds =")
+        query["meta"] = [f"{k}={_label(k, v)}" for k, v in meta.items() if v is not None]
     return query
 
 
