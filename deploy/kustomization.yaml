@@ -9,11 +9,13 @@ resources:
   - kubernetes/orchestrator.yaml
   - kubernetes/worker.yaml
   - kubernetes/scaling.yaml
+# To encrypt the broker's files:
+# components: [kubernetes/encrypted]
 configMapGenerator:
   - name: toolpool
     files: [toolpool.yaml]
   - name: nats
-    files: [nats/cluster.conf, nats/server.conf, nats/users.conf]
+    files: [nats/cluster.conf, nats/server.conf, nats/users.conf, nats/encrypted-cluster.conf, nats/encrypted-server.conf]
 images:
   - name: toolpool
     newName: toolpool # your registry's name for the image

@@ -7,13 +7,13 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/toolpool-dev/toolpool/pkg/broker"
-	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
 
 // Connect connects to the servers of --nats, or else starts or joins the data folder's broker.
 // The connection lasts until the command returns.
 func (p *Process) Connect(ctx context.Context) (*nats.Conn, error) {
 	if !p.Embedded() {
+		p.warnOfUnusedKey()
 		conn, err := broker.Connect(ctx, p.NATS, broker.Domain(p.NATSDomain))
 		if err != nil {
 			return nil, Usage(err)
@@ -25,7 +25,7 @@ func (p *Process) Connect(ctx context.Context) (*nats.Conn, error) {
 	if p.NATSDomain != "" && p.NATSDomain != os.Getenv("NATS_DOMAIN") {
 		return nil, Usagef("--nats-domain needs --nats or NATS_URL: the embedded broker has no domain")
 	}
-	local, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Log: &p.Log})
+	local, err := p.OpenEmbedded(ctx, "")
 	if err != nil {
 		return nil, Usage(err)
 	}

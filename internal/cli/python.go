@@ -29,7 +29,7 @@ func (f *Flags) environmentForTools() map[string]string {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		opensPool := name == "TOOLPOOL_TOKEN" || strings.HasPrefix(name, "NATS_") && !f.Embedded() || name == "REDIS_URL" && value == f.Redis
+		opensPool := name == "TOOLPOOL_TOKEN" || isKeyVariable(name) || strings.HasPrefix(name, "NATS_") && !f.Embedded() || name == "REDIS_URL" && value == f.Redis
 		if name != "" && !opensPool {
 			env[name] = value
 		}

@@ -14,7 +14,6 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/server/api"
 	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
-	"github.com/toolpool-dev/toolpool/pkg/broker/embedded"
 )
 
 const tokenVariable = "TOOLPOOL_TOKEN" //nolint:gosec // it is a name
@@ -59,7 +58,7 @@ func (c *serveCommand) Run(ctx context.Context, p *cli.Process) error {
 	}
 	defer listener.Close()
 	if c.NATSListen != "" {
-		broker, err := embedded.Open(ctx, embedded.Config{Dir: p.DataDir, Listen: c.NATSListen, Log: &p.Log})
+		broker, err := p.OpenEmbedded(ctx, c.NATSListen)
 		if err != nil {
 			return cli.Usagef("--nats-listen: %w", err)
 		}

@@ -110,6 +110,8 @@ func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 // nameLimit adds the setting behind the refusal of a stream.
 func nameLimit(err error) error {
 	switch {
+	case errorSays(err, "error creating store for stream"):
+		return fmt.Errorf("%w; its log says why, such as that it was started without the encryption key of its files", err)
 	case refused(err, codeNoMoreStreams):
 		return fmt.Errorf("%w; a pool needs %d, so raise the account's max_streams", err, len(probeSubjects()))
 	case refused(err, codeNoStorage), refused(err, codeNoPeers) && errorSays(err, "insufficient storage"):

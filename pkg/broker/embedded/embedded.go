@@ -32,9 +32,17 @@ type Config struct {
 	Listen string
 	// Token is accepted, beside the one kept in Dir, whenever this Broker runs the server.
 	Token string
+	// Key, if set, has the server encrypt what it stores in Dir. It is at least 32 random bytes, and every
+	// process that opens Dir needs it. The first Open with a key encrypts what Dir holds, for good.
+	Key string
+	// PreviousKey changes a folder's key to Key, and is ignored once that is done. The change drops the
+	// server's consumers, which workers make again. To set or change a key, Open must be the first on Dir.
+	PreviousKey string
 	// Log, if set, hears when the server cannot write to its disk, and when it has recovered.
 	Log *zerolog.Logger
 }
+
+func (c Config) keys() keys { return keys{c.Key, c.PreviousKey} }
 
 func (c Config) log() *zerolog.Logger { return cmp.Or(c.Log, new(zerolog.Nop())) }
 
@@ -53,6 +61,9 @@ type Broker struct {
 
 // Open starts the folder's server, or joins the one that runs. ctx bounds only the opening.
 func Open(ctx context.Context, config Config) (*Broker, error) {
+	if err := config.keys().validate(); err != nil {
+		return nil, err
+	}
 	folder, err := makeFolder(config.Dir)
 	if err != nil {
 		return nil, err
@@ -76,6 +87,8 @@ func (b *Broker) connect(ctx context.Context) error {
 		case err == nil:
 			b.conn = conn
 			return nil
+		case errors.Is(err, ErrKey), errors.Is(err, errInUse):
+			return err
 		case errors.Is(err, nats.ErrAuthorization):
 			return errors.New("its token has changed since its broker started: stop the processes that use the folder")
 		case os.IsTimeout(err), time.Since(start) > joinTimeout:
@@ -114,6 +127,9 @@ func (d dialer) Dial(_, _ string) (net.Conn, error) {
 		return nil, err
 	}
 	token, err := d.folder.readToken()
+	if err == nil {
+		err = d.folder.checkCanJoin(d.config.keys())
+	}
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

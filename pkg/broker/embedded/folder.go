@@ -16,8 +16,12 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/input/textfile"
 )
 
-// The files of a data folder, beside the server's own "jetstream". Only the holder writes them.
+// The files of a data folder. Only the holder writes them.
 const (
+	storeFolder    = "jetstream"  // the server's own
+	copyFolder     = "converting" // holds a store that is being encrypted
+	replacedFolder = "replaced"   // the store that such a one has replaced, until it is removed
+
 	holderLock  = "holder.lock"  // held from before the store is opened until after it is closed
 	servingLock = "serving.lock" // held while the address file is true
 	addressFile = "address"      // "HOST:PORT SERVER_ID"

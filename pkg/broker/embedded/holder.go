@@ -40,12 +40,15 @@ func startHolder(f folder, config Config) (*holder, error) {
 }
 
 func (h *holder) serve(f folder, config Config) error {
+	if err := f.encrypt(config); err != nil {
+		return err
+	}
 	token, err := f.ensureToken()
 	if err != nil {
 		return err
 	}
 	h.failures = make(chan string, 1)
-	if h.server, err = startServer(string(f), config.Listen, tokens{token, config.Token}, h.failures); err != nil {
+	if h.server, err = startServer(string(f), config, tokens{token, config.Token}, h.failures); err != nil {
 		return err
 	}
 	address := *h.server.Addr().(*net.TCPAddr)

@@ -22,23 +22,36 @@ type runningServer interface {
 }
 
 // startServer returns a server that is listening. It offers the cause of each failed write to failures.
-func startServer(dir, listen string, accepted tokens, failures chan<- string) (runningServer, error) {
-	host, portText, err := net.SplitHostPort(cmp.Or(listen, "127.0.0.1:0"))
+func startServer(dir string, config Config, accepted tokens, failures chan<- string) (runningServer, error) {
+	host, portText, err := net.SplitHostPort(cmp.Or(config.Listen, "127.0.0.1:0"))
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if err != nil || portErr != nil {
-		return nil, fmt.Errorf("cannot listen on %q: write HOST:PORT, such as 0.0.0.0:4222", listen)
+		return nil, fmt.Errorf("cannot listen on %q: write HOST:PORT, such as 0.0.0.0:4222", config.Listen)
 	}
-	s, err := server.NewServer(&server.Options{
-		Host:                       host,
-		Port:                       cmp.Or(int(port), server.RANDOM_PORT),
-		CustomClientAuthentication: accepted,
-		NoSigs:                     true,
-		JetStream:                  true,
-		StoreDir:                   dir,
-		SyncInterval:               time.Second,
+	options := storeOptions(dir, keys{current: config.Key})
+	options.Host, options.Port, options.CustomClientAuthentication = host, cmp.Or(int(port), server.RANDOM_PORT), accepted
+	s, err := start(options, failures)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func storeOptions(dir string, k keys) *server.Options {
+	return &server.Options{
+		NoSigs:       true,
+		JetStream:    true,
+		StoreDir:     dir,
+		SyncInterval: time.Second,
 		// By default every stream's MaxBytes must fit the free disk, even if the stream stays empty.
 		JetStreamMaxStore: 1 << 60,
-	})
+		JetStreamKey:      k.current,
+		JetStreamOldKey:   k.previous,
+	}
+}
+
+func start(options *server.Options, failures chan<- string) (*server.Server, error) {
+	s, err := server.NewServer(options)
 	if err != nil {
 		return nil, err
 	}
