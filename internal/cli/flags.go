@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
+	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
 
 // The defaults of --data-dir and --pool.
@@ -30,6 +31,7 @@ type Flags struct {
 	JSON       bool   `group:"Shared flags:" help:"Print JSON Lines."`
 
 	Python       []string `group:"Shared flags:" sep:"none" placeholder:"MODULE" help:"A Python module or file whose tools are served too. Repeatable."`
+	SecretsDir   string   `group:"Shared flags:" placeholder:"DIR" help:"A folder with a file SCOPE/NAME for each secret. Default: secrets in the config file."`
 	PythonReload bool     `hidden:"" help:"Import those modules again after each edit."`
 	Parent       int      `hidden:"" placeholder:"PID" help:"Stop once this process is no longer the parent."`
 
@@ -53,6 +55,9 @@ func (f *Flags) LoadConfig() (*config.Config, error) {
 	if err == nil && len(f.Python) > 0 {
 		loaded.Require(f.pythonServer())
 	}
+	if err == nil && f.SecretsDir != "" {
+		loaded.Secrets = tools.SecretsInDir(f.SecretsDir)
+	}
 	return loaded, Usage(err)
 }
 
@@ -63,6 +68,7 @@ func (f *Flags) Suggest(command string) string {
 		{"nats", f.NATS, os.Getenv("NATS_URL")},
 		{"nats-domain", f.NATSDomain, os.Getenv("NATS_DOMAIN")},
 		{"data-dir", f.DataDir, cmp.Or(os.Getenv("TOOLPOOL_DATA_DIR"), DefaultDataDir)},
+		{"secrets-dir", f.SecretsDir, ""},
 		{"pool", f.Pool, cmp.Or(os.Getenv("TOOLPOOL_POOL"), DefaultPool)},
 	} {
 		if flag.name == "nats" && flag.value != flag.implied && strings.Contains(flag.value, "@") {

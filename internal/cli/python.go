@@ -20,7 +20,7 @@ func (f *Flags) pythonServer() mcptool.Server {
 	}
 	return mcptool.Server{
 		Name: "python", Command: append(append(command, "--"), f.Python...), Env: f.environmentForTools(),
-		TrustHints: true, KillDescendants: true, Reloads: f.PythonReload, StartTimeout: pythonStart,
+		TrustHints: true, MayAskSecrets: true, KillDescendants: true, Reloads: f.PythonReload, StartTimeout: pythonStart,
 	}
 }
 

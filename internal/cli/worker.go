@@ -74,7 +74,7 @@ func (p *Process) NewWorker(conn *nats.Conn, file *config.Config, opts WorkerOpt
 		}
 	}
 	w.settings = worker.Config{
-		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, Slots: file.Slots,
+		Pool: p.Pool, Cache: cache.NewMemory(0), Allow: file.Allow, Deny: file.Deny, Slots: file.Slots, Secrets: file.Secrets,
 		DrainTimeout: opts.DrainTimeout, EndSessionsAtStop: opts.EndSessionsAtStop, Log: p.Log,
 	}
 	if opts.Quiet && p.LogLevel == "" {

@@ -35,7 +35,9 @@ type Config struct {
 	Allow, Deny []string
 	// Slots bounds the calls that the worker runs at once, over all tools.
 	Slots int
-	Agent Agent
+	// Secrets is nil unless the file says where each scope's secrets are.
+	Secrets tools.SecretSource
+	Agent   Agent
 
 	// Required says that no tool is to be served before the last of Servers is up.
 	Required bool
@@ -58,6 +60,7 @@ func Load(path string) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Path: path}
+	root.file.hasSecrets = root.has("secrets") // first, as it may stand below the tools
 	root.read(fields{
 		"builtins":   c.readBuiltins,
 		"tools":      c.readTools,
@@ -66,6 +69,7 @@ func Load(path string) (*Config, error) {
 		"allow":      c.readAllow,
 		"deny":       c.readDeny,
 		"slots":      set(&c.Slots, atLeast(1)),
+		"secrets":    c.readSecrets,
 		"agent":      c.Agent.read,
 		// A client's file may have these beside its servers.
 		"$schema": ignore, "inputs": ignore, "globalShortcut": ignore, "preferences": ignore,

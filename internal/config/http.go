@@ -7,7 +7,7 @@ import (
 )
 
 func (c *Config) readHTTPTool(e entry) {
-	endpoint := httptool.Endpoint{Secrets: e.value.variables()}
+	endpoint := httptool.Endpoint{Secrets: e.value.variables(), ScopeSecrets: e.key.file.hasSecrets}
 	declared := spec{Name: e.name}
 	request := fields{
 		"method":  set(&endpoint.Method, text),

@@ -31,6 +31,7 @@ func isDisabled(n node) bool {
 func (c *Config) readServer(e entry) {
 	server := mcptool.Server{
 		Name: e.name, Prefix: notInPrefix.ReplaceAllString(e.name, "_") + "_", Dir: e.key.file.dir, Secrets: e.value.variables(),
+		ScopeSecrets: e.key.file.hasSecrets,
 	}
 	shared, perTool, ok := c.readServerKeys(e, &server)
 	if !ok {
@@ -40,6 +41,7 @@ func (c *Config) readServer(e entry) {
 		e.key.fail("another server has this name")
 		return
 	}
+	server.MayAskSecrets = servesPython(server.Command)
 	server.TrustHints = server.TrustHints || servesPython(server.Command)
 	server.Options = []tools.Option{tools.Configure(shared.apply), tools.Configure(cacheIfReadOnly)}
 	server.ToolOptions = map[string][]tools.Option{}

@@ -22,6 +22,8 @@ type file struct {
 	toolLines map[string]int
 	// noVariables leaves ${NAME} as text, in settings that come from a server.
 	noVariables bool
+	// hasSecrets makes {{secret.NAME}} a secret. Otherwise it names an argument.
+	hasSecrets bool
 }
 
 type mistake struct {

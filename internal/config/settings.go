@@ -74,7 +74,9 @@ func serialKey(n node) (key string) {
 		return ""
 	}
 	if n.file.clean(func() { key = templateSource(n) }) {
-		if err := placeholder.CheckKey(key, nil); err != nil {
+		if parsed, _ := (placeholder.Parser{Secrets: n.file.hasSecrets}).Parse(key); parsed.NamesSecret() {
+			n.fail("a key is stored with each call, so it cannot hold {{secret.NAME}}: each scope has keys of its own already")
+		} else if err := placeholder.CheckKey(key, nil); err != nil {
 			n.fail("%v", err)
 		}
 	}

@@ -25,7 +25,7 @@ func (c *Config) readTools(n node) {
 
 func (c *Config) readCommandTool(e entry) {
 	n := e.value
-	program := command.Program{Dir: n.file.dir}
+	program := command.Program{Dir: n.file.dir, ScopeSecrets: n.file.hasSecrets}
 	declared := spec{Name: e.name}
 	clean := n.file.clean(func() {
 		readSettings(n, fields{
@@ -46,10 +46,14 @@ func (c *Config) readCommandTool(e entry) {
 }
 
 func commandWords(n node) []string {
-	if n.yaml.Kind == yaml.ScalarNode && len(strings.Fields(n.yaml.Value)) > 1 {
-		n.fail(`no shell splits a command, so write a list of words, such as [wc, -w, --, "{{path}}"]`)
-	}
+	refuseShellLine(n, `[wc, -w, --, "{{path}}"]`)
 	return listOf(template)(n)
+}
+
+func refuseShellLine(n node, example string) {
+	if n.yaml.Kind == yaml.ScalarNode && len(strings.Fields(n.yaml.Value)) > 1 {
+		n.fail("no shell splits a command, so write a list of words, such as %s", example)
+	}
 }
 
 // add takes the tool that an entry declares, unless it has a mistake.

@@ -29,7 +29,7 @@ func (c *Config) RunServers(ctx context.Context, log zerolog.Logger, offer func(
 	var running sync.WaitGroup
 	defer running.Wait()
 	for i, server := range c.Servers {
-		server.Log, server.ReadSettings = log, readServedSettings
+		server.Log, server.ReadSettings, server.ListingSecrets = log, readServedSettings, c.Secrets
 		running.Go(func() {
 			_ = server.Run(ctx, func(offered []*tools.Tool) { // Load has validated it
 				select {

@@ -54,7 +54,7 @@ func (n node) variables() (values []string) {
 // braces in a variable's value stay text.
 func template(n node) string {
 	source := templateSource(n)
-	if _, err := placeholder.Parse(source); err != nil {
+	if _, err := (placeholder.Parser{Secrets: n.file.hasSecrets}).Parse(source); err != nil {
 		n.fail("%v", err)
 	}
 	return source

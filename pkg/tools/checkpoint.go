@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 )
 
 // MaxCheckpointBytes bounds a checkpoint's JSON.
@@ -22,14 +24,14 @@ func WithCheckpoints(ctx context.Context, keep func(context.Context, json.RawMes
 // It waits until the state is stored, for a few seconds at most, and not at all if ctx has ended or the
 // last one was stored within a tenth of a second. The newest is then stored soon after.
 // An error says that the state was not taken: it is too large, the try is over, or the pool has format 1.
-// Outside a worker it does nothing.
+// A [Secret] in the state is hidden, so the next try must ask for it again. Outside a worker it does nothing.
 func Checkpoint(ctx context.Context, state any) error {
 	data, err := json.Marshal(state)
 	if err != nil {
 		return fmt.Errorf("a checkpoint must be JSON: %w", err)
 	}
 	if keep, ok := ctx.Value(checkpointKey{}).(func(context.Context, json.RawMessage) error); ok {
-		return keep(ctx, data)
+		return keep(ctx, secrets.From(ctx).Known().JSON(data))
 	}
 	return nil
 }

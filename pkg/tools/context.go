@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -43,6 +44,6 @@ func Report(ctx context.Context, progress protocol.Progress) {
 	if listen == nil {
 		return
 	}
-	progress.Key = CallFrom(ctx).Key
+	progress.Key, progress.Message = CallFrom(ctx).Key, secrets.From(ctx).Known().Diagnostic(progress.Message)
 	listen(progress)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -34,8 +35,15 @@ func (t *Tool) CheckArgs(raw json.RawMessage) (json.RawMessage, error) {
 
 // Run makes one try with arguments from [Tool.CheckArgs]. Output that fails the tool's schema
 // or its own checks gives a bad_output error, and a result's Content is never empty.
+// The secrets that the tool was given are hidden in the result and the error.
 // Run applies no timeout and recovers no panic: a worker does both.
 func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, error) {
+	result, err := t.run(ctx, raw)
+	known := secrets.From(ctx).Known()
+	return known.Result(result), known.Error(err)
+}
+
+func (t *Tool) run(ctx context.Context, raw json.RawMessage) (protocol.Result, error) {
 	if t.err != nil {
 		return protocol.Result{}, t.err
 	}
@@ -67,7 +75,7 @@ func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, e
 
 // Invoke checks args and makes one try, with no broker, retry or cache: it is for a tool's unit
 // tests. A string or bytes are JSON text, and any other value is encoded as JSON.
-// To give the tool a scope or meta, use [WithCall].
+// To give the tool a scope or meta, use [WithCall], and for secrets [WithSecrets].
 //
 // Within another tool's try its error never says NoEffect: that tool may already have had an effect,
 // and would be retried if it returned the error.
@@ -97,6 +105,7 @@ func (t *Tool) invoke(ctx context.Context, args any) (protocol.Result, error) {
 	if t.spec.Callback && CallbackToken(ctx) == "" {
 		ctx = WithCallbackToken(ctx, callback.NewToken(call.Key))
 	}
+	ctx = t.withKeeper(ctx, call.Scope)
 	// An outer tool has more to do, so its time must not go in a wait for room.
 	return t.Run(room.With(WithCall(ctx, call), nil), raw)
 }

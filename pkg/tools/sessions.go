@@ -9,6 +9,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -49,7 +50,8 @@ func NewSessions[S any](config SessionConfig, open func(context.Context, Session
 		ID: "host-" + protocol.NewID(), Kind: config.Kind, Idle: config.Idle, Max: config.Max,
 		Open: func(ctx context.Context, s *session.Session) (any, error) {
 			scope, name := s.Names()
-			return open(ctx, Session{Scope: scope, Name: name, Lost: s.Lose})
+			lost := func(why string) { s.Lose(s.Secrets.Known().Diagnostic(why)) }
+			return open(ctx, Session{Scope: scope, Name: name, Lost: lost})
 		},
 		Close: func(state any) {
 			if end != nil {
@@ -101,10 +103,15 @@ func (t *Tool) checkSessions() error {
 	return cmp.Or(protocol.CheckName("kind", host.Kind), placeholder.CheckKey(t.spec.Session, t.spec.Parameters))
 }
 
-// enterSession is for a tool that is run with no worker, as in its unit tests or an agent's own process.
+// enterSession has the try hide the secrets that its session was given. A worker has entered that session already,
+// but a tool may be run with none, as in its unit tests or an agent's own process.
 func (t *Tool) enterSession(ctx context.Context, raw json.RawMessage) (_ context.Context, leave func(error), _ error) {
 	host := session.HostOf(t)
-	if host == nil || host.From(ctx) != nil {
+	if host == nil {
+		return ctx, func(error) {}, nil
+	}
+	if entered := host.From(ctx); entered != nil {
+		secrets.From(ctx).Share(&entered.Secrets)
 		return ctx, func(error) {}, nil
 	}
 	call := CallFrom(ctx).Call
@@ -116,5 +123,6 @@ func (t *Tool) enterSession(ctx context.Context, raw json.RawMessage) (_ context
 	if err != nil {
 		return nil, nil, err
 	}
+	secrets.From(ctx).Share(&entered.Secrets)
 	return session.With(ctx, entered), leave, nil
 }

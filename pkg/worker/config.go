@@ -24,6 +24,8 @@ type Config struct {
 	Slots int
 	// Cache holds cached results and rate limits. It defaults to this worker's memory.
 	Cache cache.Cache
+	// Secrets gives each try the secrets of its call's scope: see [tools.Secret]. Without it there are none.
+	Secrets tools.SecretSource
 	// Allow and Deny are patterns of tool names, as middleware.Allow takes them.
 	Allow, Deny []string
 	// Middleware joins the standard chain, after Allow and before Validate.

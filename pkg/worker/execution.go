@@ -210,7 +210,7 @@ func (x *execution) answer() error {
 func (x *execution) runChain(ctx context.Context, call protocol.Call) (result protocol.Result) {
 	defer func() {
 		if value := recover(); value != nil {
-			result = protocol.Failure(call, x.panicked(call.Key, value), 0)
+			result = protocol.Failure(call, x.panicked(call.Key, value, nil), 0)
 		}
 	}()
 	spec := x.spec

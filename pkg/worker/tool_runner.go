@@ -10,6 +10,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/session"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -38,6 +39,8 @@ type toolRunner struct {
 	filing      room.Filing
 	holds       holds
 	speed       speed
+	// given holds the secrets of the tool's earlier tries, which it may have kept in a client.
+	given secrets.Memory
 	// host is nil unless the tool has sessions.
 	host *session.Host
 

@@ -12,6 +12,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -31,6 +32,9 @@ func (g *gate) try(ctx context.Context, call *protocol.Call) (ended *outcome) {
 	defer cancel()
 	ctx = room.With(ctx, g.claim)
 	ctx = tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try, Checkpoint: bytes.Clone(g.log.checkpoint)})
+	keeper := secrets.NewKeeper(g.worker.config.Secrets, call.Scope, g.spec.Effect.Repeatable())
+	keeper.Share(&g.given)
+	ctx = secrets.With(ctx, keeper)
 	recorder := newRecorder(g.log)
 	defer func() { recorder.close(ended.err != nil) }()
 	ctx = tools.WithCheckpoints(tools.WithProgress(ctx, recorder.report), recorder.keep)
@@ -83,7 +87,7 @@ func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(
 	defer func() {
 		g.speed.end(start)
 		if !returned {
-			o.err = g.panicked(g.log.call.Key, cmp.Or[any](recover(), "runtime.Goexit"))
+			o.err = g.panicked(g.log.call.Key, cmp.Or[any](recover(), "runtime.Goexit"), secrets.From(ctx).Known())
 			if !g.spec.Effect.Repeatable() {
 				o.err = lifecycle.Unknown(o.err)
 			}
@@ -104,8 +108,8 @@ func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(
 }
 
 // panicked keeps a panic's details for the log and the history.
-func (s *toolRunner) panicked(key protocol.Key, value any) *protocol.Error {
-	detail := callback.Hide(fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack()))
+func (s *toolRunner) panicked(key protocol.Key, value any, known secrets.Known) *protocol.Error {
+	detail := callback.Hide(known.Diagnostic(fmt.Sprintf("panic: %v\n\n%s", value, debug.Stack())))
 	s.worker.log.Error().Str("tool", s.spec.Name).Str("key", string(key)).Str("detail", detail).Msg("panic")
 	return &protocol.Error{Kind: protocol.KindFailed, Message: "it crashed with an internal error", Detail: detail}
 }

@@ -4,10 +4,15 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 )
 
 // Session is one live session. Its Host's mutex guards it.
 type Session struct {
+	// Secrets are those that its calls were given, which its state may still hold.
+	Secrets secrets.Memory
+
 	host         *Host
 	ticket       Ticket // of its latest call
 	opened, used time.Time

@@ -1,4 +1,4 @@
-// Package placeholder fills {{name}}, {{call.run}}, {{call.thread}}, {{call.scope}} and {{call.meta.KEY}} in a text from a call.
+// Package placeholder fills {{name}}, {{call.run}}, {{call.thread}}, {{call.scope}}, {{call.meta.KEY}} and {{secret.NAME}} in a text from a call.
 //
 // Double braces around anything but a name, such as {{.Id}}, are plain text, and {{"text"}}
 // stands for the quoted text. What a value holds is never read as a placeholder.
@@ -100,11 +100,7 @@ func Plain(value Value) (string, error) { return value.Text, nil }
 func (t Template) Expand(values Values, escape Escape) (string, error) {
 	var out strings.Builder
 	for i, name := range t.names {
-		value, ok := values.lookup(name)
-		if !ok {
-			return "", &MissingError{Name: name}
-		}
-		text, err := escape(value)
+		text, err := values.expand(name, escape)
 		if err != nil {
 			return "", err
 		}

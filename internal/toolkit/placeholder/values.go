@@ -16,6 +16,7 @@ type Values struct {
 	args     map[string]json.RawMessage
 	call     protocol.Call
 	callback string
+	secret   func(name string) (string, error)
 }
 
 // Value is what one placeholder stands for.
@@ -51,6 +52,17 @@ func NewValues(args json.RawMessage, call protocol.Call) (Values, error) {
 		return Values{}, protocol.Errorf(protocol.KindInvalidArgs, "the arguments must be a JSON object")
 	}
 	return values, nil
+}
+
+func (v Values) expand(name string, escape Escape) (string, error) {
+	if IsSecret(name) {
+		return v.expandSecret(name, escape)
+	}
+	value, ok := v.lookup(name)
+	if !ok {
+		return "", &MissingError{Name: name}
+	}
+	return escape(value)
 }
 
 func (v Values) lookup(name string) (Value, bool) {

@@ -21,6 +21,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/subprocess"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -38,6 +39,8 @@ type Program struct {
 	Dir string
 	// MaxOutputBytes bounds stdout. It defaults to protocol.DefaultMaxBodyBytes.
 	MaxOutputBytes int
+	// ScopeSecrets makes {{secret.NAME}} a secret of the call's scope, as from [tools.Secret]. Otherwise it names an argument.
+	ScopeSecrets bool
 }
 
 // New returns a tool that runs program for each call. If spec has no Parameters, the arguments
@@ -75,11 +78,12 @@ func newRunner(program Program) (*runner, error) {
 	if program.MaxOutputBytes < 0 {
 		return nil, errors.New("the limit on a command's output cannot be negative")
 	}
-	words, err := parseCommandLine(program.Command)
+	parser := placeholder.Parser{Secrets: program.ScopeSecrets}
+	words, err := parseCommandLine(parser, program.Command)
 	if err != nil {
 		return nil, err
 	}
-	env, err := parseEnvironment(program.Env)
+	env, err := parseEnvironment(parser, program.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +113,8 @@ func (r *runner) invoke(ctx context.Context, args json.RawMessage) (protocol.Res
 	case err == nil:
 		return result(stdout.all)
 	}
-	return protocol.Result{}, failure(ctx, err, cmp.Or(lastOutput(stderr.text), lastOutput(stdout.end.text)))
+	known := secrets.From(ctx).Known()
+	return protocol.Result{}, failure(ctx, err, cmp.Or(stderr.quote(known), stdout.end.quote(known)))
 }
 
 func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, error) {
@@ -124,7 +129,10 @@ func (r *runner) prepare(ctx context.Context, args json.RawMessage) (*exec.Cmd, 
 		return nil, err
 	}
 	token := tools.CallbackToken(ctx)
-	values = values.WithCallback(token)
+	values = values.WithCallback(token).WithSecrets(func(name string) (string, error) {
+		value, err := tools.Secret(ctx, name)
+		return value, tools.NoEffect(err)
+	})
 	words, err := r.words.expand(values)
 	if err != nil {
 		return nil, err

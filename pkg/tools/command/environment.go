@@ -15,14 +15,14 @@ import (
 // environment holds a tool's own variables.
 type environment map[string]placeholder.Template
 
-func parseEnvironment(variables map[string]string) (environment, error) {
+func parseEnvironment(parser placeholder.Parser, variables map[string]string) (environment, error) {
 	env := environment{}
 	for name, value := range variables {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			return nil, fmt.Errorf("%.80q cannot be the name of an environment variable", name)
 		}
 		var err error
-		if env[name], err = placeholder.Parse(value); err != nil {
+		if env[name], err = parser.Parse(value); err != nil {
 			return nil, err
 		}
 	}

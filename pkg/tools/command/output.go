@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -30,7 +31,7 @@ func (c *capped) Write(p []byte) (int, error) {
 	return c.all.Write(p)
 }
 
-// tail keeps the end of what is written to it: enough for lastOutput to see that it was cut.
+// tail keeps the end of what is written to it: enough for quote to see that it was cut.
 type tail struct{ text []byte }
 
 func (t *tail) Write(p []byte) (int, error) {
@@ -41,11 +42,13 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func lastOutput(output []byte) string {
-	if len(output) > quotedBytes {
-		return "..." + lastOutput(output[len(output)-quotedBytes:])
+// quote hides secrets before it marks the cut, as what is left of one is found only at the start of a line.
+func (t *tail) quote(known secrets.Known) string {
+	text, mark := t.text, ""
+	if len(text) > quotedBytes {
+		text, mark = text[len(text)-quotedBytes:], "..."
 	}
-	return strings.TrimSpace(strings.ToValidUTF8(string(output), "\uFFFD"))
+	return mark + strings.TrimSpace(strings.ToValidUTF8(known.Diagnostic(string(text)), "\uFFFD"))
 }
 
 // result is stdout without its last line break.

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -95,7 +96,8 @@ func passOn(ctx context.Context, line []byte) {
 		Checkpoint json.RawMessage `json:"checkpoint"`
 	}
 	if json.Unmarshal(line, &said) != nil {
-		tools.Report(ctx, protocol.Progress{Message: "not a valid report: " + string(line[:min(len(line), 200)])})
+		text := secrets.From(ctx).Known().Diagnostic(string(line))
+		tools.Report(ctx, protocol.Progress{Message: "not a valid report: " + text[:min(len(text), 200)]})
 		return
 	}
 	if said.Progress != (protocol.Progress{}) {

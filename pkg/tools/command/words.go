@@ -11,11 +11,11 @@ import (
 // commandLine is a program and its words.
 type commandLine []placeholder.Template
 
-func parseCommandLine(words []string) (commandLine, error) {
+func parseCommandLine(parser placeholder.Parser, words []string) (commandLine, error) {
 	line := make(commandLine, len(words))
 	for i, word := range words {
 		var err error
-		if line[i], err = placeholder.Parse(word); err != nil {
+		if line[i], err = parser.Parse(word); err != nil {
 			return nil, err
 		}
 	}
@@ -40,7 +40,11 @@ func (line commandLine) expand(values placeholder.Values) ([]string, error) {
 			continue
 		case len(template.Names()) == 0:
 			optionsEnded = optionsEnded || word == "--"
-		case !optionsEnded && template.Prefix() == "" && strings.HasPrefix(word, "-"):
+		case optionsEnded, template.Prefix() != "", !strings.HasPrefix(word, "-"):
+		case placeholder.IsSecret(template.Names()[0]):
+			return nil, protocol.Errorf(protocol.KindFailed,
+				"the secret %s starts with a dash, which the program would take for an option: pass it in env, or as --name=VALUE", template.SecretNames()[0])
+		default:
 			return nil, protocol.Errorf(protocol.KindInvalidArgs,
 				"%s: cannot start with a dash, which the program would take for an option", template.Names()[0])
 		}

@@ -19,8 +19,8 @@ type address struct {
 	query []placeholder.Template
 }
 
-func parseAddress(text string) (address, error) {
-	whole, err := placeholder.Parse(text)
+func parseAddress(parser placeholder.Parser, text string) (address, error) {
+	whole, err := parser.Parse(text)
 	if err != nil {
 		return address{}, err
 	}

@@ -22,7 +22,7 @@ type bodyTemplate struct {
 	templates []placeholder.Template
 }
 
-func parseBody(source json.RawMessage) (b *bodyTemplate, err error) {
+func parseBody(parser placeholder.Parser, source json.RawMessage) (b *bodyTemplate, err error) {
 	var document any
 	decoder := json.NewDecoder(bytes.NewReader(source))
 	decoder.UseNumber()
@@ -31,7 +31,7 @@ func parseBody(source json.RawMessage) (b *bodyTemplate, err error) {
 	}
 	b = new(bodyTemplate)
 	b.tree, err = replaceLeaves(document, func(text string) (any, error) {
-		template, err := placeholder.Parse(text)
+		template, err := parser.Parse(text)
 		b.templates = append(b.templates, template)
 		return template, err
 	})

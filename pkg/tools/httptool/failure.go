@@ -4,12 +4,14 @@ import (
 	"net/http"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // refusal classifies a response that is not a success, so that it never hides a write that was made.
 func (c *caller) refusal(request *http.Request, response *http.Response) *protocol.Error {
-	e := httpcall.Refusal(response, c.hide)
+	known := secrets.From(request.Context()).Known()
+	e := httpcall.Refusal(response, func(body string) string { return c.hide(known.Diagnostic(body)) }) // before it is cut
 	mayMeanDone := response.StatusCode/100 == 3 && !httpcall.AsksToResend(response.StatusCode)
 	if mayMeanDone && !c.effect.Repeatable() {
 		e.Kind = protocol.KindOutcomeUnknown

@@ -35,6 +35,8 @@ type Endpoint struct {
 	Secrets []string
 	// MaxOutputBytes bounds the response. It defaults to protocol.DefaultMaxBodyBytes.
 	MaxOutputBytes int
+	// ScopeSecrets makes {{secret.NAME}} a secret of the call's scope, as from [tools.Secret]. Otherwise it names an argument.
+	ScopeSecrets bool
 }
 
 // New returns a tool that sends one request for each try. If spec has no Parameters, the arguments

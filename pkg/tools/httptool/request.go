@@ -30,10 +30,11 @@ type request struct {
 }
 
 func parseRequest(endpoint Endpoint) (r *request, err error) {
+	parser := placeholder.Parser{Secrets: endpoint.ScopeSecrets}
 	r = &request{method: strings.ToUpper(endpoint.Method), headers: map[string]placeholder.Template{}}
 	if len(endpoint.Body) > 0 {
 		r.method = cmp.Or(r.method, http.MethodPost)
-		if r.body, err = parseBody(endpoint.Body); err != nil {
+		if r.body, err = parseBody(parser, endpoint.Body); err != nil {
 			return nil, err
 		}
 	}
@@ -41,11 +42,11 @@ func parseRequest(endpoint Endpoint) (r *request, err error) {
 	if !httpguts.ValidHeaderFieldName(r.method) {
 		return nil, errors.New("the method must be one word, such as GET or POST")
 	}
-	if r.address, err = parseAddress(endpoint.URL); err != nil {
+	if r.address, err = parseAddress(parser, endpoint.URL); err != nil {
 		return nil, err
 	}
 	for name, value := range endpoint.Headers {
-		template, err := placeholder.Parse(value)
+		template, err := parser.Parse(value)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +76,10 @@ func (r *request) fill(ctx context.Context, args json.RawMessage) (*http.Request
 	if err != nil {
 		return nil, err
 	}
-	values = values.WithCallback(tools.CallbackToken(ctx))
+	values = values.WithCallback(tools.CallbackToken(ctx)).WithSecrets(func(name string) (string, error) {
+		value, err := tools.Secret(ctx, name)
+		return value, tools.NoEffect(err)
+	})
 	url, err := r.address.fill(values)
 	if err != nil {
 		return nil, err

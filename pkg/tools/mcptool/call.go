@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -38,6 +39,7 @@ func (m *mount) call(ctx context.Context, tool target, args json.RawMessage) (pr
 	if session == nil {
 		return protocol.Result{}, tools.NoEffect(cmp.Or(m.ready(false), fmt.Errorf("the MCP server %s is down", m.Name)))
 	}
+	secrets.From(ctx).Share(&m.remote.given)
 	return m.callOn(ctx, session, tool, args)
 }
 
@@ -57,6 +59,9 @@ func (m *mount) callOn(ctx context.Context, session *mcp.ClientSession, tool tar
 	if token := tools.CallbackToken(ctx); token != "" {
 		params.Meta["toolpool/callback"] = token
 	}
+	if m.MayAskSecrets && m.URL == "" {
+		params.Meta["toolpool/secrets"] = true
+	}
 	for field, value := range tracing.Context(ctx) {
 		params.Meta[field] = value
 	}
@@ -66,13 +71,14 @@ func (m *mount) callOn(ctx context.Context, session *mcp.ClientSession, tool tar
 	defer m.reporters.Delete(token)
 
 	raw, notes, failure := m.sendRounds(ctx, session, tool, params)
+	known := secrets.From(ctx).Known()
 	var result protocol.Result
 	if failure == nil {
-		result, failure = readResult(raw, notes)
+		result, failure = readResult(raw, notes, known)
 	}
 	if failure != nil {
 		hidden := *failure // it may be a context's cause, which other calls share
-		hidden.Message, hidden.Detail = m.hide(failure.Message), m.hide(failure.Detail)
+		hidden.Message, hidden.Detail = m.hide(known.Diagnostic(failure.Message)), m.hide(known.Diagnostic(failure.Detail))
 		if hidden.Detail != "" {
 			m.Log.Warn().Str("tool", tool.name).Str("key", string(tools.CallFrom(ctx).Key)).
 				Str("detail", shorten.Bytes(hidden.Detail, maxLoggedDetail, " [cut]")).Msg("a try failed")

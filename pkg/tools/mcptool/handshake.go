@@ -142,7 +142,7 @@ func (m *mount) connect(ctx context.Context, through *remote) (mcp.Connection, e
 	if m.URL != "" {
 		return m.dial(ctx, through)
 	}
-	return m.launch(m.Session != "" || through != m.remote) // a session has a remote of its own
+	return m.launch(through, m.Session != "" || through != m.remote) // a session has a remote of its own
 }
 
 // connected is a transport whose connection is already made.

@@ -56,6 +56,15 @@ type Server struct {
 	SessionIdle time.Duration
 	MaxSessions int
 
+	// ScopeSecrets makes {{secret.NAME}} in Command, Env, URL and Headers a secret of the session's scope, which takes a Session.
+	// Each call looks it up anew, but only Headers can change in a session that is open.
+	ScopeSecrets bool
+	// ListingSecrets, which may be nil, gives the server that only lists the tools the secrets of no scope.
+	// For one that is missing it gets the text "unset", or goes without the header.
+	ListingSecrets tools.SecretSource
+	// MayAskSecrets lets a Command ask for any secret of a running call's scope, as toolpool.secret does in Python.
+	MayAskSecrets bool
+
 	// Secrets are hidden wherever an error or the log quotes the server.
 	Secrets []string
 	// StartTimeout bounds a handshake and the first listing. It defaults to a minute.
@@ -95,7 +104,7 @@ func (s Server) Validate() error {
 	case s.StartTimeout < 0:
 		return errors.New("the start timeout cannot be negative")
 	}
-	if err := s.validateSessions(); err != nil {
+	if err := cmp.Or(s.validateSessions(), s.validateSecrets()); err != nil {
 		return err
 	}
 	for name := range s.Env {
@@ -132,6 +141,7 @@ func (s Server) Run(ctx context.Context, offer func([]*tools.Tool)) error {
 	hideSecrets := secrets.Hider(s.Secrets)
 	hide := func(text string) string { return callback.Hide(hideSecrets(text)) }
 	m := &mount{Server: s, life: ctx, offer: offer, hide: hide, recheck: make(chan struct{}, 1)}
+	m.hasSecrets = s.namesSecrets()
 	m.remote = m.newRemote()
 	defer m.remote.shared.CloseIdleConnections()
 	m.sessions = map[sessionLimits]*tools.Sessions[*ownServer]{}

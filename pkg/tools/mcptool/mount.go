@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,8 @@ type mount struct {
 	life   context.Context
 	hide   func(string) string
 	remote *remote
+	// hasSecrets says that the address differs for each scope.
+	hasSecrets bool
 	// recheck asks for the tools to be listed now.
 	recheck chan struct{}
 	// session is nil while the server is down.
@@ -74,7 +77,7 @@ func (m *mount) run() {
 		if up > longestWait {
 			wait = firstWait
 		}
-		reason := m.hide(protocol.Classify(err).Message)
+		reason := m.remote.hide(protocol.Classify(err).Message)
 		m.setDown(fmt.Errorf("the MCP server %s is down: %s", m.Name, shorten.Middle(reason, 1000)))
 		m.Log.Warn().Str("error", reason).Stringer("retry_in", wait).Msg("the MCP server is down")
 		if !m.offered {
@@ -89,7 +92,14 @@ func (m *mount) run() {
 
 // serve runs one session, and returns how long it was up and why it ended.
 func (m *mount) serve() (up time.Duration, err error) {
+	missing, err := m.addressListing()
+	if err != nil {
+		return 0, err
+	}
 	listing, listed, err := m.start()
+	if err != nil && len(missing) > 0 {
+		return 0, fmt.Errorf("%w (if it needs a real key to list its tools, set the secret %s for calls with no scope)", err, strings.Join(missing, ", "))
+	}
 	if err != nil {
 		return 0, err
 	}

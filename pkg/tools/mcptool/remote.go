@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/httpcall"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -26,12 +28,15 @@ type remote struct {
 	// shared reuses connections. A side effect gets one of its own.
 	shared, single *http.Transport
 	mount          *mount
+	// address and given belong to the connection, be it over HTTP or stdio. given holds the secrets that the server has had.
+	address atomic.Pointer[address]
+	given   secrets.Memory
 }
 
 var errSessionUnknown = errors.New("the MCP server has lost the session")
 
 func (m *mount) newRemote() *remote {
-	return &remote{httpcall.NewTransport(true), httpcall.NewTransport(false), m}
+	return &remote{shared: httpcall.NewTransport(true), single: httpcall.NewTransport(false), mount: m}
 }
 
 func (m *mount) dial(ctx context.Context, through *remote) (mcp.Connection, error) {
@@ -42,7 +47,7 @@ func (m *mount) dial(ctx context.Context, through *remote) (mcp.Connection, erro
 		return protocol.Errorf(protocol.KindFailed, "this redirect is not followed: give the server's final URL")
 	}}
 	// The SDK's limit is higher than ours, so that ours is reached first.
-	transport := &mcp.StreamableClientTransport{Endpoint: m.URL, HTTPClient: client, MaxEventSize: 2 * m.MaxMessageBytes}
+	transport := &mcp.StreamableClientTransport{Endpoint: through.address.Load().url, HTTPClient: client, MaxEventSize: 2 * m.MaxMessageBytes}
 	return transport.Connect(ctx)
 }
 
@@ -64,7 +69,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 			request.Header.Set(name, value)
 		}
 	}
-	for name, value := range r.mount.Headers {
+	for name, value := range r.address.Load().headers {
 		request.Header.Set(name, value)
 	}
 	response, err := transport.RoundTrip(request)
@@ -113,7 +118,7 @@ func (r *remote) inspect(x *exchange, response *http.Response) error {
 	answered := status < 500 && status != http.StatusTooManyRequests && x.observe(body)
 	switch {
 	case status/100 != 2:
-		refusal := httpcall.Refusal(response, r.mount.hide)
+		refusal := httpcall.Refusal(response, r.hide)
 		if refusal.Kind == protocol.KindInvalidArgs && !x.repeatable { // it may have come from the tool's body
 			refusal.Kind = protocol.KindFailed
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -28,8 +29,8 @@ type block struct {
 }
 
 // readResult reads the result of tools/call a piece at a time, so that a bad one hides no other.
-// The notes follow its text.
-func readResult(raw json.RawMessage, notes []string) (protocol.Result, *protocol.Error) {
+// The notes follow its text. Known secrets are hidden in what it has to cut.
+func readResult(raw json.RawMessage, notes []string, known secrets.Known) (protocol.Result, *protocol.Error) {
 	var answer map[string]json.RawMessage
 	err := json.Unmarshal(raw, &answer)
 	if kind := gjson.ParseBytes(answer["resultType"]).Str; err != nil || kind != "" && kind != "complete" {
@@ -41,7 +42,7 @@ func readResult(raw json.RawMessage, notes []string) (protocol.Result, *protocol
 
 	var lines []string
 	for _, content := range gjson.ParseBytes(answer["content"]).Array() {
-		line, parts := readContent(content)
+		line, parts := readContent(content, known)
 		lines, result.Parts = append(lines, line), append(result.Parts, parts...)
 	}
 	if len(result.Value) > 0 && !repeats(lines, result.Value) {
@@ -77,13 +78,13 @@ func unlessNull(value json.RawMessage) json.RawMessage {
 	return value
 }
 
-func readContent(content gjson.Result) (string, []protocol.Part) {
+func readContent(content gjson.Result, known secrets.Known) (string, []protocol.Part) {
 	if content.Type == gjson.String {
 		return content.Str, nil
 	}
 	var b block
 	if json.Unmarshal([]byte(content.Raw), &b) != nil {
-		return fmt.Sprintf("[content that cannot be read: %.2000s]", content.Raw), nil
+		return fmt.Sprintf("[content that cannot be read: %.2000s]", known.Output(content.Raw)), nil
 	}
 	if b.Resource != nil {
 		b = *b.Resource
@@ -97,7 +98,7 @@ func readContent(content gjson.Result) (string, []protocol.Part) {
 	case b.Type == "text", b.Type == "":
 		return b.Text, nil
 	}
-	return fmt.Sprintf("[content of an unknown type: %.2000s]", content.Raw), nil
+	return fmt.Sprintf("[content of an unknown type: %.2000s]", known.Output(content.Raw)), nil
 }
 
 func describePart(part protocol.Part) string {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/placeholder"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -91,14 +92,20 @@ func (m *mount) closeSessions() {
 }
 
 func (m *mount) openSession(ctx context.Context, session tools.Session) (*ownServer, error) {
-	own := &ownServer{remote: m.newRemote(), lose: func(cause error) {
-		session.Lost(fmt.Sprintf("its session with the MCP server %s broke off (%.1000s)", m.Name, m.hide(cause.Error())))
+	address, err := m.addressForCall(ctx)
+	if err != nil {
+		return nil, err
+	}
+	through := m.newRemote()
+	through.address.Store(address)
+	secrets.From(ctx).Share(&through.given)
+	own := &ownServer{remote: through, lose: func(cause error) {
+		session.Lost(fmt.Sprintf("its session with the MCP server %s broke off (%.1000s)", m.Name, through.hide(cause.Error())))
 	}}
 	// The connection must not keep the values of the call that opens it.
 	opening, cancel := context.WithCancel(m.life)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	var err error
 	for _, way := range *m.sessionHandshakes.Load() {
 		if own.client, _, err = m.open(opening, own.remote, way); err == nil {
 			m.liveSessions.Add(1)
@@ -107,7 +114,7 @@ func (m *mount) openSession(ctx context.Context, session tools.Session) (*ownSer
 		}
 	}
 	own.remote.shared.CloseIdleConnections()
-	reason := m.hide(protocol.Classify(err).Message)
+	reason := through.hide(protocol.Classify(err).Message)
 	return nil, tools.NoEffect(fmt.Errorf("cannot start a session of the MCP server %s: %.1000s", m.Name, reason))
 }
 
@@ -135,6 +142,14 @@ func (m *mount) callInSession(ctx context.Context, tool target, try func(*mcp.Cl
 	own, err := tool.sessions.State(ctx)
 	if err != nil {
 		return protocol.Result{}, err
+	}
+	secrets.From(ctx).Share(&own.remote.given)
+	if m.hasSecrets { // a secret may have changed since the session opened, or been taken away
+		address, err := m.addressForCall(ctx)
+		if err != nil {
+			return protocol.Result{}, err
+		}
+		own.remote.address.Store(address)
 	}
 	result, err := try(own.ClientSession)
 	if err == nil {

@@ -36,6 +36,8 @@ type process struct {
 	log                *lineLog
 	pending            pending
 	takeProgress       func(message []byte) (token string)
+	// answerSecret is nil unless the server may ask for secrets.
+	answerSecret func(*jsonrpc.Request) *jsonrpc.Response
 	// responded is set by the first response. It belongs to Read.
 	responded bool
 	stop      func()
@@ -49,7 +51,7 @@ type process struct {
 }
 
 // launch starts the server. With guarded, whatever it starts is killed when it ends.
-func (m *mount) launch(guarded bool) (*process, error) {
+func (m *mount) launch(through *remote, guarded bool) (*process, error) {
 	serverStdin, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -57,14 +59,18 @@ func (m *mount) launch(guarded bool) (*process, error) {
 	stdout, serverStdout := io.Pipe()
 	p := &process{
 		stdin: stdin, serverStdin: serverStdin, writing: make(chan struct{}, 1), stdout: bufio.NewReaderSize(stdout, 64<<10),
-		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: m.hide}, pending: pending{requests: map[jsonrpc.ID]*request{}},
+		limit: m.MaxMessageBytes, log: &lineLog{log: m.Log, hide: through.hide}, pending: pending{requests: map[jsonrpc.ID]*request{}},
 		takeProgress: m.takeProgress, exited: make(chan struct{}),
 	}
+	if m.MayAskSecrets {
+		p.answerSecret = m.answerSecret
+	}
 
+	address := through.address.Load()
 	ctx, kill := context.WithCancel(context.Background())
-	cmd := exec.CommandContext(ctx, m.Command[0], m.Command[1:]...)
+	cmd := exec.CommandContext(ctx, address.command[0], address.command[1:]...)
 	cmd.Dir, cmd.Env = m.Dir, subprocess.Environment()
-	for name, value := range m.Env {
+	for name, value := range address.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = serverStdin, serverStdout, p.log
@@ -169,6 +175,11 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 			continue
 		}
 		message, err := jsonrpc.DecodeMessage(line)
+		if request, ok := message.(*jsonrpc.Request); ok && request.Method == secretMethod && request.IsCall() && p.answerSecret != nil {
+			// A slow source must not hold up other calls. The write fails only once the server has gone.
+			go func() { _ = p.Write(context.Background(), p.answerSecret(request)) }()
+			continue
+		}
 		if err == nil {
 			if message = p.deliver(message); message != nil {
 				return message, nil

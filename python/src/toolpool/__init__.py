@@ -6,7 +6,7 @@ from .errors import ConflictError, PoolError, UnreachableError
 from .handle import Handle
 from .pool import Filters, Options, Pool
 from .records import Progress, Record, Result, ToolSpec
-from .running import Call, ToolError, checkpoint, current_call, progress
+from .running import Call, ToolError, asecret, checkpoint, current_call, progress, secret
 
 __all__ = [
     "Call",
@@ -23,9 +23,11 @@ __all__ = [
     "ToolError",
     "ToolSpec",
     "UnreachableError",
+    "asecret",
     "checkpoint",
     "current_call",
     "local",
     "progress",
+    "secret",
     "tool",
 ]

@@ -17,6 +17,7 @@ from . import _programs
 from .errors import PoolError
 from .pool import Pool
 
+Folder = str | os.PathLike[str]
 Module = str | os.PathLike[str] | ModuleType
 
 _LINES_HELD = 200
@@ -25,18 +26,22 @@ _RECORD = '{"level"'  # how a line of the log begins
 _INSIDE = "TOOLPOOL_INSIDE_LOCAL"
 
 
-def local(*modules: Module, data_dir: str | os.PathLike[str] | None = None) -> "LocalPool":
+def local(
+    *modules: Module, data_dir: Folder | None = None, secrets_dir: Folder | None = None
+) -> "LocalPool":
     """Start a broker, a server and a worker for the modules' tools, and return once they are up.
 
     A module is a name, a .py file or the module itself. With none, it is the running script, which
     the worker imports again. The pool's calls are kept in `data_dir`, by default .toolpool.
+    `secrets_dir` has a file SCOPE/NAME for each secret that a tool may ask for.
     """
     if os.environ.get(_INSIDE):
         raise PoolError(
             "toolpool.local() was called inside a local pool's worker, which imports the tools' "
             'module: put the call under `if __name__ == "__main__":`'
         )
-    return LocalPool([_name_of(m) for m in modules or [sys.modules["__main__"]]], data_dir)
+    names = [_name_of(m) for m in modules or [sys.modules["__main__"]]]
+    return LocalPool(names, data_dir, secrets_dir)
 
 
 class LocalPool(Pool):
@@ -48,10 +53,13 @@ class LocalPool(Pool):
     console: str
     """A link that signs a browser in."""
 
-    def __init__(self, modules: Iterable[str], data_dir: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self, modules: Iterable[str], data_dir: Folder | None, secrets_dir: Folder | None = None
+    ) -> None:
         # NATS_URL and REDIS_URL may be the application's own, so the empty flags set them aside.
         words = ["serve", "--json", "--listen=127.0.0.1:0", "--nats=", "--redis="]
         words += [f"--parent={os.getpid()}", *([f"--data-dir={data_dir}"] if data_dir else [])]
+        words += [f"--secrets-dir={secrets_dir}"] if secrets_dir else []
         self.token = secrets.token_hex(16)
         process = subprocess.Popen(
             _programs.command("orchestrator", modules, *words),

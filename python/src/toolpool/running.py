@@ -1,5 +1,6 @@
-"""What a served tool can learn of its call, and say of its progress and its failure."""
+"""What a served tool can learn of its call and its secrets, and say of its progress and failure."""
 
+import asyncio
 import json
 import math
 from collections.abc import Callable, Mapping
@@ -43,6 +44,8 @@ class Call:
 CURRENT: ContextVar[Call] = ContextVar("toolpool.call")
 REPORT: ContextVar[Callable[[dict[str, Any]], None]] = ContextVar("toolpool.report")
 """Sends the fields of an MCP progress notification."""
+ASK_SECRET: ContextVar[Callable[[str], dict[str, Any]]] = ContextVar("toolpool.ask_secret")
+"""Returns the worker's answer for a name, which has a value or a failure."""
 
 _MAX_CHECKPOINT_BYTES = 64 << 10
 _MAX_MESSAGE_CHARACTERS = 4096
@@ -77,6 +80,31 @@ def checkpoint(state: Any) -> None:
         )
     if (report := REPORT.get(None)) and current_call().key:
         report({"_meta": {"toolpool/checkpoint": json.loads(text)}})
+
+
+def secret(name: str) -> str:
+    """Return a secret of the running call's scope. The worker then hides it in all the tool says.
+
+    Ask before the tool acts. A missing secret raises a ToolError that is denied, with no effect.
+    """
+    ask = ASK_SECRET.get(None)
+    if ask is None:
+        raise ToolError(
+            "toolpool.secret() needs a running call: use it within a tool, and give a thread of "
+            "your own the value, or the call's context with contextvars.copy_context().run"
+        )
+    match ask(str(name)):
+        case {"value": str(value)}:
+            return value
+        case answer:
+            said = answer["failure"]
+            no_effect = said.get("no_effect", False)
+            raise ToolError(said["message"], kind=said["kind"], no_effect=no_effect)
+
+
+async def asecret(name: str) -> str:
+    """Return `secret(name)`, and let the event loop run other calls while it is looked up."""
+    return await asyncio.to_thread(secret, name)
 
 
 class ToolError(Exception):

@@ -10,7 +10,7 @@ from typing import Any
 
 from .failures import failure, not_begun
 from .processes import Processes
-from .request import Request
+from .request import Link, Request
 from .tool import Result, Tool
 
 
@@ -33,10 +33,10 @@ class Execution:
         self,
         runners: Runners,
         request: Request,
-        report: Callable[[dict[str, Any]], None],
+        link: Link,
         end: Callable[[Result], None],
     ) -> None:
-        self._runners, self._request, self._report, self._end = runners, request, report, end
+        self._runners, self._request, self._link, self._end = runners, request, link, end
         self._context = runners.context.copy()
         self._task: asyncio.Task[Result] | None = None
         self.cancelled = threading.Event()
@@ -66,8 +66,8 @@ class Execution:
         if self.cancelled.is_set():
             return not_begun("it was cancelled")
         if module := tool.process_module:
-            return self._runners.processes.run(module, self._request, self._report, self.cancelled)
-        self._request.enter(self._report)
+            return self._runners.processes.run(module, self._request, self._link, self.cancelled)
+        self._request.enter(self._link)
         return tool.run(self._request.args)
 
     def _start_task(self, work: Coroutine[Any, Any, Result]) -> None:

@@ -1,6 +1,7 @@
 """What runs inside the process of a tool with process=True.
 
 Its events are its pid and then, for each call, "begun", the progress reports, and "ended".
+In between it may send ("secret", name), and wait for the answer.
 """
 
 import asyncio
@@ -15,9 +16,10 @@ import threading
 from multiprocessing.connection import Connection
 from typing import Any
 
+from ..running import ToolError
 from .failures import failure
 from .load import load
-from .request import Request
+from .request import Link, Request
 from .tool import Result, Tool
 
 _PR_SET_PDEATHSIG = 1
@@ -67,11 +69,19 @@ def call(request: Request) -> Result:
             if _running is request:  # a thread that it left behind must not speak for the next call
                 _events.send(fields)
 
+    def ask_secret(name: str) -> dict[str, Any]:
+        with _sending:
+            if _running is not request:  # the next call may be another scope's
+                raise ToolError("its call is not running")
+            _events.send(("secret", name))
+            answer: dict[str, Any] = _events.recv()
+            return answer
+
     _running = request
     _events.send("begun")
     try:
         context = contextvars.copy_context()
-        context.run(request.enter, report)
+        context.run(request.enter, Link(report, ask_secret))
         outcome = context.run(_tools[request.name].run, request.args)
         return outcome if isinstance(outcome, dict) else _runner.run(outcome, context=context)
     except BaseException as error:

@@ -3,14 +3,13 @@
 import os
 import signal
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
 from ..running import ToolError
 from .failures import failure, not_begun
-from .request import Request
+from .request import Link, Request
 from .tool import Result
 
 _CANCEL_CHECK_SECONDS = 0.02
@@ -28,7 +27,7 @@ class Processes:
         self,
         module: str,
         request: Request,
-        report: Callable[[dict[str, Any]], None],
+        link: Link,
         cancelled: threading.Event,
     ) -> Result:
         """Return once the tool has ended, or its process has."""
@@ -37,7 +36,7 @@ class Processes:
                 process, reused = self._take(module)
             except (OSError, RuntimeError) as error:
                 return not_begun(f"its process did not start: {error}")
-            result = process.run(request, report, cancelled)
+            result = process.run(request, link, cancelled)
             self._put_back(module, process)
             if result is not None:
                 return result
@@ -84,19 +83,19 @@ class _Process:
         from . import in_process
 
         spawn = multiprocessing.get_context("spawn")  # a fork would copy other threads' locks
-        self._events, sender = spawn.Pipe(duplex=False)
-        self._pool = ProcessPool(1, initializer=in_process.start, initargs=[sender], context=spawn)
+        self._events, other_end = spawn.Pipe()
+        self._pool = ProcessPool(
+            1, initializer=in_process.start, initargs=[other_end], context=spawn
+        )
         self._call = in_process.call
-        # Once the process has the only sending end, its death shows as the end of the events.
-        with sender:
+        # Once the process alone has the other end, its death shows as the end of the events.
+        with other_end:
             self._loaded: Future[None] = self._pool.schedule(in_process.load_tools, [module])
         self._pid: int | None = None
         self.ending: str | None = None
         """Why the process cannot be used again."""
 
-    def run(
-        self, request: Request, report: Callable[[dict[str, Any]], None], cancelled: threading.Event
-    ) -> Result | None:
+    def run(self, request: Request, link: Link, cancelled: threading.Event) -> Result | None:
         """Return None if the process ended before the tool began."""
         future: Future[Any] = self._loaded
         begun = False
@@ -118,8 +117,10 @@ class _Process:
                     case "ended":
                         result: Result = future.result()
                         return result
+                    case ("secret", name):
+                        self._events.send(link.ask_secret(name))
                     case fields:
-                        report(fields)
+                        link.report(fields)
         except Exception:  # the pipe has ended, or Pebble has given up
             self.kill()
         self.ending = "it was cancelled" if cancelled.is_set() else _cause_of_death(future)

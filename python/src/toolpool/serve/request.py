@@ -4,8 +4,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..running import CURRENT, REPORT, Call
+from ..running import ASK_SECRET, CURRENT, REPORT, Call
 from .langgraph_context import provide_stream_writer
+
+
+@dataclass(frozen=True)
+class Link:
+    """How a running call reaches its worker."""
+
+    report: Callable[[dict[str, Any]], None]
+    ask_secret: Callable[[str], dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -19,7 +27,7 @@ class Request:
         """A worker that does not name the effect gets the most careful reading."""
         return str(self.meta.get("toolpool/effect", "side_effects"))
 
-    def enter(self, report: Callable[[dict[str, Any]], None]) -> None:
+    def enter(self, link: Link) -> None:
         """Make this the running call of the current context."""
         meta = self.meta
         CURRENT.set(
@@ -35,5 +43,6 @@ class Request:
                 callback_token=meta.get("toolpool/callback"),
             )
         )
-        REPORT.set(report)
+        REPORT.set(link.report)
+        ASK_SECRET.set(link.ask_secret)
         provide_stream_writer()

@@ -17,7 +17,8 @@ from ..running import ToolError
 from .execution import Execution, Runners
 from .failures import failure, not_begun
 from .processes import Processes
-from .request import Request
+from .request import Link, Request
+from .secret_requests import SecretRequests
 from .stdio import Stdio, take_stdio
 from .tool import Result, Tool
 
@@ -75,6 +76,7 @@ class _Server:
         self.running: dict[Any, Execution] = {}
         self._changed = threading.Condition()
         self._retiring = False
+        self._secrets = SecretRequests(stdio)
 
     def read(self) -> None:
         """Take messages until stdin ends, and then cancel what still runs."""
@@ -85,6 +87,9 @@ class _Server:
                 hash(request_id)
             except (ValueError, AttributeError, TypeError, RecursionError):
                 self._refuse(None, _PARSE_ERROR, "this line is not a JSON-RPC message")
+                continue
+            if method is None:
+                self._secrets.take(request_id, message.get("result"))
                 continue
             try:
                 self._take(method, request_id, message.get("params") or {})
@@ -106,13 +111,13 @@ class _Server:
         # The worker then knows that a call which has no answer yet never began.
         self._stdio.send(method="notifications/toolpool/retired")
 
-    def _take(self, method: str | None, request_id: Any, params: dict[str, Any]) -> None:
+    def _take(self, method: str, request_id: Any, params: dict[str, Any]) -> None:
         if method == "notifications/cancelled":
             with self._changed:
                 if execution := self.running.get(params["requestId"]):
                     execution.cancel()
                     self._changed.notify_all()
-        elif method is None or request_id is None:
+        elif request_id is None:
             pass
         elif method == "tools/call":
             args, meta = dict(params.get("arguments") or {}), dict(params.get("_meta") or {})
@@ -137,8 +142,8 @@ class _Server:
             missing = f"there is no tool {request.name}, only {', '.join(self._tools)}"
             self._stdio.send(id=request_id, result=failure(ToolError(missing)))
             return
-        report, end = partial(self._report, request), partial(self._end, request_id, request)
-        execution = Execution(self._runners, request, report, end)
+        link = Link(partial(self._report, request), partial(self._secrets.ask, request))
+        execution = Execution(self._runners, request, link, partial(self._end, request_id, request))
         with self._changed:
             refusal = (
                 not_begun("its server is restarting")

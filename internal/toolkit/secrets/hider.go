@@ -1,4 +1,3 @@
-// Package secrets takes known secrets out of text that another program wrote.
 package secrets
 
 import (
@@ -11,7 +10,8 @@ import (
 // shortest keeps the likes of "1" and "true", which are settings, from being hidden everywhere.
 const shortest = 6
 
-// Hider returns a function that replaces each secret, also as a URL or JSON writes it, with [hidden].
+// Hider is for a config file's variables, any of which may be a secret. It returns a function that
+// replaces each, also as a URL or JSON writes it, with [hidden].
 func Hider(secrets []string) func(string) string {
 	var forms []string
 	for _, secret := range secrets {
@@ -25,7 +25,7 @@ func Hider(secrets []string) func(string) string {
 	slices.SortFunc(forms, func(a, b string) int { return len(b) - len(a) })
 	var pairs []string
 	for _, form := range forms {
-		pairs = append(pairs, form, "[hidden]")
+		pairs = append(pairs, form, hidden)
 	}
 	return strings.NewReplacer(pairs...).Replace
 }
