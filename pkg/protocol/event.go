@@ -62,6 +62,9 @@ type Event struct {
 	By   string          `json:"by,omitempty"`
 	Args json.RawMessage `json:"args,omitempty"`
 
+	// ByToken names the token with which that was done through a server. By is only what its holder said.
+	ByToken string `json:"by_token,omitempty"`
+
 	// Happened and Note are set in a resolved event: whether the call took effect, and how that is known.
 	Happened *bool  `json:"happened,omitempty"`
 	Note     string `json:"note,omitempty"`

@@ -35,6 +35,7 @@ type commands struct {
 	Resolve  resolveCommand  `cmd:"" group:"Steer:" help:"Record whether a call with an unknown outcome took effect."`
 	Cancel   cancelCommand   `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
 	Delete   deleteCommand   `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
+	Tokens   tokensCommand   `cmd:"" group:"Steer:" help:"List the tokens of the server's clients, or create or revoke one."`
 	Pool     poolCommand     `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`
 
 	cli.Flags

@@ -60,10 +60,7 @@ func recordStatus(r pool.Record) string {
 }
 
 func resolutionText(e protocol.Event) string {
-	text := "resolved"
-	if e.By != "" {
-		text += " by " + e.By
-	}
+	text := "resolved" + byText(e)
 	if e.Happened != nil {
 		text += ": it " + happenedText(*e.Happened)
 	}

@@ -131,9 +131,7 @@ func eventText(e protocol.Event) string {
 	if e.Result != nil {
 		text += ": " + statusText(*e.Result)
 	}
-	if e.By != "" {
-		text += " by " + e.By
-	}
+	text += byText(e)
 	if e.Error != nil {
 		text += fmt.Sprintf(" (%s): %s", e.Error.Kind, e.Error.Message)
 		if e.Error.Detail != "" {
@@ -142,6 +140,17 @@ func eventText(e protocol.Event) string {
 	}
 	if e.Type == protocol.EventLate && e.Result != nil {
 		text += "\n" + e.Result.Content
+	}
+	return text
+}
+
+// byText says who decided, if anyone did, after a space.
+func byText(e protocol.Event) (text string) {
+	if e.By != "" {
+		text = " by " + e.By
+	}
+	if e.ByToken != "" {
+		text += " with token " + e.ByToken
 	}
 	return text
 }

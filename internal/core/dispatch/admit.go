@@ -16,6 +16,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -94,7 +95,8 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 		c.ID = fmt.Sprintf("%.64s", c.ID)
 		refuse(c, protocol.Errorf(protocol.KindInvalidArgs, "its id takes %d bytes, and the limit is %d", len(call.ID), maxLabelBytes))
 	case !known:
-		refuse(c, UnknownTool(slices.Collect(maps.Keys(catalog.Tools))))
+		barred := func(tool string) bool { return !middleware.Allowed(tool, tokenOf(ctx).Tools, nil) }
+		refuse(c, UnknownTool(slices.DeleteFunc(slices.Collect(maps.Keys(catalog.Tools)), barred)))
 	case err != nil:
 		refuse(c, protocol.Classify(err))
 	case spec.Approval:
@@ -178,7 +180,7 @@ func UnknownTool(names []string) *protocol.Error {
 func conflict(mine, stored *store.Call) error {
 	var what string
 	switch {
-	case mine.Name != stored.Name:
+	case mine.Name != stored.Name && mine.Scope == stored.Scope: // another scope's tool is not named
 		what = fmt.Sprintf("another tool (%.64s)", stored.Name)
 	case mine.Scope != stored.Scope || !maps.Equal(mine.Meta, stored.Meta):
 		what = "another scope or meta"

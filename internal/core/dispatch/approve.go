@@ -14,7 +14,7 @@ import (
 // Approve queues a held call, with other arguments if they are given.
 func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, changed json.RawMessage) error {
 	return d.decide(ctx, key, func(c *store.Call) error {
-		approval := protocol.Event{Type: protocol.EventApproved, By: fmt.Sprintf("%.200s", by), Args: c.Args}
+		approval := protocol.Event{Type: protocol.EventApproved, By: fmt.Sprintf("%.200s", by), ByToken: tokenOf(ctx).Name, Args: c.Args}
 		if changed != nil {
 			catalog, err := d.store.Config.Read(ctx)
 			if err != nil {
@@ -43,7 +43,7 @@ func (d *Dispatcher) Reject(ctx context.Context, key protocol.Key, by, reason st
 	}
 	return d.decide(ctx, key, func(c *store.Call) error {
 		result := protocol.Failure(c.Call, &protocol.Error{Kind: protocol.KindDenied, Message: message}, 0)
-		rejection := protocol.Event{Type: protocol.EventFinished, By: fmt.Sprintf("%.200s", by), Result: &result}
+		rejection := protocol.Event{Type: protocol.EventFinished, By: fmt.Sprintf("%.200s", by), ByToken: tokenOf(ctx).Name, Result: &result}
 		_, err := d.store.Events.Append(ctx, c, &store.Event{}, rejection)
 		return err
 	})

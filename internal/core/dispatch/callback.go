@@ -152,7 +152,7 @@ func (d *Dispatcher) finishedBy(ctx context.Context, c *store.Call, last *store.
 	result = result.For(c.Call)
 	result.Attempts, result.Worker = last.Try, last.Worker
 	result.QueuedMS, result.RanMS = protocol.Milliseconds(began.Sub(c.Queued)), protocol.Milliseconds(d.store.Now().Sub(began))
-	return protocol.Event{Type: protocol.EventFinished, Try: last.Try, By: fmt.Sprintf("%.200s", answer.By), Result: &result}, nil
+	return protocol.Event{Type: protocol.EventFinished, Try: last.Try, By: fmt.Sprintf("%.200s", answer.By), ByToken: tokenOf(ctx).Name, Result: &result}, nil
 }
 
 // effect is that which the call's try recorded, or between tries its tool's.

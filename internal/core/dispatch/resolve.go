@@ -21,7 +21,7 @@ func (d *Dispatcher) Resolve(ctx context.Context, key protocol.Key, happened boo
 	if err != nil {
 		return err
 	}
-	resolution := protocol.Event{Happened: &happened, By: fmt.Sprintf("%.200s", by), Note: note}
+	resolution := protocol.Event{Happened: &happened, By: fmt.Sprintf("%.200s", by), ByToken: tokenOf(ctx).Name, Note: note}
 	for {
 		found, err := d.store.Events.Finding(ctx, c, last)
 		switch {

@@ -42,6 +42,15 @@ func (s Calls) Newest(ctx context.Context, sel Selection) (uint64, error) {
 	return msg.Seq, unless(err, ErrNotFound)
 }
 
+// NewestOf returns the outline of a run's last call, or ErrNotFound.
+func (s Calls) NewestOf(ctx context.Context, run string) (*Call, error) {
+	msg, err := s.get(ctx, calls, query{Last: s.filter(Selection{Run: run})})
+	if err != nil {
+		return nil, err
+	}
+	return s.decodeCall(msg)
+}
+
 // Range yields the selected calls in a span, in either order. It stops at the last match, which the
 // broker finds in its index: a search past it would read the rest of the stream.
 func (s Calls) Range(ctx context.Context, sel Selection, span Span, backward bool) iter.Seq2[*Call, error] {

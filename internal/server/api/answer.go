@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,35 +22,37 @@ func badRequest(format string, a ...any) error { return refuse(http.StatusBadReq
 // object is an answer with no type of its own.
 type object = map[string]any
 
-// json makes a handler that answers with what f returns.
-func (s *server) json(f func(*http.Request) (any, error)) http.Handler {
-	return s.raw(func(w http.ResponseWriter, r *http.Request) error {
+// handler either writes its answer or returns an error.
+type handler func(*server, http.ResponseWriter, *http.Request) error
+
+// asJSON makes a handler that answers with what f returns.
+func asJSON(f func(*server, *http.Request) (any, error)) handler {
+	return func(s *server, w http.ResponseWriter, r *http.Request) error {
 		answer, err := func() (any, error) {
 			defer s.sendProcessing(w, r)()
-			return f(r)
+			return f(s, r)
 		}()
 		if err == nil {
 			writeJSON(w, http.StatusOK, answer)
 		}
 		return err
-	})
-}
-
-// raw makes a handler of f, which either writes its answer or returns an error.
-func (s *server) raw(f func(http.ResponseWriter, *http.Request) error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if err := f(w, r); err != nil {
-			s.fail(w, r, err)
-		}
-	})
+	}
 }
 
 func (s *server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	status, why := s.explain(r, err)
-	if status == http.StatusServiceUnavailable {
+	advise(w, status)
+	writeJSON(w, status, object{"error": why})
+}
+
+// advise sets the header that tells a client what to do about a status.
+func advise(w http.ResponseWriter, status int) {
+	switch status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="toolpool"`)
+	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
-	writeJSON(w, status, object{"error": why})
 }
 
 // failure is an error as a client gets it.
@@ -61,14 +64,17 @@ type failure struct {
 // explain also logs an error that is the server's own fault.
 func (s *server) explain(r *http.Request, err error) (status int, why failure) {
 	if errors.Is(err, context.Canceled) { // or else the client has left, and reads nothing
-		err = errStopping
+		err = cmp.Or(auth.Withdrawn(r.Context()), errStopping)
+	}
+	if s.pool != nil {
+		err = s.pool.Redact(err)
 	}
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes: send fewer calls at once, or smaller ones", large.Limit)
 	}
 	status = statusOf(err)
 	if status == http.StatusInternalServerError {
-		s.config.Log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
+		s.log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
 	}
 	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	return status, failure{kind, err.Error()}

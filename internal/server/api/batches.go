@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -98,28 +97,6 @@ func readBatch(r *http.Request, body []byte) (b batch) {
 		b.err = b.readOptions(r, body)
 	}
 	return b
-}
-
-// part gives each call its key and labels, as pool.Stream does.
-func (b batch) part() dispatch.Part {
-	o := b.opts
-	turn := dispatch.Turn{Run: o.Run, Chosen: o.Run != "", Fresh: o.Run == "", Detach: o.Detach, WaitForApproval: o.WaitForApproval}
-	if turn.Fresh {
-		turn.Run = protocol.NewID()
-	}
-	calls := make([]protocol.Call, len(b.requests))
-	for i, r := range b.requests {
-		meta := o.Meta
-		if len(r.Meta) > 0 {
-			meta = maps.Clone(r.Meta)
-			maps.Copy(meta, o.Meta)
-		}
-		calls[i] = protocol.Call{
-			Key: protocol.NewKey(turn.Run, 0, b.first+i), ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-			Deadline: o.Deadline, NoCache: o.NoCache, Priority: cmp.Or(o.Priority, r.Priority), Thread: o.Thread,
-		}
-	}
-	return dispatch.Part{Turn: turn, Calls: calls}
 }
 
 // requestsIn reads the whole body first, so that a mistake anywhere in it runs nothing.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/toolpool-dev/toolpool/internal/input/textfile"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 )
 
 // readBody takes any Content-Type, since curl labels JSON as a form.
@@ -18,6 +19,8 @@ func readBody(r *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(textfile.NewReader(r.Body))
 	_, isLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
+	case auth.Withdrawn(r.Context()) != nil: // while the body was on its way
+		return nil, auth.Withdrawn(r.Context())
 	case err == nil, isLarge:
 		return body, err
 	case errors.Is(err, os.ErrDeadlineExceeded):

@@ -21,21 +21,16 @@ func (s *server) callback(w http.ResponseWriter, r *http.Request) error {
 	if slices.Contains(r.URL.Query()["error"], "") {
 		return badRequest("error is empty: leave it out for a success, or give one of %v", protocol.Kinds())
 	}
-	d, token := dispatch.Of(s.pool), r.PathValue("token")
-	c, err := d.FindByToken(r.Context(), token)
-	if err != nil {
-		return err
-	}
-	limit := int64(s.store.Settings().MaxBodyBytes)
-	r.Body = http.MaxBytesReader(w, r.Body, limit)
-	body, err := readBody(r)
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes, and nothing was stored: send a shorter one, such as a link", limit)
-	} else if err != nil {
-		return err
-	}
-	answer.Content = string(body)
-	reply, err := d.Callback(r.Context(), c, token, answer)
+	key, reply, err := s.public.Callback(r.Context(), r.PathValue("token"), func() (dispatch.Answer, error) {
+		limit := int64(s.public.Settings().MaxBodyBytes)
+		r.Body = http.MaxBytesReader(w, r.Body, limit)
+		body, err := readBody(r)
+		if _, large := errors.AsType[*http.MaxBytesError](err); large {
+			err = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes, and nothing was stored: send a shorter one, such as a link", limit)
+		}
+		answer.Content = string(body)
+		return answer, err
+	})
 	if err != nil {
 		return err
 	}
@@ -49,7 +44,7 @@ func (s *server) callback(w http.ResponseWriter, r *http.Request) error {
 	if reply.Misfit != "" {
 		message = "the body does not fit, and counts as bad_output (" + reply.Misfit + "); " + message
 	}
-	writeJSON(w, status, object{"key": c.Key, "outcome": reply.Outcome, "message": message})
+	writeJSON(w, status, object{"key": key, "outcome": reply.Outcome, "message": message})
 	return nil
 }
 
@@ -69,7 +64,7 @@ func (s *server) complete(r *http.Request) (any, error) {
 	if body.Error != nil {
 		answer.Error = protocol.KindFailed
 	}
-	if _, err := s.pool.Complete(r.Context(), keyOf(r), answer); err != nil {
+	if err := s.pool.Complete(r.Context(), keyOf(r), answer); err != nil {
 		return nil, err
 	}
 	return s.readCall(r)

@@ -8,11 +8,11 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 )
 
-// anonymous is who decided, unless the client says. The token names nobody.
+// anonymous is who decided, unless the client says. A token's name is recorded beside it.
 const anonymous = "http"
 
 func (s *server) cancelCall(r *http.Request) (any, error) {
-	if _, err := s.pool.Cancel(r.Context(), keyOf(r)); err != nil {
+	if err := s.pool.Cancel(r.Context(), keyOf(r)); err != nil {
 		return nil, err
 	}
 	return s.readCall(r)

@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/internal/server/runner"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -38,7 +38,7 @@ func lastEventID(r *http.Request) (id eventID, err error) {
 // follower sends one client a run's stored steps, and between them the news of its calls.
 type follower struct {
 	*server
-	run *store.Run
+	run *access.Run
 	out *eventStream
 	// had is the last event that the client had before this stream.
 	had   eventID
@@ -55,7 +55,7 @@ func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)() // the client goes on at another server
-	run, err := dispatch.Of(s.pool).FindRun(ctx, r.PathValue("id"))
+	run, err := s.pool.FindRun(ctx, r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -64,7 +64,7 @@ func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case f.out.begun:
 		if err != nil && ctx.Err() == nil {
-			s.config.Log.Warn().Err(err).Str("run", run.ID).Msg("an event stream broke off")
+			s.log.Warn().Err(err).Str("run", run.ID).Msg("an event stream broke off")
 		}
 	case err != nil:
 		return err
@@ -76,7 +76,7 @@ func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 
 func (f *follower) follow(ctx context.Context) error {
 	stepped := make(chan struct{}, 1)
-	stop, err := f.store.Runs.WatchSteps(f.run.ID, func() { offer(stepped, struct{}{}) })
+	stop, err := f.run.WatchSteps(func() { offer(stepped, struct{}{}) })
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (f *follower) follow(ctx context.Context) error {
 
 // catchUp sends the steps that are new, and reports whether the run has ended or paused.
 func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
-	for step, err := range f.store.Runs.Steps(ctx, f.run.ID, f.last.Seq) {
+	for step, err := range f.run.Steps(ctx, f.last.Seq) {
 		if err != nil {
 			return false, err
 		}
@@ -109,20 +109,17 @@ func (f *follower) catchUp(ctx context.Context) (ended bool, err error) {
 				f.turns++
 			}
 			f.turn.close()
-			f.turn = &turnWatcher{server: f.server, run: f.run.ID, number: f.turns - 1, calls: message.Calls, tell: f.sendUpdate}
+			f.turn = &turnWatcher{run: f.run, number: f.turns - 1, calls: message.Calls, tell: f.sendUpdate}
 		}
 	}
-	if now, err := f.store.Runs.Get(ctx, f.run.ID); err != nil || now.Nonce != f.run.Nonce {
-		return false, cmp.Or(err, store.ErrNotFound) // it was deleted
-	}
-	status, err := f.store.Runs.Status(ctx, f.run, f.last)
-	if err != nil || status == protocol.RunRunning || status == protocol.RunInterrupted && runner.StartedByServer(f.run) {
+	status, err := f.run.Status(ctx, f.last)
+	if err != nil || status == protocol.RunRunning || status == protocol.RunInterrupted && runner.StartedByServer(f.run.Run) {
 		return false, err
 	}
 	last := f.last
 	outcome := agent.Outcome{Status: status, Answer: last.Answer, Value: last.Value, Error: last.Error, Held: last.Held, Usage: last.Usage}
 	if status == protocol.RunCancelled { // its last step does not count the calls that the cancel ended
-		run, err := agent.Read(ctx, f.pool, f.run.ID)
+		run, err := f.run.Read(ctx)
 		if err != nil {
 			return false, err
 		}
@@ -143,7 +140,7 @@ func (f *follower) relayNews(ctx context.Context, stepped <-chan struct{}) error
 	if err := f.turn.poll(ctx); err != nil {
 		return err
 	}
-	again := time.After(f.turn.pause(min(f.store.Settings().Lease/2, 5*time.Second)))
+	again := time.After(f.turn.pause(min(f.public.Settings().Lease/2, 5*time.Second)))
 	for {
 		select {
 		case <-ctx.Done():

@@ -6,15 +6,14 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // turnWatcher tells what the calls of a run's last message are doing. It may have none.
 type turnWatcher struct {
-	*server
-	run    string
+	run    *access.Run
 	number int
 	calls  []protocol.ToolCall
 	tell   func(protocol.Update)
@@ -38,7 +37,7 @@ func (t *turnWatcher) poll(ctx context.Context) (err error) {
 	if len(t.calls) > 0 && t.news == nil {
 		t.news, t.since, t.told = make(chan callNews, 1024), time.Now(), map[protocol.Key]*store.Event{}
 		t.live = map[protocol.Key]bool{}
-		t.stop, err = t.store.Live.Watch(store.Watch{Run: t.run, Turn: t.number}, func(key protocol.Key, news *store.News) {
+		t.stop, err = t.run.WatchTurn(t.number, func(key protocol.Key, news *store.News) {
 			switch {
 			case news.IsReport():
 				offer(t.news, callNews{key, news.Progress})
@@ -48,7 +47,7 @@ func (t *turnWatcher) poll(ctx context.Context) (err error) {
 		})
 	}
 	for i := 0; i < len(t.calls) && err == nil; i++ {
-		err = t.pollCall(ctx, protocol.NewKey(t.run, t.number, i))
+		err = t.pollCall(ctx, protocol.NewKey(t.run.ID, t.number, i))
 	}
 	return err
 }
@@ -67,7 +66,7 @@ func (t *turnWatcher) pollCall(ctx context.Context, key protocol.Key) error {
 	if told != nil && told.Finished() {
 		return nil
 	}
-	entry, err := history.Reader{Store: t.store}.Get(ctx, key)
+	entry, err := t.run.Call(ctx, key)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil
 	}
@@ -83,7 +82,7 @@ func (t *turnWatcher) pollCall(ctx context.Context, key protocol.Key) error {
 		update.Progress = nil
 	}
 	if last.Finished() {
-		result, err := dispatch.Of(t.pool).Result(ctx, call, last)
+		result, err := t.run.Result(ctx, entry)
 		if err != nil {
 			return err
 		}

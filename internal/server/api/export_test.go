@@ -6,4 +6,4 @@ import (
 )
 
 // Patterns returns the pattern of every route.
-func Patterns() []string { return slices.Collect(maps.Keys(new(server).routes())) }
+func Patterns() []string { return slices.Collect(maps.Keys(routes())) }

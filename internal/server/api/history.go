@@ -5,10 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/history"
-	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
-	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -25,12 +22,13 @@ type callPage struct {
 }
 
 func (s *server) listCalls(r *http.Request) (any, error) {
-	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", s.store.Now()
+	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", s.pool.Now()
 	err := readQuery(r, params{
 		"run": text(&filter.Run), "tool": text(&filter.Tool), "status": text(&filter.Status), "state": text(&filter.State),
 		"kind": text(&filter.Kind), "since": instant(&filter.Since, now), "until": instant(&filter.Until, now),
 		"before": text(&filter.Before), "limit": pageSize(&limit), "order": oneOf(&order, "oldest", "newest"),
 		"keep": oneOf(&keep, "oldest", "newest"), "unresolved": boolean(&filter.Unresolved),
+		"scope": text(&filter.Scope), "meta": pair(&filter.Meta), "thread": text(&filter.Thread),
 		"key": func(key string) error {
 			filter.Keys = append(filter.Keys, protocol.Key(key))
 			return nil
@@ -63,28 +61,7 @@ func (s *server) listCalls(r *http.Request) (any, error) {
 	return page, nil
 }
 
-// callLife adds whether a call was held for approval, and whether its approver changed the arguments.
-type callLife struct {
-	pool.Life
-	Approval bool `json:"approval,omitempty"`
-	Edited   bool `json:"edited,omitempty"`
-}
-
-func (s *server) readCall(r *http.Request) (any, error) {
-	life, err := s.pool.Life(r.Context(), keyOf(r))
-	if err != nil {
-		return nil, err
-	}
-	c, err := dispatch.Of(s.pool).Find(r.Context(), life.Key)
-	if err != nil {
-		return nil, err
-	}
-	shown := callLife{Life: life, Approval: c.Approved || c.Lane == lifecycle.Held}
-	if c.Approved && life.Asked != nil {
-		shown.Edited = len(args.Changed(s.store.Known().Tools[c.Name], life.Asked, life.Args)) > 0
-	}
-	return shown, nil
-}
+func (s *server) readCall(r *http.Request) (any, error) { return s.pool.Life(r.Context(), keyOf(r)) }
 
 // keyOf leaves it to the pool to check the key.
 func keyOf(r *http.Request) protocol.Key { return protocol.Key(r.PathValue("key")) }

@@ -55,6 +55,12 @@ func serve(t *testing.T, fleet *pooltest.Fleet, config api.Config) *server {
 	return s
 }
 
+// in returns the server for use in a subtest.
+func (s server) in(t *testing.T) *server {
+	s.t = t
+	return &s
+}
+
 // request is to a route such as "GET /v1/tools". It has the token, unless headers, as names and values, take it away.
 func (s *server) request(ctx context.Context, route, body string, headers ...string) *http.Request {
 	s.t.Helper()
@@ -125,6 +131,22 @@ func (a answer) refused(status int, advice string) {
 	if message := a.want(status).get("error.message"); !strings.Contains(message, advice) {
 		a.t.Errorf("%s: the message %q lacks %q", a.route, message, advice)
 	}
+}
+
+func (a answer) has(text string) answer {
+	a.t.Helper()
+	if !strings.Contains(a.body, text) {
+		a.t.Errorf("%s: %.1000s lacks %q", a.route, a.body, text)
+	}
+	return a
+}
+
+func (a answer) lacks(text string) answer {
+	a.t.Helper()
+	if strings.Contains(a.body, text) {
+		a.t.Errorf("%s: %.1000s has %q", a.route, a.body, text)
+	}
+	return a
 }
 
 func (a answer) get(path string) string { return gjson.Get(a.body, path).String() }

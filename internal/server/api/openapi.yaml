@@ -5,6 +5,10 @@ info:
   description: |
     Run tool calls and agents on a pool of workers. A tool's failure is a result, under status 200.
     Any other status means that the request itself failed. Fields that end in _ns are nanoseconds.
+
+    A token that is wrong, expired or revoked gets 401. One that lacks the right, or names another scope
+    or a tool outside its patterns, gets 403. What another scope has is 404. A scoped token's ids and
+    thread names come back in a longer form, and both forms work in every route.
 servers: [{url: "http://127.0.0.1:8080"}]
 security: [{token: []}]
 
@@ -54,7 +58,7 @@ paths:
   /v1/workers:
     get:
       operationId: listWorkers
-      summary: The live workers.
+      summary: The live workers. A scoped token is refused.
       responses:
         "200":
           description: The workers, by id.
@@ -65,7 +69,7 @@ paths:
   /v1/pool:
     get:
       operationId: readPool
-      summary: The pool's name, settings, format and size.
+      summary: The pool's name, settings, format and size. A scoped token gets no size.
       responses:
         "200":
           description: The pool.
@@ -73,7 +77,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, settings, format, calls, bytes]
+                required: [name, settings, format]
                 properties:
                   name: {type: string}
                   settings: {type: object}
@@ -141,6 +145,9 @@ paths:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/Status"}}
         - {name: state, in: query, schema: {$ref: "#/components/schemas/State"}}
         - {name: kind, in: query, schema: {$ref: "#/components/schemas/Kind"}}
+        - {name: scope, in: query, schema: {type: string}}
+        - {name: meta, in: query, description: "KEY=VALUE. With several, all must match.", schema: {type: array, items: {type: string}}}
+        - {name: thread, in: query, schema: {type: string}}
         - {name: unresolved, in: query, description: Only unknown outcomes that nobody has resolved., schema: {type: boolean}}
         - {name: since, in: query, description: "An RFC 3339 time, or an age such as 15m.", schema: {type: string}}
         - {name: until, in: query, description: As since., schema: {type: string}}
@@ -290,6 +297,8 @@ paths:
       summary: Agent runs, the newest first.
       parameters:
         - {name: status, in: query, schema: {$ref: "#/components/schemas/RunStatus"}}
+        - {name: scope, in: query, schema: {type: string}}
+        - {name: meta, in: query, description: "KEY=VALUE. With several, all must match.", schema: {type: array, items: {type: string}}}
         - {name: thread, in: query, schema: {$ref: "#/components/schemas/Name"}}
         - {name: before, in: query, description: From the last page., schema: {$ref: "#/components/schemas/Name"}}
         - $ref: "#/components/parameters/limit"
@@ -629,7 +638,8 @@ components:
               handover: {type: string, description: The start of what a parked try answered.}
               checkpoint: {description: "The tool's own state, for the next try."}
               progress: {$ref: "#/components/schemas/Progress"}
-              by: {type: string}
+              by: {type: string, description: "Who decided, as the client said."}
+              by_token: {type: string, description: The name of the token with which they did.}
               happened: {type: boolean}
               note: {type: string}
               args: {}

@@ -27,7 +27,7 @@ func (s *server) sendProcessing(w http.ResponseWriter, r *http.Request) (stop fu
 			select {
 			case <-stopped:
 				return
-			case <-time.After(min(2*s.store.Settings().Lease, slowestProcessing)):
+			case <-time.After(min(2*s.public.Settings().Lease, slowestProcessing)):
 			}
 			if body.ended.Load() { // until then, reading the body may use w
 				w.WriteHeader(http.StatusProcessing)

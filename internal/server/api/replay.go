@@ -26,14 +26,10 @@ func (s *server) replay(r *http.Request) (any, error) {
 	}
 	// Replay can neither name its batch nor detach, so then it only decides whether the call may run.
 	opts := pool.ReplayOptions{AllowWrites: body.AllowWrites, DryRun: body.ID != "" || !body.Wait, Priority: priority}
-	var replayed pool.Replayed
-	for each, err := range s.pool.Replay(r.Context(), pool.Filter{Keys: []protocol.Key{keyOf(r)}}, opts) {
-		if err != nil {
-			return nil, err
-		}
-		replayed = each
-	}
+	replayed, err := s.pool.Replay(r.Context(), keyOf(r), opts)
 	switch {
+	case err != nil:
+		return nil, err
 	case replayed.Skipped == pool.SkipWrites:
 		return nil, refuse(http.StatusConflict, `%s is not read-only: send {"allow_writes": true} to run it again`, replayed.Original.Name)
 	case replayed.Skipped != "":
@@ -50,7 +46,7 @@ func (s *server) submitAgain(ctx context.Context, original pool.Record, opts poo
 		ToolCall: protocol.ToolCall{ID: original.ToolCallID, Name: original.Name, Args: original.Args},
 		Scope:    original.Scope, Meta: original.Meta, ReplayOf: original.Key,
 	}
-	results, err := seqs.Collect(nil, s.pool.Stream(ctx, seqs.Of([]pool.Request{request}), opts))
+	results, err := seqs.Collect(nil, s.pool.Stream(ctx, []pool.Request{request}, opts))
 	if err != nil {
 		return pool.Record{}, err
 	}

@@ -1,98 +1,136 @@
 package api
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"net/http"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/server/console"
 	"github.com/toolpool-dev/toolpool/internal/server/mcp"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// routes lists all that is served, by its pattern for http.ServeMux. Whatever is added here is behind
-// the token. The tests check that, and that openapi.yaml has it.
-func (s *server) routes() map[string]http.Handler {
-	return map[string]http.Handler{
-		"GET /healthz":           http.HandlerFunc(healthy),
-		"GET /readyz":            s.raw(s.ready),
-		"GET /metrics":           s.config.Metrics,
-		"GET " + auth.SignInPath: s.raw(s.signIn),
-		"GET /openapi.yaml":      http.HandlerFunc(serveOpenAPI),
+// route is what a request needs, and what then answers it.
+type route struct {
+	needs []protocol.Right
+	serve handler
+}
 
-		"GET /v1/me":      s.json(s.readMe),
-		"GET /v1/pool":    s.json(s.readPool),
-		"GET /v1/tools":   s.json(s.listTools),
-		"GET /v1/workers": s.json(s.listWorkers),
+// routes lists all that is served, by its pattern for http.ServeMux. Whatever is added here is behind a token,
+// unless auth.Guard lets its path through. The tests check that, its rights, and that openapi.yaml has it.
+func routes() map[string]route {
+	var (
+		noRight []protocol.Right
+		call    = []protocol.Right{protocol.RightCall}
+		read    = []protocol.Right{protocol.RightRead}
+		admin   = []protocol.Right{protocol.RightAdmin}
+		// These routes answer with what is stored, so they need the right to read it.
+		steer  = []protocol.Right{protocol.RightCall, protocol.RightRead}
+		decide = []protocol.Right{protocol.RightApprove, protocol.RightRead}
+	)
+	return map[string]route{
+		"GET /healthz":           {noRight, (*server).healthy},
+		"GET /readyz":            {noRight, (*server).ready},
+		"GET /metrics":           {admin, (*server).serveMetrics},
+		"GET " + auth.SignInPath: {noRight, (*server).signIn},
+		"GET /openapi.yaml":      {noRight, (*server).serveOpenAPI},
 
-		"POST /v1/calls":                http.HandlerFunc(s.submit),
-		"GET /v1/calls":                 s.json(s.listCalls),
-		"GET /v1/calls/{key}":           s.json(s.readCall),
-		"POST /v1/calls/{key}/cancel":   s.json(s.cancelCall),
-		"POST /v1/calls/{key}/approve":  s.json(s.approve),
-		"POST /v1/calls/{key}/reject":   s.json(s.reject),
-		"POST /v1/calls/{key}/complete": s.json(s.complete),
-		"POST /v1/calls/{key}/resolve":  s.json(s.resolve),
-		"POST /v1/calls/{key}/replay":   s.json(s.replay),
+		"GET /v1/me":      {noRight, asJSON((*server).readMe)},
+		"GET /v1/tools":   {noRight, asJSON((*server).listTools)},
+		"GET /v1/pool":    {read, asJSON((*server).readPool)},
+		"GET /v1/workers": {read, asJSON((*server).listWorkers)},
 
-		"POST " + auth.CallbackPath + "{token}": s.raw(s.callback),
+		"POST /v1/calls":                {call, (*server).submit},
+		"GET /v1/calls":                 {read, asJSON((*server).listCalls)},
+		"GET /v1/calls/{key}":           {read, asJSON((*server).readCall)},
+		"POST /v1/calls/{key}/cancel":   {steer, asJSON((*server).cancelCall)},
+		"POST /v1/calls/{key}/replay":   {steer, asJSON((*server).replay)},
+		"POST /v1/calls/{key}/approve":  {decide, asJSON((*server).approve)},
+		"POST /v1/calls/{key}/reject":   {decide, asJSON((*server).reject)},
+		"POST /v1/calls/{key}/complete": {decide, asJSON((*server).complete)},
+		"POST /v1/calls/{key}/resolve":  {decide, asJSON((*server).resolve)},
 
-		"POST /v1/runs":             s.raw(s.startRun),
-		"GET /v1/runs":              s.json(s.listRuns),
-		"GET /v1/runs/{id}":         s.json(s.readRun),
-		"GET /v1/runs/{id}/events":  s.raw(s.followRun),
-		"POST /v1/runs/{id}/cancel": s.json(s.cancelRun),
-		"POST /v1/runs/{id}/resume": s.raw(s.resumeRun),
+		"POST " + auth.CallbackPath + "{token}": {noRight, (*server).callback},
 
-		"POST /mcp": s.raw(s.serveMCP),
+		"POST /v1/runs":             {steer, (*server).startRun},
+		"GET /v1/runs":              {read, asJSON((*server).listRuns)},
+		"GET /v1/runs/{id}":         {read, asJSON((*server).readRun)},
+		"GET /v1/runs/{id}/events":  {read, (*server).followRun},
+		"POST /v1/runs/{id}/cancel": {steer, asJSON((*server).cancelRun)},
+		"POST /v1/runs/{id}/resume": {steer, (*server).resumeRun},
 
-		"GET /{$}":            s.raw(serveConsole),
-		"GET /console/{file}": s.raw(serveConsole),
+		"POST /mcp": {call, (*server).serveMCP},
+
+		"GET /{$}":            {noRight, (*server).serveConsole},
+		"GET /console/{file}": {noRight, (*server).serveConsole},
 	}
 }
 
-// handler checks a request before it looks for its route, so that no route can be left unguarded.
-func (s *server) handler() http.Handler {
+// guarded checks a request before it looks for its route, so that no route can be left unguarded.
+// It gives the route a copy of s whose pool is bound to the request's principal.
+func (s server) guarded(guard auth.Guard, bind func(auth.Principal) *access.Pool) http.Handler {
+	type boundKey struct{}
 	mux := http.NewServeMux()
-	for pattern, handler := range s.routes() {
-		mux.Handle(pattern, handler)
+	for pattern, route := range routes() {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			r.Context().Value(boundKey{}).(*server).answer(w, r, route)
+		})
 	}
-	return s.raw(func(w http.ResponseWriter, r *http.Request) error {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
 		w.Header().Set("Referrer-Policy", "same-origin")
-		if _, err := s.guard.Check(r); err != nil {
-			return turnAway(w, r, statusOf(err), err.Error())
+		who, err := guard.Check(r)
+		if err != nil {
+			s.turnAway(w, r, err)
+			return
 		}
 		if _, pattern := mux.Handler(r); pattern == "" {
-			return noRoute(mux, w, r)
+			s.fail(w, r, noRoute(mux, w, r))
+			return
 		}
-		if r.ContentLength > s.maxBody() && !auth.IsCallback(r) { // which has a lower limit, and its own advice
-			return &http.MaxBytesError{Limit: s.maxBody()}
+		bound := s
+		if bound.who = who; len(who.Can) > 0 {
+			bound.pool = bind(who)
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, s.maxBody())
-		mux.ServeHTTP(w, tracing.ContinueRequest(r))
-		return nil
+		ctx, done := guard.Keyring.While(r.Context(), who)
+		defer done()
+		mux.ServeHTTP(w, tracing.ContinueRequest(r.WithContext(context.WithValue(ctx, boundKey{}, &bound))))
 	})
 }
 
+func (s *server) answer(w http.ResponseWriter, r *http.Request, route route) {
+	err := s.who.Need(route.needs...)
+	if err == nil && r.ContentLength > s.maxBody() && !auth.IsCallback(r) { // which has a lower limit, and its own advice
+		err = &http.MaxBytesError{Limit: s.maxBody()}
+	}
+	if err == nil {
+		r.Body = http.MaxBytesReader(w, r.Body, s.maxBody())
+		err = route.serve(s, w, r)
+	}
+	if err != nil {
+		s.fail(w, r, err)
+	}
+}
+
 // turnAway answers a request that the guard refused. A person in a browser gets a page.
-func turnAway(w http.ResponseWriter, r *http.Request, status int, reason string) error {
-	if status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="toolpool"`)
-	}
+func (s *server) turnAway(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Method != http.MethodGet || !strings.HasPrefix(r.Header.Get("Accept"), "text/html") || strings.HasPrefix(r.URL.Path, "/v1/") {
-		return refuse(status, "%s", reason)
+		s.fail(w, r, err)
+		return
 	}
-	console.Refuse(w, status, reason)
-	return nil
+	advise(w, statusOf(err))
+	console.Refuse(w, statusOf(err), err.Error())
 }
 
 // maxBody leaves room for the largest arguments, even if they come escaped in a string.
-func (s *server) maxBody() int64 { return 2 * int64(s.store.Settings().MaxBodyBytes) }
+func (s *server) maxBody() int64 { return 2 * int64(s.public.Settings().MaxBodyBytes) }
 
 func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
@@ -109,26 +147,26 @@ func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) error {
-	who, err := s.guard.Check(r)
-	if err == nil {
-		s.guard.SignIn(w, r, who)
-	}
-	return err
+	s.giveCookie(w, r, s.who)
+	return nil
 }
 
-func (s *server) readMe(r *http.Request) (any, error) {
-	who, err := s.guard.Check(r)
-	return who.Token, err
-}
+func (s *server) readMe(*http.Request) (any, error) { return s.who.Token, nil }
 
-func healthy(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") }
+func (*server) healthy(w http.ResponseWriter, _ *http.Request) error {
+	fmt.Fprintln(w, "ok")
+	return nil
+}
 
 func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
-	if err := s.store.Ready(); err != nil {
+	if err := s.public.Ready(); err != nil {
 		return refuse(http.StatusServiceUnavailable, "not ready: %v", err)
 	}
-	healthy(w, r)
-	return nil
+	return s.healthy(w, r)
+}
+
+func (s *server) serveMetrics(w http.ResponseWriter, r *http.Request) error {
+	return s.pool.ServeMetrics(w, r)
 }
 
 func (s *server) serveMCP(w http.ResponseWriter, r *http.Request) error {
@@ -136,10 +174,10 @@ func (s *server) serveMCP(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return mcp.Endpoint{Pool: s.pool, Stopped: s.stopped, Version: s.config.Version, Log: s.config.Log}.Serve(w, r, body)
+	return mcp.Endpoint{Pool: s.pool, Stopped: s.stopped, Version: s.version, Log: s.log}.Serve(w, r, body)
 }
 
-func serveConsole(w http.ResponseWriter, r *http.Request) error {
+func (*server) serveConsole(w http.ResponseWriter, r *http.Request) error {
 	if !console.Serve(w, r) {
 		return refuse(http.StatusNotFound, "the console has no file %.80q: it begins at /", r.PathValue("file"))
 	}
@@ -149,7 +187,8 @@ func serveConsole(w http.ResponseWriter, r *http.Request) error {
 //go:embed openapi.yaml
 var openAPI []byte
 
-func serveOpenAPI(w http.ResponseWriter, _ *http.Request) {
+func (*server) serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", "application/yaml")
 	_, _ = w.Write(openAPI) // only a client that has left misses it
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -22,11 +21,11 @@ func (s *server) startRun(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(r, &body); err != nil {
 		return err
 	}
-	if s.config.Agent.Model == "" {
+	if s.agent.Model == "" {
 		return refuse(http.StatusNotImplemented, "this server has no agent: start it with --model, or set agent.model in its toolpool.yaml")
 	}
 	opts := agent.Options{Run: body.ID, Thread: body.Thread, Scope: body.Scope, Meta: body.Meta, Priority: body.Priority}
-	id, err := s.runner.Start(s.config.Agent, body.Prompt, opts)
+	id, err := s.pool.StartRun(r.Context(), s.agent, body.Prompt, opts)
 	if err != nil {
 		return err
 	}
@@ -34,11 +33,11 @@ func (s *server) startRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) resumeRun(w http.ResponseWriter, r *http.Request) error {
-	run, err := dispatch.Of(s.pool).FindRun(r.Context(), r.PathValue("id"))
+	run, err := s.pool.FindRun(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	if err := s.runner.Resume(r.Context(), run); err != nil {
+	if err := run.Resume(r.Context()); err != nil {
 		return err
 	}
 	return s.accepted(w, r, run.ID)
@@ -57,11 +56,12 @@ func (s *server) readRun(r *http.Request) (any, error) {
 	return s.shownRun(r.Context(), r.PathValue("id"))
 }
 
-// shownRun leaves out the setup, which has the server's paths and addresses.
 func (s *server) shownRun(ctx context.Context, id string) (agent.Result, error) {
-	run, err := agent.Read(ctx, s.pool, id)
-	run.Setup = nil
-	return run, err
+	run, err := s.pool.FindRun(ctx, id)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	return run.Read(ctx)
 }
 
 func (s *server) cancelRun(r *http.Request) (any, error) {
@@ -76,33 +76,26 @@ type runPage struct {
 }
 
 func (s *server) listRuns(r *http.Request) (any, error) {
-	var status protocol.RunStatus
-	var thread, before string
+	var filter agent.Filter
+	var before string
 	limit := defaultPage
 	err := readQuery(r, params{
-		"thread": text(&thread), "before": text(&before), "limit": pageSize(&limit),
-		"status": oneOf(&status, protocol.RunRunning, protocol.RunInterrupted, protocol.RunPaused, protocol.RunOK, protocol.RunError, protocol.RunCancelled),
+		"status": text(&filter.Status), "scope": text(&filter.Scope), "meta": pair(&filter.Meta), "thread": text(&filter.Thread),
+		"before": text(&before), "limit": pageSize(&limit),
 	})
-	if err == nil && before != "" {
-		_, err = dispatch.Of(s.pool).FindRun(r.Context(), before)
-	}
 	if err != nil {
 		return nil, err
 	}
-	page, reached := runPage{Runs: []agent.Info{}}, before == ""
-	for run, err := range agent.List(r.Context(), s.pool) {
+	page := runPage{Runs: []agent.Info{}}
+	for run, err := range s.pool.Runs(r.Context(), filter, before) {
 		switch {
 		case err != nil:
 			return nil, err
-		case !reached:
-			reached = run.Run == before
-		case status != "" && run.Status != status, thread != "" && run.Thread != thread:
 		case len(page.Runs) == limit:
 			page.Before = page.Runs[limit-1].Run
 			return page, nil
-		default:
-			page.Runs = append(page.Runs, run)
 		}
+		page.Runs = append(page.Runs, run)
 	}
 	return page, nil
 }

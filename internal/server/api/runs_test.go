@@ -22,11 +22,14 @@ import (
 
 // withAgent is a server whose agent calls the tool "work" twice at once, and then answers.
 func withAgent(t *testing.T) api.Config {
-	path := filepath.Join(t.TempDir(), "script.yaml")
-	const script = `
+	return withScript(t, `
 turns:
   - calls: [{id: a, name: work, args: {n: 1}}, {id: b, name: work, args: {n: 2}}]
-  - say: "{{prompt}} {{result b}}"`
+  - say: "{{prompt}} {{result b}}"`)
+}
+
+func withScript(t *testing.T, script string) api.Config {
+	path := filepath.Join(t.TempDir(), "script.yaml")
 	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 // Package api is the HTTP server of `orchestrator serve`. routes.go lists all that it serves, and
-// openapi.yaml describes that. It leaves the token to package auth, /mcp to package mcp, the driving
-// of runs to package runner, and the web pages to package console.
+// openapi.yaml describes that. It leaves tokens to package auth, what each may see and touch to
+// package access, /mcp to package mcp, the driving of runs to package runner, and the
+// web pages to package console.
 //
 // A server keeps nothing that matters in memory, so any number can serve one pool behind a load balancer.
 package api
@@ -19,7 +20,7 @@ import (
 
 	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/internal/server/runner"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/metrics"
@@ -38,7 +39,7 @@ var errStopping = refuse(http.StatusServiceUnavailable, "this server is stopping
 // Config describes a server. Pool and Token are required.
 type Config struct {
 	Pool *pool.Pool
-	// Token admits a client. Servers behind one load balancer need the same.
+	// Token admits a client with every right, and signs cookies. Servers behind one load balancer need the same.
 	Token string
 	// Hosts are the names, beside localhost and IP addresses, under which clients reach the server.
 	Hosts []string
@@ -56,13 +57,17 @@ type Config struct {
 	Log     zerolog.Logger
 }
 
-// server is what the routes share.
+// server is what a route has. Each request gets a copy of its own, and has no other way to the pool.
 type server struct {
-	config Config
-	pool   *pool.Pool
-	store  *store.Store
-	guard  auth.Guard
-	runner *runner.Runner
+	who auth.Principal
+	// pool is bound to who. It is nil for the routes that need no token, which have only public.
+	pool   *access.Pool
+	public access.Public
+
+	giveCookie func(http.ResponseWriter, *http.Request, auth.Principal)
+	agent      agentsetup.Setup
+	version    string
+	log        zerolog.Logger
 	// stopping ends when a shutdown begins, and stopped when its grace is over.
 	stopping, stopped context.Context
 }
@@ -82,22 +87,24 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	}
 	config.Metrics.Pool(config.Pool)
 	dispatch.Of(config.Pool).BeScheduler()
-	s := &server{
-		config: config, pool: config.Pool, store: dispatch.Of(config.Pool).Store(), stopping: ctx, stopped: stopped,
-		guard:  auth.Guard{Token: config.Token, Keyring: auth.NewKeyring(dispatch.Of(config.Pool).Store()), Hosts: config.Hosts},
-		runner: runner.New(ctx, config.Pool, config.Log, config.Metrics.Models()),
+	guard := auth.Guard{Token: config.Token, Keyring: auth.NewKeyring(dispatch.Of(config.Pool).Store()), Hosts: config.Hosts}
+	runs := runner.New(ctx, config.Pool, config.Log, config.Metrics.Models())
+	s := server{
+		public: access.PublicOf(config.Pool), giveCookie: guard.SignIn, agent: config.Agent, version: config.Version, log: config.Log,
+		stopping: ctx, stopped: stopped,
 	}
 
 	patience := cmp.Or(config.Patience, defaultPatience)
 	web := &http.Server{
-		Handler: s.handler(), ReadTimeout: patience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler:     s.guarded(guard, access.Binder(config.Pool, runs, config.Metrics)),
+		ReadTimeout: patience, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return stopped },
 		ErrorLog:    stdlog.New(config.Log, "", 0),
 	}
 	var failed error
 	var running sync.WaitGroup
-	running.Go(s.runner.Run)
-	running.Go(func() { s.guard.Keyring.Run(stopped) })
+	running.Go(runs.Run)
+	running.Go(func() { guard.Keyring.Run(stopped) })
 	running.Go(func() {
 		if err := web.Serve(impatientListener{listener, patience}); !errors.Is(err, http.ErrServerClosed) {
 			failed = err

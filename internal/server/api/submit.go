@@ -6,19 +6,18 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/seqs"
+	"github.com/toolpool-dev/toolpool/internal/server/auth"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // submitTime outlasts the pool's patience with a silent broker.
 const submitTime = 70 * time.Second
 
-func (s *server) submit(w http.ResponseWriter, r *http.Request) {
+func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	if acceptsLines(r) {
-		s.raw(s.submitStreaming).ServeHTTP(w, r)
-		return
+		return s.submitStreaming(w, r)
 	}
-	s.json(s.submitWhole).ServeHTTP(w, r)
+	return asJSON((*server).submitWhole)(s, w, r)
 }
 
 // submitWhole answers once, with every result in call order.
@@ -34,8 +33,8 @@ func (s *server) submitWhole(r *http.Request) (any, error) {
 	ctx, done := s.submitContext(r)
 	defer done()
 	id, results := opts.Run, make([]protocol.Result, 0, len(requests))
-	for result, err := range s.pool.Stream(ctx, seqs.Of(requests), opts) {
-		if err != nil && id != opts.Run {
+	for result, err := range s.pool.Stream(ctx, requests, opts) {
+		if err != nil && opts.Run == "" && id != "" {
 			err = fmt.Errorf(`%w; with "id": %q it attaches to the calls that were stored`, err, id)
 		}
 		if err != nil {
@@ -47,12 +46,17 @@ func (s *server) submitWhole(r *http.Request) (any, error) {
 }
 
 // submitContext returns a context that goes on after the client has left, for long enough to store all
-// that it asked for. Half a batch would be worse than none or all.
+// that it asked for. Half a batch would be worse than none or all. It ends at once if the token no longer holds.
 func (s *server) submitContext(r *http.Request) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(s.stopped)
-	forget := context.AfterFunc(r.Context(), func() { time.AfterFunc(submitTime, cancel) })
+	ctx, cancel := context.WithCancelCause(s.stopped)
+	forget := context.AfterFunc(r.Context(), func() {
+		if err := auth.Withdrawn(r.Context()); err != nil {
+			cancel(err)
+		}
+		time.AfterFunc(submitTime, func() { cancel(nil) })
+	})
 	return ctx, func() {
 		forget()
-		cancel()
+		cancel(nil)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -83,16 +84,16 @@ func (s *server) runBatch(storing, waiting context.Context, number int, b batch,
 		_, index := key.Position()
 		return line{Batch: number, Index: &index}
 	}
-	part := b.part()
-	part.OnStored = func() { lines <- line{Batch: number, ID: part.Turn.Run, Stored: true} }
+	part := access.Part{Requests: b.requests, Options: b.opts, First: b.first}
+	part.OnStored = func(id string) { lines <- line{Batch: number, ID: id, Stored: true} }
 	part.OnAnswer = func(key protocol.Key, ticket *dispatch.Ticket) {
 		answer := about(key)
 		answer.ticket = ticket
 		lines <- answer
 	}
-	part.Turn.OnUpdate = func(update protocol.Update) {
+	part.Options.OnUpdate = func(update protocol.Update) {
 		if update.Warning != "" {
-			s.config.Log.Warn().Msg(update.Warning)
+			s.log.Warn().Msg(update.Warning)
 		}
 		if update.Progress != nil && update.Result == nil {
 			report := about(update.Key)
@@ -101,7 +102,7 @@ func (s *server) runBatch(storing, waiting context.Context, number int, b batch,
 			offer(lines, report) // a client that is behind misses reports, and never a result
 		}
 	}
-	return dispatch.Of(s.pool).RunPart(storing, waiting, part)
+	return s.pool.RunPart(storing, waiting, part)
 }
 
 // lineWriter writes a streamed answer. A write that fails ends the request's context.
@@ -118,7 +119,7 @@ type lineWriter struct {
 
 // writeAll returns an error only if it has written nothing.
 func (o *lineWriter) writeAll(lines <-chan line) error {
-	silence := time.NewTicker(min(2*o.store.Settings().Lease, longestSilence))
+	silence := time.NewTicker(min(2*o.public.Settings().Lease, longestSilence))
 	defer silence.Stop()
 	var gathered <-chan time.Time
 	for {

@@ -1,6 +1,8 @@
 package auth
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -40,6 +42,14 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return r.Reason }
+
+// Withdrawn returns why the token of a context from Keyring.While no longer holds, or nil.
+func Withdrawn(ctx context.Context) error {
+	if refusal, ok := errors.AsType[*Refusal](context.Cause(ctx)); ok {
+		return refusal
+	}
+	return nil
+}
 
 // Forbid returns a Refusal with status 403.
 func Forbid(format string, a ...any) error {

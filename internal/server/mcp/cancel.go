@@ -8,7 +8,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -32,11 +31,8 @@ func (m *request) cancelKey(id string) protocol.Key { return m.keyFor("mcp-", id
 // newKey returns the key for this request's call. A request that repeats an id is a new call, under a random key.
 func (m *request) newKey(ctx context.Context) (protocol.Key, error) {
 	if m.session != "" && m.id != "" {
-		switch _, err := m.store.Calls.Get(ctx, m.callKey(m.id)); {
-		case errors.Is(err, store.ErrNotFound):
-			return m.callKey(m.id), nil
-		case err != nil:
-			return "", err
+		if taken, err := m.Pool.Has(ctx, m.callKey(m.id)); !taken {
+			return m.callKey(m.id), err
 		}
 	}
 	return protocol.NewKey(protocol.NewID(), 0, 0), nil
@@ -47,8 +43,8 @@ func (m *request) cancelRequest(id string) error {
 	if m.session == "" || id == "" {
 		return nil
 	}
-	m.store.Live.Report(&store.Call{Call: protocol.Call{Key: m.cancelKey(id)}}, protocol.Progress{Message: "cancelled"})
-	if _, err := m.Pool.Cancel(m.Stopped, m.callKey(id)); !errors.Is(err, pool.ErrNotFound) {
+	m.Pool.Signal(m.cancelKey(id))
+	if err := m.Pool.Cancel(m.Stopped, m.callKey(id)); !errors.Is(err, pool.ErrNotFound) {
 		return err
 	}
 	return nil
@@ -59,7 +55,7 @@ func (m *request) listenForCancellation() (stop func(), err error) {
 	if m.session == "" {
 		return func() {}, nil
 	}
-	return m.store.Live.Watch(store.Watch{Key: m.cancelKey(m.id)}, func(protocol.Key, *store.News) {
+	return m.Pool.OnSignal(m.cancelKey(m.id), func() {
 		m.cancelled.Store(true)
 		m.hangUp() // a cancelled request is not to be answered
 	})
@@ -67,7 +63,7 @@ func (m *request) listenForCancellation() (stop func(), err error) {
 
 func (m *request) awaitStored(ctx context.Context, key protocol.Key) {
 	for ctx.Err() == nil {
-		if _, err := m.store.Calls.Get(ctx, key); !errors.Is(err, store.ErrNotFound) {
+		if stored, err := m.Pool.Has(ctx, key); stored || err != nil {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)
@@ -81,7 +77,7 @@ func (m *request) cancelIfAsked(ctx context.Context, key protocol.Key) {
 	if !asked || m.Stopped.Err() != nil { // a shutdown ends requests too, and cancels nothing
 		return
 	}
-	if _, err := m.Pool.Cancel(ctx, key); err != nil && ctx.Err() == nil {
+	if err := m.Pool.Cancel(ctx, key); err != nil && ctx.Err() == nil {
 		m.Log.Warn().Err(err).Str("key", string(key)).Msg("an MCP client cancelled this call, but it may go on")
 	}
 }

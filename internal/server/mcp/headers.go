@@ -79,11 +79,10 @@ func (m *request) checkParamHeaders(ctx context.Context, server *sdk.Server, hea
 	if !m.newer || header.Get("Mcp-Method") != "tools/call" {
 		return nil
 	}
-	catalog, err := m.store.Config.Read(ctx)
+	spec, err := m.Pool.Spec(ctx, header.Get("Mcp-Name"))
 	if err != nil {
 		return err
 	}
-	spec := catalog.Tools[header.Get("Mcp-Name")]
 	schema, marks := withValidMarks(m.inputSchema(spec))
 	if len(marks.names) == 0 {
 		return nil

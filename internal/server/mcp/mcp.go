@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/server/access"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -33,9 +33,9 @@ const (
 	newerProtocol = "2026-07-28"
 )
 
-// Endpoint serves one pool.
+// Endpoint serves one pool to one principal.
 type Endpoint struct {
-	Pool *pool.Pool
+	Pool *access.Pool
 	// Stopped ends when the server no longer waits for calls. Those calls go on.
 	Stopped context.Context
 	Version string
@@ -45,8 +45,7 @@ type Endpoint struct {
 // request is one POST to /mcp. It gets an SDK server of its own.
 type request struct {
 	Endpoint
-	store *store.Store
-	opts  pool.Options
+	opts pool.Options
 	// session and id, as JSON, tell this request from any other. Newer protocols have no session.
 	session, id string
 	// newer says that the client speaks newerProtocol or a later one.
@@ -61,6 +60,9 @@ type request struct {
 // Serve answers a request whose body has been read. If it returns an error, it has written no answer.
 func (e Endpoint) Serve(w http.ResponseWriter, r *http.Request, body []byte) error {
 	opts, err := labelsIn(r.Header)
+	if err == nil {
+		opts.Scope, err = e.Pool.Scope(opts.Scope)
+	}
 	if err != nil {
 		return err
 	}
@@ -68,7 +70,7 @@ func (e Endpoint) Serve(w http.ResponseWriter, r *http.Request, body []byte) err
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
 	m := &request{
-		Endpoint: e, store: dispatch.Of(e.Pool).Store(), opts: opts, connected: ctx, hangUp: hangUp,
+		Endpoint: e, opts: opts, connected: ctx, hangUp: hangUp,
 		session: r.Header.Get(sessionHeader), id: gjson.GetBytes(body, "id").Raw, newer: r.Header.Get(versionHeader) >= newerProtocol,
 	}
 	switch gjson.GetBytes(body, "method").Str {

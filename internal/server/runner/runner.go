@@ -53,8 +53,8 @@ func (r *Runner) Run() {
 	r.driving.Wait()
 }
 
-// Start begins a run, and returns its id once it is stored.
-func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options) (string, error) {
+// Start begins a run, and returns its id once it is stored. With patterns, it may use only the tools that match one.
+func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options, patterns []string) (string, error) {
 	config, stored, err := setup.Build(r.wrapModel)
 	if err != nil {
 		return "", err
@@ -63,9 +63,12 @@ func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options
 	if err := json.Unmarshal(stored, &fields); err != nil {
 		return "", err
 	}
+	if len(patterns) > 0 {
+		fields[patternsField], _ = json.Marshal(patterns) // strings always encode
+	}
 	opts.Setup, _ = json.Marshal(fields) // they were read from JSON
 	opts.Run = cmp.Or(opts.Run, protocol.NewID())
-	return opts.Run, r.drive(config, opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Run(r.ctx, prompt, opts) })
+	return opts.Run, r.drive(keepTo(patterns, config), opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Run(r.ctx, prompt, opts) })
 }
 
 // Resume goes on with a run that is interrupted, paused or failed. It leaves any other alone, so
@@ -92,6 +95,7 @@ func (r *Runner) driveAgain(run *store.Run) error {
 	if err != nil {
 		return dispatch.Errorf(pool.ErrConflict, "this server cannot build the agent of run %s: %v", run.ID, err)
 	}
+	config = keepTo(ToolPatterns(run), config)
 	return r.drive(config, agent.Options{}, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Resume(r.ctx, run.ID, opts) })
 }
 

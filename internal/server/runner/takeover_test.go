@@ -43,7 +43,7 @@ func startRun(t *testing.T) driven {
 	t.Cleanup(p.Close)
 	provider := modeltest.Start(t, modeltest.OpenAI, modeltest.Reply{Text: "Well", Fault: modeltest.Stalls}, modeltest.Say("Done."))
 	setup := agentsetup.Setup{Agent: config.Agent{Endpoint: config.Endpoint{Model: provider.Model, BaseURL: provider.URL, API: provider.API}}}
-	_, err = newRunner(f.Ctx, p).Start(setup, "Hello.", agent.Options{Run: "r"})
+	_, err = newRunner(f.Ctx, p).Start(setup, "Hello.", agent.Options{Run: "r"}, nil)
 	f.Must(err)
 	pooltest.Eventually(t, "the model is asked", func() bool { return len(provider.Requests()) == 1 })
 	return driven{f, proxy, provider}

@@ -73,6 +73,7 @@ var varying = []struct {
 	{regexp.MustCompile(`"(\w+_ms|pid|busy)":[\d.]+`), `"$1":0`},
 	{regexp.MustCompile(`"quick":true,|"crowded":\[[^\]]*\],`), ""},
 	{regexp.MustCompile(`"host":"[^"]*"`), `"host":"HOST"`},
+	{regexp.MustCompile(`(~tokens\.\w+\.|"hash":")[0-9a-f]{16,}`), "${1}HASH"},
 	{regexp.MustCompile(`\b[a-z2-7]{14}\b`), "ID"},
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/janitor"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
@@ -122,7 +123,7 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	f.Must(f.Approve(f.Ctx, held.Key, pool.Approval{By: "ada", Args: json.RawMessage(`{"cents":500}`)}))
 	f.Do("refund", `{"cents":900}`, pool.Options{Run: "approved", WaitForApproval: true})
 	held = f.Do("refund", `{"cents":901}`, pool.Options{Run: "rejected"})
-	f.Must(f.Reject(f.Ctx, held.Key, pool.Rejection{By: "ada", Reason: "too much"}))
+	f.Must(f.Reject(dispatch.WithToken(f.Ctx, protocol.Token{Name: "desk"}), held.Key, pool.Rejection{By: "ada", Reason: "too much"}))
 
 	running := f.Do("slow", `{}`, pool.Options{Run: "late", Detach: true})
 	<-began
@@ -140,6 +141,9 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	f.Must(err)
 	chat.Run = "paused"
 	_, err = newAgent(t, f.Pool, pooltest.ToolCall("refund", `{"cents":250}`)).Run(f.Ctx, "Refund me.", chat)
+	f.Must(err)
+
+	_, err = f.CreateToken(f.Ctx, protocol.Token{Name: "desk", Scope: "acme", Can: protocol.Rights(), Tools: []string{"ref*"}, Expires: time.Now().Add(century)})
 	f.Must(err)
 
 	f.Must(f.Store().Presence.AnnounceDriver(f.Ctx, "paused")) // as a run does once it has lasted a while

@@ -1,0 +1,20 @@
+package dispatch
+
+import (
+	"context"
+
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
+)
+
+type tokenKey struct{}
+
+// WithToken says that a server acts for a token's holder. A decision then records the token's name, and
+// the error for an unknown tool offers only the token's tools. It forbids nothing: the server does that.
+func WithToken(ctx context.Context, token protocol.Token) context.Context {
+	return context.WithValue(ctx, tokenKey{}, token)
+}
+
+func tokenOf(ctx context.Context) protocol.Token {
+	token, _ := ctx.Value(tokenKey{}).(protocol.Token)
+	return token
+}
