@@ -269,6 +269,16 @@ def test_a_tools_argument_is_not_taken_for_an_option(pool):
         pool.call("echo", text="hello")
 
 
+def test_the_history_is_filtered_by_scope_meta_and_thread(pool):
+    labels = {"user": "a=b&c", "paid": True}
+    first = pool.call("calculator", SUM, scope=7001, meta=labels, thread="chat 1").key
+    second = pool.call("calculator", SUM, scope=7001, meta={"user": "a=b&c"}).key
+    pool.call("calculator", SUM, scope=7002)
+    assert [record.key for record in pool.history(scope=7001)] == [first, second]
+    assert [record.key for record in pool.history(meta=labels)] == [first]
+    assert [record.key for record in asyncio.run(pool.ahistory(thread="chat 1"))] == [first]
+
+
 def test_the_history_of_no_keys_is_empty(pool):
     key = pool.call("calculator", SUM).key
     assert [record.key for record in pool.history(key=[key])] == [key]

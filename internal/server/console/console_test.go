@@ -81,6 +81,10 @@ func TestInABrowser(t *testing.T) {
 		"a backlog says what it waits for":       nameWhatABacklogWaitsFor,
 		"a call shows its progress":              showProgress,
 		"a tool says how a deploy left it":       showToolsInADeploy,
+
+		"calls and runs are filtered by tenant":  filterByTenant,
+		"a tenant has only what its token may":   signInAsATenant,
+		"an expired token is told how to get in": outliveAToken,
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := scene{fleet: pooltest.NewFleet(t), pay: pooltest.NewProbe("pay", func(context.Context) error { return nil }, tools.Approval())}

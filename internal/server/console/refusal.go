@@ -18,8 +18,9 @@ var refusalPage = template.Must(template.New("").Parse(`<!doctype html>
 </style>
 <main>
   <h1>Sign in to toolpool</h1>
-  <p>Open the <b>Sign in</b> link that <code>orchestrator serve</code> printed. It works for an hour.
-  <p>After that, open <code>/sign-in?token=</code> followed by the server’s token: its <code>TOOLPOOL_TOKEN</code>,
+  <p>With a token of your own, open <code>/sign-in?token=</code> followed by it. If it has expired or been revoked, ask the pool’s operator for another.
+  <p>If you run the pool, open the <b>Sign in</b> link that <code>orchestrator serve</code> printed. It works for an hour.
+    After that, open <code>/sign-in?token=</code> followed by the server’s token: its <code>TOOLPOOL_TOKEN</code>,
     or else the text of <code>http-token</code> in its data folder.
   <p>If you are signed in and came by a link from another site, <a href="/">go on to the console</a>.
   <p><small>The server’s reason: {{.}}</small>

@@ -3,6 +3,7 @@ import { get, path, post } from './api.js';
 import { ask, notify } from './dialog.js';
 import { h } from './dom.js';
 import { parse, print } from './json.js';
+import { can, mayUse } from './me.js';
 import { button, callHref } from './parts.js';
 import { poll, refresh } from './poll.js';
 import { ofCancelledCall, ofCancelledRun, ofResumedRun } from './verdicts.js';
@@ -27,15 +28,19 @@ const resolveButtons = (call) => [
 ];
 
 export const callButtons = (call) => [
-  call.error?.kind === 'outcome_unknown' && resolveButtons(call),
-  call.approval && decisionButtons(call),
-  call.state === 'parked' && [button('Fail', () => fail(call), 'danger'), button('Answer', () => answer(call), 'primary')],
-  button('Cancel', call.status === 'pending' && (() => cancel('calls', call.key, 'Cancel call', ofCancelledCall)), 'danger'),
-  button('Replay', call.status !== 'pending' && !call.happened && once(call.key, () => replay(call))),
+  can('approve') && mayUse(call.name) && [
+    call.error?.kind === 'outcome_unknown' && resolveButtons(call),
+    call.approval && decisionButtons(call),
+    call.state === 'parked' && [button('Fail', () => fail(call), 'danger'), button('Answer', () => answer(call), 'primary')],
+  ],
+  can('call') && [
+    button('Cancel', call.status === 'pending' && (() => cancel('calls', call.key, 'Cancel call', ofCancelledCall)), 'danger'),
+    mayUse(call.name) && button('Replay', call.status !== 'pending' && !call.happened && once(call.key, () => replay(call))),
+  ],
 ];
 
 // runButtons takes no run for a batch, which cannot be resumed.
-export const runButtons = (id, status, run) => [
+export const runButtons = (id, status, run) => can('call') && [
   run && button('Resume', ['paused', 'interrupted', 'error'].includes(status) && once(id, () => resume(id))),
   button('Cancel', ['running', 'paused', 'interrupted'].includes(status)
     && (() => cancel('runs', id, 'Cancel run', ({ results }) => ofCancelledRun(id, results))), 'danger'),

@@ -38,7 +38,7 @@ async function request(route, options, signal) {
   if (ok) return parse(text);
   const refusal = await new Response(text).json().catch(() => null);
   const message = status === 401
-    ? 'You are signed out. Open the link that orchestrator serve printed.'
+    ? 'You are signed out.'
     : refusal?.error?.message ?? `The server answered with status ${status}.`;
   throw Object.assign(new Error(message), { status });
 }

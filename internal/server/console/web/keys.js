@@ -5,7 +5,7 @@ import { facts } from './parts.js';
 export const showKeys = () => ask({
   title: 'Keys',
   text: 'Tab and Enter reach every link and button.',
-  fields: facts([['1 to 4', 'Go to a page'], ['j and k', 'Next and previous row'], ['/', 'Filter'], ['?', 'This list']]
+  fields: facts([[`1 to ${document.querySelectorAll('#sidebar nav a').length}`, 'Go to a page'], ['j and k', 'Next and previous row'], ['/', 'Filter'], ['?', 'This list']]
     .map(([keys, meaning]) => [h('kbd', keys), meaning])),
   yes: 'Done',
 }, async () => {});

@@ -1,7 +1,8 @@
 // Filters and pages. Both live in the address, so that Back works and a view can be shared.
-import { search } from './api.js';
+import { get, search } from './api.js';
 import { h } from './dom.js';
-import { words } from './format.js';
+import { clip, words } from './format.js';
+import { me } from './me.js';
 import { refresh } from './poll.js';
 
 export const pageSize = 50;
@@ -9,6 +10,12 @@ export const pageSize = 50;
 const href = ({ section }, query) => `#/${section}${search(query)}`;
 
 export const filtered = (route) => Object.keys(route.query).length > 0;
+
+// loadList takes a refused filter for an empty list, so that the form stays there to mend it.
+export const loadList = (name, query, signal) => get(name, { ...query, limit: pageSize }, signal).catch((error) => {
+  if (![400, 403, 404].includes(error.status)) throw error;
+  return { [name]: [], refusal: error.message };
+});
 
 // filters is a form that applies itself when a field is changed.
 export function filters(route, ...fields) {
@@ -22,8 +29,16 @@ export function filters(route, ...fields) {
     fields, h('button', { hidden: true }), filtered(route) && h('a', { href: href(route) }, 'Clear'));
 }
 
-export const field = ({ query }, name, label) => h('label', label,
-  h('input', { name, value: query[name], placeholder: 'any', autocomplete: 'off', spellcheck: 'false' }));
+export const field = ({ query }, name, label, placeholder = 'any') => h('label', label,
+  h('input', { name, value: query[name], placeholder, autocomplete: 'off', spellcheck: 'false' }));
+
+export const tenantFields = (route) =>
+  [!me.scope && field(route, 'scope', 'Scope'), field(route, 'meta', 'Meta', 'key=value'), field(route, 'thread', 'Thread')];
+
+// withScope adds a second column, if the rows may be of several scopes and any has one.
+export const withScope = (columns, rows) => (!me.scope && rows.some((row) => row.scope)
+  ? columns.toSpliced(1, 0, ['Scope', (row) => clip(row.scope ?? '', 32), 'quiet'])
+  : columns);
 
 export function choice({ query }, name, label, values) {
   const chosen = query[name] ?? '';

@@ -6,6 +6,7 @@ import { draw, h } from './dom.js';
 import { exact } from './json.js';
 import { onKey, showKeys } from './keys.js';
 import { pageSize } from './listing.js';
+import { can, identity, loadMe, me } from './me.js';
 import * as approvals from './page-approvals.js';
 import * as call from './page-call.js';
 import * as calls from './page-calls.js';
@@ -15,12 +16,14 @@ import * as runs from './page-runs.js';
 import { badge, card, empty } from './parts.js';
 import { poll } from './poll.js';
 
-const sections = [
-  { name: '', title: 'Overview', list: overview },
+// The overview counts every tenant's calls.
+const allSections = [
+  { name: '', title: 'Overview', list: overview, offered: () => !me.scope },
   { name: 'runs', title: 'Runs', list: runs, item: run },
   { name: 'calls', title: 'Calls', list: calls, item: call },
-  { name: 'approvals', title: 'Approvals', list: approvals },
+  { name: 'approvals', title: 'Approvals', list: approvals, offered: () => can('approve') },
 ];
+const sections = () => allSections.filter((section) => can('read') && (section.offered?.() ?? true));
 const sidebarInterval = 3000;
 const warnings = {
   not_answering: 'The server is not answering, so this page may be out of date.',
@@ -29,11 +32,11 @@ const warnings = {
 
 const main = document.getElementById('page');
 const sidebar = { pool: '', held: '' };
-let open = {};
+let open = { redraw: () => draw(main, content(open)) }; // until it is known who is signed in
 
 function readRoute() {
   const [, name, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)/);
-  const section = sections.find((each) => each.name === name) ?? sections[0];
+  const section = sections().find((each) => each.name === name) ?? sections()[0];
   const route = { section: section.name, id, query: Object.fromEntries(new URLSearchParams(query)) };
   return { section, route, page: (id && section.item) || section.list };
 }
@@ -41,6 +44,11 @@ function readRoute() {
 // navigate keeps a page's elements when only its filters change, so that the form keeps the focus.
 function navigate() {
   open.leave?.abort();
+  if (!can('read')) {
+    open = { redraw: () => draw(main, content({ data: me }, cannotRead)) };
+    open.redraw();
+    return;
+  }
   const { section, route, page } = readRoute();
   const place = `${route.section}/${route.id}`;
   const stays = place === open.place;
@@ -65,11 +73,13 @@ function navigate() {
   }, signal);
 }
 
+const cannotRead = () => card('', empty('This token cannot read', 'The console needs a token with the right to read. Ask the pool’s operator for one.'));
+
 // content lays a warning over a page that has loaded: above it, the warning would push its buttons down.
 function content({ data, error }, view) {
   if (contact.state === 'signed_out') {
     return card('', empty('You are signed out',
-      'Open the Sign in link that orchestrator serve printed. If that has expired, open this address with the server’s token at its end.',
+      'Open this address with your token, or the server’s, at its end. If yours has expired or been revoked, ask the pool’s operator for another.',
       `${location.origin}/sign-in?token=`));
   }
   const warning = warnings[contact.state] ?? error?.message;
@@ -82,9 +92,10 @@ function content({ data, error }, view) {
 function drawSidebar() {
   draw(document.getElementById('sidebar'),
     h('a.brand', { href: '#/' }, h('img', { src: '/console/icon.svg', alt: '' }), h('span', 'toolpool', h('small', sidebar.pool))),
-    h('nav', { 'aria-label': 'Sections' }, sections.map((section, i) =>
+    h('nav', { 'aria-label': 'Sections' }, sections().map((section, i) =>
       h('a', { href: `#/${section.name}`, 'aria-current': section === open.section && 'page', 'aria-keyshortcuts': i + 1 },
         section.title, section.list === approvals && sidebar.held && h('span.count', sidebar.held)))),
+    contact.state !== 'signed_out' && identity(),
     h('footer',
       badge(contact.state),
       h('button', { onclick: showKeys }, 'Keys ', h('kbd', '?'))));
@@ -92,22 +103,34 @@ function drawSidebar() {
 
 async function loadSidebar() {
   try {
-    const [pool, held] = await Promise.all([get('pool'), get('calls', { state: 'held', limit: pageSize })]);
+    if (await loadMe()) beginAnew();
+    if (!can('read')) return;
+    const [pool, held] = await Promise.all([get('pool'), can('approve') ? get('calls', { state: 'held', limit: pageSize }) : { calls: [] }]);
     Object.assign(sidebar, { pool: `pool ${pool.name}`, held: held.before ? `${pageSize}+` : held.calls.length || '' });
-  } catch {
-    return; // the page says why
+  } catch (error) {
+    if (me) return; // the page says why
+    open.error = error;
+    open.redraw();
   }
   drawSidebar();
 }
 
+// beginAnew keeps nothing that was read with an earlier token.
+function beginAnew() {
+  open.place = undefined;
+  sidebar.held = '';
+  navigate();
+  drawSidebar();
+}
+
 if (exact) {
-  addEventListener('hashchange', navigate);
+  addEventListener('hashchange', () => me && navigate());
   addEventListener('keydown', onKey);
   contact.addEventListener('change', () => {
     open.redraw();
     drawSidebar();
   });
-  navigate();
+  open.redraw();
   poll(loadSidebar, undefined, sidebarInterval);
 } else {
   draw(main, empty('This browser is too old', 'It would round large numbers in arguments and results, as it lacks JSON.rawJSON. Update it.'));

@@ -4,7 +4,8 @@ import { decisionButtons } from './actions.js';
 import { get, optional, path, search } from './api.js';
 import { h } from './dom.js';
 import { pageSize } from './listing.js';
-import { argsBlock, badge, button, callLink, card, decision, empty, facts, header, meta, outcome, runLink, runOf, when } from './parts.js';
+import { mayUse, me } from './me.js';
+import { argsBlock, badge, button, byWhom, callLink, card, decision, empty, facts, header, meta, outcome, runLink, runOf, when } from './parts.js';
 
 // identity tells a call from a later one under the same key.
 const identity = (call) => `${call.key} ${call.submitted}`;
@@ -27,14 +28,18 @@ export async function load({ query: { since } }, signal, previous) {
 async function fateOf(call, signal) {
   const life = await get(path('calls', call.key), {}, signal).catch(optional);
   if (life?.state === 'held') return identity(life) === identity(call) ? null : badge('deleted');
-  const decided = life?.events.find((event) => event.by !== undefined || event.type === 'approved');
+  const decided = life?.events.find((event) => byWhom(event) || event.type === 'approved');
   return decided ? decision(decided, life).join(' ') : badge(life ? outcome(life) : 'deleted');
 }
 
 const approval = ({ call, fate }) => h('section.card.approval', { key: identity(call), class: fate && 'decided' },
-  h('header', h('h2', call.name, ' ', h('small', 'asked ', when(call.submitted))), fate ? h('span.fate', fate) : h('div.buttons', decisionButtons(call))),
+  h('header', h('h2', call.name, ' ', h('small', 'asked ', when(call.submitted))), fate ? h('span.fate', fate) : h('div.buttons', mayUse(call.name) ? decisionButtons(call) : h('span.note', 'This token may not use the tool'))),
   facts([['Call', callLink(call.key)], ['Run', runLink(runOf(call.key))], ['Scope', call.scope], ['Meta', meta(call)]]),
   argsBlock(call.args));
+
+const nothing = () => (me.scope
+  ? empty('Nothing waits for approval', 'A call that needs a decision shows here.')
+  : empty('Nothing waits for approval', 'To hold the calls of a tool here, give it this setting in toolpool.yaml.', 'approval: true'));
 
 export function view({ cards, since, later }, _, redraw) {
   const all = [...cards.values()];
@@ -45,7 +50,7 @@ export function view({ cards, since, later }, _, redraw) {
   return [
     header('Approvals', 'Calls that do not run until someone decides, the longest wait first.', button('Clear decided', !all.every(waits) && clear)),
     all.map(approval),
-    !all.some(waits) && card('', empty('Nothing waits for approval', 'To hold the calls of a tool here, give it this setting in toolpool.yaml.', 'approval: true')),
+    !all.some(waits) && card('', nothing()),
     h('nav.pager', { 'aria-label': 'Pages' },
       since && h('a.button', { href: '#/approvals' }, 'Longest wait'), later && h('a.button', { href: `#/approvals${search({ since: later })}` }, 'Later')),
   ];

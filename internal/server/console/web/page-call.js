@@ -2,8 +2,10 @@ import { callButtons, handover } from './actions.js';
 import { get, now, path } from './api.js';
 import { h } from './dom.js';
 import { duration, moment, number, words } from './format.js';
+import { can } from './me.js';
 import {
-  argsBlock, badge, callLink, card, decision, facts, finding, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock, tile, tone,
+  argsBlock, badge, byWhom, callLink, card, decision, facts, finding, header, jsonBlock, meta, outcome, queuedFor, ranFor, runLink, runOf, textBlock,
+  threadLink, tile, tone,
 } from './parts.js';
 import { legend, spans, track } from './spans.js';
 import { explain, needsWorkers } from './waits.js';
@@ -17,8 +19,8 @@ const progress = (report) => report && [count(report), report.message].filter(Bo
 
 // A call that someone ends was rejected if it made no try, and else answered.
 function ending(event, call) {
-  if (!event.by) return 'Finished';
-  return event.try ? `Answered by ${event.by}` : decision(event, call).join(' ');
+  if (!byWhom(event)) return 'Finished';
+  return event.try ? `Answered ${byWhom(event)}` : decision(event, call).join(' ');
 }
 
 // Each gives an event's tone, title and detail.
@@ -30,7 +32,7 @@ const tellers = {
   parked: (event) => ['warn', `Try ${event.try} handed the work over`, event.handover],
   failed: (event) => ['bad', `Try ${event.try} failed`, why(event.error)],
   finished: (event, call) => [tone(outcome(call)), ending(event, call), why(call.error) ?? outcome(call)],
-  resolved: (event) => ['calm', `Resolved${event.by ? ` by ${event.by}` : ''}: it ${finding(event)}`, [moment(event.time), event.note].filter(Boolean).join(' · ')],
+  resolved: (event) => ['calm', `${`Resolved ${byWhom(event)}`.trim()}: it ${finding(event)}`, [moment(event.time), event.note].filter(Boolean).join(' · ')],
   late: (event) => ['warn', 'An answer came too late', event.result?.content],
 };
 
@@ -49,7 +51,7 @@ const part = ({ media_type: type, name, data }) => (/^image\/(png|jpeg|gif|webp)
 const wait = ({ waits_for: reason }) => reason && ` It waits for ${explain(reason)}.${needsWorkers(reason) ? ' More workers would help.' : ''}`;
 
 function result(call) {
-  if (call.state === 'parked') return card('Parked', [textBlock(handover(call) ?? ''), h('p.note', 'It waits for its callback, or for your answer.')]);
+  if (call.state === 'parked') return card('Parked', [textBlock(handover(call) ?? ''), h('p.note', `It waits for its callback${can('approve') ? ', or for your answer' : ''}.`)]);
   if (call.status === 'pending') return card('Result', h('p.note', `None yet: the call is ${call.state ?? 'pending'}.`, wait(call)));
   const detail = call.error && (call.error.detail ?? call.events.findLast((event) => event.type === 'failed')?.error?.detail);
   return [
@@ -80,7 +82,7 @@ export function view(call) {
         card('Details', facts([
           ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
           ['tool_call_id', call.tool_call_id], ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],
-          ['Priority', call.priority], ['Serial key', call.serial], ['Session', call.session],
+          ['Thread', threadLink('calls', call.thread)], ['Priority', call.priority], ['Serial key', call.serial], ['Session', call.session],
         ])))),
   ];
 }

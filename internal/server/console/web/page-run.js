@@ -2,7 +2,8 @@ import { runButtons } from './actions.js';
 import { get, now, path, search } from './api.js';
 import { h } from './dom.js';
 import { clip, count, duration, moment, number } from './format.js';
-import { badge, card, facts, header, jsonBlock, meta, runLink, tile } from './parts.js';
+import { can } from './me.js';
+import { badge, card, facts, header, jsonBlock, meta, runLink, threadLink, tile } from './parts.js';
 import { Transcript } from './transcript.js';
 import { Waterfall } from './waterfall.js';
 
@@ -42,7 +43,7 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
       run ? ['Run ', runLink(id), `, started ${moment(run.started)}`] : ['The calls of ', runLink(id), ', made without an agent.'],
       h('a.button', { href: `#/calls${search({ run: id })}` }, 'List calls'), runButtons(id, status, run)),
     run?.error && h('p.problem', run.error),
-    held > 0 && h('p.problem.warn', `Waiting for approval of ${count(held, 'call')}. `, h('a', { href: '#/approvals' }, 'Decide')),
+    held > 0 && h('p.problem.warn', `Waiting for approval of ${count(held, 'call')}. `, can('approve') && h('a', { href: '#/approvals' }, 'Decide')),
     status === 'paused' && !held && h('p.problem.warn', 'Its calls have been decided, and it goes on when it is resumed.'),
     run && tiles(run, calls),
     waterfall.view(redraw),
@@ -50,7 +51,7 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
       transcript.view(redraw),
       'value' in run && card('Value', jsonBlock(run.value)),
       card('Details', facts([
-        ['Model', run.model], ['Thread', run.thread && h('a', { href: `#/runs${search({ thread: run.thread })}` }, run.thread)],
+        ['Model', run.model], ['Thread', threadLink('runs', run.thread)],
         ['Cost', run.usage.cost?.toPrecision(3)], ['Scope', run.scope], ['Meta', meta(run)], ['Priority', run.priority],
       ])),
     ],

@@ -1,9 +1,9 @@
-import { get } from './api.js';
 import { clip, duration, number } from './format.js';
-import { choice, field, filtered, filters, pager, pageSize } from './listing.js';
+import { choice, filtered, filters, loadList, pager, tenantFields, withScope } from './listing.js';
+import { me } from './me.js';
 import { badge, card, empty, header, runLink, table, when } from './parts.js';
 
-export const load = (route, signal) => get('runs', { ...route.query, limit: pageSize }, signal);
+export const load = (route, signal) => loadList('runs', route.query, signal);
 
 const columns = [
   ['Run', (run) => runLink(run.run)],
@@ -16,14 +16,14 @@ const columns = [
   ['Started', (run) => when(run.started), 'number quiet'],
 ];
 
-const nothing = (route) => (filtered(route)
-  ? empty('No run matches', 'Clear the filters to see every run.')
-  : empty('No runs yet', 'A run is an agent at work on one prompt. Start one, and watch it here.', 'orchestrator run "What is 15 times 8?"'));
+const nothing = (route, refusal) => (filtered(route)
+  ? empty('No run matches', refusal ?? 'Clear the filters to see every run.')
+  : empty('No runs yet', 'A run is an agent at work on one prompt. Start one, and watch it here.', !me.scope && 'orchestrator run "What is 15 times 8?"'));
 
-export const view = ({ runs, before }, route) => [
+export const view = ({ runs, before, refusal }, route) => [
   header('Runs', 'Agent runs, the newest first.'),
-  filters(route, field(route, 'thread', 'Thread'),
+  filters(route, tenantFields(route),
     choice(route, 'status', 'Status', ['running', 'paused', 'interrupted', 'ok', 'error', 'cancelled'])),
-  card('', runs.length ? table(columns, runs, (run) => run.run) : nothing(route)),
+  card('', runs.length ? table(withScope(columns, runs), runs, (run) => run.run) : nothing(route, refusal)),
   pager(route, before),
 ];

@@ -29,9 +29,12 @@ export const ranFor = (call) => (ran(call) ? duration(call.ran_ms) : '–');
 
 export const queuedFor = (call) => (call.queued_ms > 0 || ran(call) ? duration(call.queued_ms) : '–');
 
+// byWhom words who made an event. Anyone may give any name, while the server vouches for the token's.
+export const byWhom = ({ by, by_token: token }) => [by && `by ${by}`, token && `with token ${token}`].filter(Boolean).join(' ');
+
 // decision words the event by which someone approved or rejected a call, as what and by whom.
-export const decision = ({ type, by }, { edited }) =>
-  [type !== 'approved' ? 'Rejected' : edited ? 'Edited and approved' : 'Approved', by && `by ${by}`];
+export const decision = (event, { edited }) =>
+  [event.type !== 'approved' ? 'Rejected' : edited ? 'Edited and approved' : 'Approved', byWhom(event)];
 
 export const runOf = (key) => key.split('.')[0];
 
@@ -42,6 +45,8 @@ export const callLink = (key) => h('a.mono', { href: callHref(key) }, key);
 export const runLink = (id) => h('a.mono', { href: `#/${path('runs', id)}` }, id);
 
 export const toolLink = (tool) => h('a.name', { href: `#/calls${search({ tool })}` }, tool);
+
+export const threadLink = (section, thread) => thread && h('a', { href: `#/${section}${search({ thread })}` }, thread);
 
 export const when = (time) => time && h('time', { datetime: time, title: moment(time) }, ago(time));
 
