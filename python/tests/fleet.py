@@ -75,8 +75,8 @@ class Fleet:
         return toolpool.Pool(self.url, token=TOKEN, **options)
 
     def orchestrator(self, *args):
-        """Run a command to its end."""
-        self._start("orchestrator", *args).stdout.read()
+        """Run a command to its end, and return what it printed."""
+        return self._start("orchestrator", *args).stdout.read()
 
     def _start(self, program, *args):
         command = [self._programs / program, *args, "--config", self._config]
