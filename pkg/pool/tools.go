@@ -214,7 +214,7 @@ func (p *Pool) spec(ctx context.Context, name string) (protocol.ToolSpec, error)
 	}
 	spec, known := catalog.Tools[name]
 	if !known {
-		err = dispatch.Errorf(ErrNotFound, "%.80q is not a known tool: %w", name, dispatch.UnknownTool(slices.Collect(maps.Keys(catalog.Tools))))
+		err = dispatch.Errorf(ErrNotFound, "%.80q is not a known tool: %w", name, dispatch.UnknownTool(dispatch.ToolNames(ctx, catalog)))
 	}
 	return spec, err
 }

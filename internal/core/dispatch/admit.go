@@ -16,7 +16,6 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
-	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -95,8 +94,7 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 		c.ID = fmt.Sprintf("%.64s", c.ID)
 		refuse(c, protocol.Errorf(protocol.KindInvalidArgs, "its id takes %d bytes, and the limit is %d", len(call.ID), maxLabelBytes))
 	case !known:
-		barred := func(tool string) bool { return !middleware.Allowed(tool, tokenOf(ctx).Tools, nil) }
-		refuse(c, UnknownTool(slices.DeleteFunc(slices.Collect(maps.Keys(catalog.Tools)), barred)))
+		refuse(c, UnknownTool(ToolNames(ctx, catalog)))
 	case err != nil:
 		refuse(c, protocol.Classify(err))
 	case spec.Approval:

@@ -3,6 +3,8 @@ package dispatch
 import (
 	"context"
 
+	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -17,4 +19,14 @@ func WithToken(ctx context.Context, token protocol.Token) context.Context {
 func tokenOf(ctx context.Context) protocol.Token {
 	token, _ := ctx.Value(tokenKey{}).(protocol.Token)
 	return token
+}
+
+// ToolNames returns the names of a catalog's tools, but for those that the token of ctx may not use.
+func ToolNames(ctx context.Context, catalog *store.Catalog) (names []string) {
+	for name := range catalog.Tools {
+		if middleware.Allowed(name, tokenOf(ctx).Tools, nil) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

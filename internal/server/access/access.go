@@ -1,7 +1,7 @@
 // Package access is the only way from a route to the pool. A Pool is bound to whoever sent the request,
 // and keeps to their scope and tool patterns in all that it does. Their rights are checked by the table of routes.
 //
-// ids.go gives each scope its own ids. submit.go, calls.go, runs.go and counts.go have what routes can do.
+// ids.go gives each scope its own ids. The other files have what routes can do.
 package access
 
 import (
@@ -25,13 +25,14 @@ type Pool struct {
 	store   *store.Store
 	runner  *runner.Runner
 	metrics http.Handler
+	census  *census
 }
 
 // Binder returns the function that binds a pool, its runner and its metrics to a principal.
 func Binder(p *pool.Pool, runs *runner.Runner, metrics http.Handler) func(auth.Principal) *Pool {
-	d := dispatch.Of(p)
+	d, shared := dispatch.Of(p), &census{pool: p, turn: make(chan struct{}, 1)}
 	return func(who auth.Principal) *Pool {
-		return &Pool{who: who, pool: p, calls: d, store: d.Store(), runner: runs, metrics: metrics}
+		return &Pool{who: who, pool: p, calls: d, store: d.Store(), runner: runs, metrics: metrics, census: shared}
 	}
 }
 
@@ -63,10 +64,13 @@ func (p *Pool) checkTool(name string) error {
 	return nil
 }
 
-// Redact returns an error as the principal may read it. Why a pool is full can name any tenant's calls.
+// Redact returns an error as the principal may read it. Why a pool is full, or what is wrong with a stored message, may tell of any tenant.
 func (p *Pool) Redact(err error) error {
-	if errors.Is(err, pool.ErrFull) {
+	switch {
+	case errors.Is(err, pool.ErrFull):
 		return dispatch.Errorf(err, "%s", p.redactText(err.Error()))
+	case errors.Is(err, store.ErrDamaged) && p.scoped():
+		return store.ErrDamaged
 	}
 	return err
 }

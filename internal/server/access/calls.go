@@ -15,7 +15,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// find returns the principal's call with a key. Every use of a key goes through it.
+// find returns the principal's call with a key.
 func (p *Pool) find(ctx context.Context, key protocol.Key) (*store.Call, error) {
 	key, err := p.storedKey(ctx, key)
 	if err != nil {
@@ -39,11 +39,15 @@ func (p *Pool) findToUse(ctx context.Context, key protocol.Key) (*store.Call, er
 
 // Has reports whether the principal has a call with a key.
 func (p *Pool) Has(ctx context.Context, key protocol.Key) (bool, error) {
-	_, err := p.find(ctx, key)
-	if errors.Is(err, pool.ErrNotFound) {
+	key, err := p.storedKey(ctx, key)
+	if err != nil {
+		return false, err
+	}
+	c, err := p.store.Calls.Outline(ctx, key)
+	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
-	return err == nil, err
+	return err == nil && p.sees(c.Scope), err
 }
 
 // Life adds whether a call was held for approval, and whether its approver changed the arguments.
@@ -84,6 +88,7 @@ var errOtherThread = errors.New("the call is in another thread")
 
 // History is pool.Pool.History. It may yield more than f.Limit.
 func (p *Pool) History(ctx context.Context, f pool.Filter) iter.Seq2[pool.Record, error] {
+	ctx = p.acting(ctx)
 	return seqs.Lazy(func() (iter.Seq2[pool.Record, error], error) {
 		stored, err := p.storedFilter(ctx, f)
 		if stored.Thread == f.Thread {

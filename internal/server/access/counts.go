@@ -33,37 +33,18 @@ func (p *Pool) Tools(ctx context.Context) ([]pool.ToolInfo, error) {
 	if err != nil || reads && !p.scoped() {
 		return tools, err
 	}
-	busy := map[string]*pool.ToolInfo{}
-	for i := range tools {
-		tool := &tools[i]
-		if tool.Backlog+tool.Running+tool.Parked > 0 {
-			busy[tool.Name] = tool
-		}
-		tool.Backlog, tool.Running, tool.Parked, tool.OldestWaitMS, tool.WaitsFor = 0, 0, 0, 0, nil
+	var counts map[scopeTool]tally
+	if reads && slices.ContainsFunc(tools, func(tool pool.ToolInfo) bool { return tool.Backlog+tool.Running+tool.Parked > 0 }) {
+		counts, err = p.census.read(ctx)
 	}
-	if reads && len(busy) > 0 {
-		err = p.countOwnCalls(ctx, busy)
+	for i := range tools {
+		tool, own := &tools[i], counts[scopeTool{p.who.Scope, tools[i].Name}]
+		tool.Backlog, tool.Running, tool.Parked, tool.OldestWaitMS, tool.WaitsFor = own.backlog, own.running, own.parked, 0, nil
+		if own.backlog > 0 {
+			tool.OldestWaitMS = protocol.Milliseconds(p.Now().Sub(own.oldest))
+		}
 	}
 	return tools, err
-}
-
-// countOwnCalls reads the unfinished calls, since the broker counts a queue only as a whole.
-func (p *Pool) countOwnCalls(ctx context.Context, tools map[string]*pool.ToolInfo) error {
-	for call, err := range p.pool.History(ctx, pool.Filter{Scope: p.who.Scope, Status: protocol.StatusPending}) {
-		switch tool := tools[call.Name]; {
-		case err != nil:
-			return err
-		case tool == nil, call.State == protocol.StateHeld:
-		case call.State == protocol.StateParked:
-			tool.Parked++
-		case call.State == protocol.StateRunning:
-			tool.Running++
-		default:
-			tool.Backlog++
-			tool.OldestWaitMS = max(tool.OldestWaitMS, protocol.Milliseconds(p.Now().Sub(call.Submitted)))
-		}
-	}
-	return nil
 }
 
 // Info is a pool.Info, or for a scoped token only the fields that count nothing.

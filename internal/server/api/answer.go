@@ -66,15 +66,15 @@ func (s *server) explain(r *http.Request, err error) (status int, why failure) {
 	if errors.Is(err, context.Canceled) { // or else the client has left, and reads nothing
 		err = cmp.Or(auth.Withdrawn(r.Context()), errStopping)
 	}
-	if s.pool != nil {
-		err = s.pool.Redact(err)
-	}
 	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		err = refuse(http.StatusRequestEntityTooLarge, "the body is larger than %d bytes: send fewer calls at once, or smaller ones", large.Limit)
 	}
 	status = statusOf(err)
 	if status == http.StatusInternalServerError {
 		s.log.Error().Err(err).Str("route", r.Pattern).Msg("a request failed")
+	}
+	if s.pool != nil {
+		err = s.pool.Redact(err)
 	}
 	kind := strings.ReplaceAll(strings.ToLower(http.StatusText(status)), " ", "_")
 	return status, failure{kind, err.Error()}

@@ -163,6 +163,7 @@ func TestToolPatternsHoldEverywhere(t *testing.T) {
 	s.do("POST /mcp", listMCPTools, overMCP...).has("look").lacks("work")
 	s.do("POST /mcp", callWork, overMCP...).has("may not use")
 	s.do("POST /v1/calls", `[{"name": "lok"}]`, narrow...).want(200, "results.0.error.message", "the tools are look")
+	s.do("GET /v1/calls?tool=lost", "", narrow...).want(404).lacks("work")
 	for _, accept := range []string{"", "application/x-ndjson"} {
 		s.do("POST /v1/calls", `[{"name": "look"}, {"name": "work"}]`, append(narrow, "Accept", accept)...).refused(403, "may not use")
 	}
@@ -177,7 +178,7 @@ func TestToolPatternsHoldEverywhere(t *testing.T) {
 }
 
 func TestARunKeepsToItsTokensToolsOnAnotherServer(t *testing.T) {
-	fleet, work, look := pooltest.NewFleet(t), pooltest.NewProbe("work", nil), pooltest.Blocker("look")
+	fleet, work, look := pooltest.NewFleet(t, shortLease), pooltest.NewProbe("work", nil), pooltest.Blocker("look")
 	fleet.Serve(work.Tool, look.Tool)
 	first := serve(t, fleet, withScript(t, `turns: [{calls: [{name: look}, {name: work}]}, {calls: [{id: w, name: work}]}, {say: "{{result w}}"}]`))
 	id := first.do("POST /v1/runs", `{"prompt": "Hi"}`, issue(fleet, protocol.Token{Tools: []string{"look"}})...).want(202).get("run")

@@ -18,6 +18,9 @@ import (
 // steadyLease keeps a busy machine from looking like a broker that is away.
 var steadyLease = protocol.Settings{Lease: 10 * time.Second}
 
+// shortLease is for the tests that wait for one to pass.
+var shortLease = protocol.Settings{Lease: 2 * time.Second}
+
 func bearer(text string) []string { return []string{"Authorization", "Bearer " + text} }
 
 // issue makes a token, and returns the header that carries it.
@@ -27,7 +30,7 @@ func issue(fleet *pooltest.Fleet, token protocol.Token) []string {
 }
 
 func TestANamedTokenAndItsCookieHoldUntilRevoked(t *testing.T) {
-	fleet := pooltest.NewFleet(t)
+	fleet := pooltest.NewFleet(t, shortLease)
 	s := serve(t, fleet, api.Config{})
 	s.do("GET /v1/me", "").want(200, "@keys", `["can"]`, "can.#", "4")
 	text := must(fleet.CreateToken(fleet.Ctx, protocol.Token{Name: "log", Scope: "acme", Tools: []string{"e*"}}))
@@ -48,7 +51,7 @@ func TestOpenRequestsEndWithTheirTokenAndTheirCallsGoOn(t *testing.T) {
 	for end, status := range map[string]int{"revoked": 401, "expired": 401, "broker away": 503} {
 		t.Run(end, func(t *testing.T) {
 			t.Parallel()
-			fleet, work := pooltest.NewFleet(t, protocol.Settings{Lease: 2 * time.Second}), pooltest.Blocker("work", tools.Concurrency(8))
+			fleet, work := pooltest.NewFleet(t, shortLease), pooltest.Blocker("work", tools.Concurrency(8))
 			fleet.Serve(work.Tool)
 			conn, link := fleet.Proxied()
 			config := withAgent(t)
