@@ -142,6 +142,12 @@ func TestTheClusterRunsCallsAndLimitsWorkers(t *testing.T) {
 		t.Fatalf("the worker was refused something that it needs: %v", err)
 	}
 
+	for _, want := range []error{nil, pool.ErrConflict} {
+		if _, err := p.CreateToken(t.Context(), protocol.Token{Name: "app"}); !errors.Is(err, want) {
+			t.Fatalf("making a token gave %v, want %v", err, want)
+		}
+	}
+
 	refused := func(subject string, err error) {
 		t.Helper()
 		if err := errors.Join(err, conn.Flush()); err != nil {
@@ -156,6 +162,7 @@ func TestTheClusterRunsCallsAndLimitsWorkers(t *testing.T) {
 	}
 	for _, subject := range []string{
 		"toolpool.default.call.ready.echo.r.0.0", "toolpool.default.run.r.log", "toolpool.default.settings",
+		"toolpool.default.run.~tokens.app.0", "$JS.API.STREAM.INFO.TOOLPOOL_default_RUNS", "$JS.API.STREAM.PURGE.TOOLPOOL_default_RUNS",
 		"$JS.API.STREAM.MSG.GET.TOOLPOOL_default_RUNS", "$JS.API.CONSUMER.CREATE.TOOLPOOL_default_RUNS.reader",
 		"$JS.API.STREAM.PURGE.TOOLPOOL_default_EVENTS", "$JS.API.STREAM.DELETE.TOOLPOOL_default_CALLS",
 	} {

@@ -82,7 +82,7 @@ func (p *Pool) RunPart(storing, waiting context.Context, part Part) error {
 		}
 		calls[i] = protocol.Call{
 			Key: protocol.NewKey(turn.Run, 0, part.First+i), ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-			Deadline: o.Deadline, NoCache: o.NoCache, Priority: cmp.Or(o.Priority, r.Priority), Thread: o.Thread,
+			Deadline: o.Deadline, NoCache: o.NoCache, Priority: cmp.Or(o.Priority, r.Priority), Thread: cmp.Or(o.Thread, r.Thread),
 		}
 	}
 	return p.calls.RunPart(p.acting(storing), waiting, dispatch.Part{

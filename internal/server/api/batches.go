@@ -114,7 +114,7 @@ func requestsIn(body []byte) (requests []pool.Request, err error) {
 		if err := dispatch.CheckLabels(entry.Scope, entry.Meta); err != nil {
 			return nil, fmt.Errorf("line %d: %w", entry.Line, err)
 		}
-		requests = append(requests, pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta, Priority: entry.Priority})
+		requests = append(requests, pool.Request{ToolCall: entry.ToolCall, Scope: entry.Scope, Meta: entry.Meta, Priority: entry.Priority, Thread: entry.Thread})
 	}
 	return requests, nil
 }

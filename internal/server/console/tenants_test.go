@@ -106,7 +106,7 @@ func signInAsATenant(_ *testing.T, s scene) {
 	s.seeAll(sections, "Approvals,Calls,Runs")
 	s.seeAll("nav .count", "1")
 	s.visit("calls/acme1.1.0")
-	s.seeAll(buttons, "Approve,Edit,Reject")
+	s.seeAll(buttons, "Approve,Reject")
 	s.click("button", "Approve")
 	s.see(".story", "by console with token acme-boss")
 

@@ -17,7 +17,7 @@ export function decisionButtons(call) {
   const held = call.state === 'held';
   return [
     button('Reject', held && (() => reject(call)), 'danger'),
-    button('Edit', held && (() => edit(call))),
+    can('call') && button('Edit', held && (() => edit(call))),
     button('Approve', held && once(call.key, () => approve(call)), 'primary'),
   ];
 }
