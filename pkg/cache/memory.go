@@ -59,7 +59,17 @@ func (m *Memory) at(slot Slot) []byte {
 func (m *Memory) Set(_ context.Context, slot Slot, value []byte, ttl time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.values.get(Slot{Group: slot.Group}) // keeps the generation from being dropped to make room
+	// A value of an ended generation could never be read, and may have been erased.
+	// The read also keeps the generation from being dropped to make room.
+	if string(m.values.get(Slot{Group: slot.Group})) == slot.Generation {
+		m.values.put(slot, value, ttl)
+	}
+}
+
+// setAt stores a value in a slot, whoever issued its generation.
+func (m *Memory) setAt(slot Slot, value []byte, ttl time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.values.put(slot, value, ttl)
 }
 

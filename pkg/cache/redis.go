@@ -18,6 +18,7 @@ const (
 	maxSharedBytes = 4 << 20
 	// generationTTL is the least life of a generation. Set extends it to cover each value.
 	generationTTL = time.Hour
+	valuePrefix   = "toolpool:value:"
 )
 
 // Redis is a Cache that a fleet shares. A request gets 100 ms. After one fails, Redis is left
@@ -92,7 +93,7 @@ func eval(ctx context.Context, r *Redis, script *redis.Script, keys []string, ar
 func generationKey(group string) string { return "toolpool:generation:" + group }
 
 // valueKey leaves out the generation, which heads the value instead: so one MGET reads both.
-func valueKey(slot Slot) string { return "toolpool:value:" + slot.Group + ":" + slot.Name }
+func valueKey(slot Slot) string { return valuePrefix + slot.Group + ":" + slot.Name }
 
 var beginGeneration = redis.NewScript(`
 redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2])
@@ -125,7 +126,7 @@ func (r *Redis) Get(ctx context.Context, group, name string) ([]byte, Slot) {
 
 var setValue = redis.NewScript(`
 local generation, value, ttl = ARGV[1], ARGV[2], ARGV[3]
-if redis.call('GET', KEYS[1]) ~= generation then return 0 end
+if redis.call('GET', KEYS[1]) ~= generation then return -1 end
 if redis.call('PTTL', KEYS[1]) < tonumber(ttl) then redis.call('PEXPIRE', KEYS[1], ttl) end
 if value == '' then return 0 end
 redis.call('SET', KEYS[2], generation .. value, 'PX', ttl)
@@ -138,7 +139,10 @@ func (r *Redis) Set(ctx context.Context, slot Slot, value []byte, ttl time.Durat
 		shared = []byte{}
 	}
 	keys := []string{generationKey(slot.Group), valueKey(slot)}
-	if stored, _ := eval(ctx, r, setValue, keys, slot.Generation, shared, max(1, ttl.Milliseconds())); stored == 0 {
+	switch stored, _ := eval(ctx, r, setValue, keys, slot.Generation, shared, max(1, ttl.Milliseconds())); stored {
+	case 0: // it is too large, or Redis is away
+		r.local.setAt(slot, value, ttl)
+	case -1: // its generation has ended, unless it is one from an outage
 		r.local.Set(ctx, slot, value, ttl)
 	}
 }

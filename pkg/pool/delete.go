@@ -14,7 +14,7 @@ import (
 
 // Delete removes a finished run or batch, with its calls, their bodies and its receipt. An unfinished one is
 // ErrConflict. It first waits until the newest call is a lease old, since a worker trusts a
-// younger call to exist.
+// younger call to exist. Unlike [Pool.Erase], it does not clear the cache, or overwrite the broker's files.
 func (p *Pool) Delete(ctx context.Context, run string) error {
 	if err := protocol.CheckName("run id", run); err != nil {
 		return dispatch.Invalid(err)

@@ -124,6 +124,11 @@ func (w *Worker) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer stopHolds()
+	stopErasing, err := w.store.Erasure.AnswerClears(w.identity.ID, w.eraseCached)
+	if err != nil {
+		return err
+	}
+	defer stopErasing()
 	stopAssignments, err := w.watchAssignments()
 	if err != nil {
 		return err

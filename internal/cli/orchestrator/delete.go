@@ -12,7 +12,7 @@ type deleteCommand struct {
 }
 
 func (*deleteCommand) Help() string {
-	return `This cannot be undone. Cancel an unfinished run first. Example:
+	return `This cannot be undone. Cancel an unfinished run first. Unlike erase, it does not clear the cache, or overwrite the broker's files. Example:
 
 	orchestrator delete nightly`
 }
@@ -30,5 +30,6 @@ func (c *deleteCommand) Run(ctx context.Context, p *cli.Process) error {
 	if err != nil {
 		return err
 	}
-	return report(p, map[string]string{"run": c.ID, "status": "deleted"}, "Run "+c.ID+" is deleted.")
+	return report(p, map[string]string{"run": c.ID, "status": "deleted", "cache": "kept"},
+		"Run "+c.ID+" is deleted. Any cached results stay until they expire: only erase clears those.")
 }

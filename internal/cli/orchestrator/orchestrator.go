@@ -36,6 +36,7 @@ type commands struct {
 	Cancel   cancelCommand   `cmd:"" group:"Steer:" help:"Stop a run, a batch or one call."`
 	Delete   deleteCommand   `cmd:"" group:"Steer:" help:"Remove a finished run or batch, with its calls."`
 	Tokens   tokensCommand   `cmd:"" group:"Steer:" help:"List the tokens of the server's clients, or create or revoke one."`
+	Erase    eraseCommand    `cmd:"" group:"Steer:" help:"Remove all that a scope has stored, and overwrite it."`
 	Pool     poolCommand     `cmd:"" group:"Steer:" help:"Show or change the pool's settings."`
 
 	cli.Flags

@@ -66,7 +66,7 @@ func (p *pass) expireRun(ctx context.Context, run *store.Run, horizon time.Time)
 		return err
 	}
 	if p.store.Now().Sub(last.Time) < p.settings.Retention { // its id stays taken
-		if err := p.storeReceipts(ctx, map[store.Page]*store.Receipt{{Run: run.ID}: {Finished: last.Time}}); err != nil {
+		if err := p.storeReceipts(ctx, map[store.Page]*store.Receipt{{Run: run.ID}: {Finished: last.Time, ScopeHash: store.ScopeHash(run.Scope)}}); err != nil {
 			return err
 		}
 	}

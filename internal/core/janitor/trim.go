@@ -106,7 +106,7 @@ func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*sto
 	if p.catalog.Format < 2 {
 		return receipts, nil
 	}
-	chosen := maps.Clone(s.finished)
+	chosen, scopes := maps.Clone(s.finished), map[protocol.Key]string{}
 	for key := range s.open { // one that has no call was shed
 		chosen[key] = store.EventMark{Time: s.until}
 	}
@@ -119,6 +119,8 @@ func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*sto
 		}
 		if _, open := s.open[c.Key]; open || s.has(c.Key) && !c.Chosen() {
 			delete(chosen, c.Key)
+		} else if s.has(c.Key) {
+			scopes[c.Key] = c.Scope()
 		}
 	}
 	receipt := func(page store.Page) *store.Receipt {
@@ -128,7 +130,7 @@ func (p *pass) receiptsFor(ctx context.Context, s *stretch) (map[store.Page]*sto
 		return receipts[page]
 	}
 	for _, key := range slices.SortedFunc(maps.Keys(chosen), protocol.Key.Compare) {
-		receipt(store.PageOf(key)).Add(key, chosen[key].Time)
+		receipt(store.PageOf(key)).Add(key, chosen[key].Time, scopes[key])
 	}
 	for _, run := range s.cancelled {
 		first := receipt(store.Page{Run: run})

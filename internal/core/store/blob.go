@@ -38,6 +38,11 @@ func (s *link) pack(ctx context.Context, owner string, whole record, outline fun
 	if err != nil || len(data) <= s.chunkBytes() {
 		return data, err
 	}
+	return s.putBlob(ctx, owner, data, outline)
+}
+
+// putBlob stores data under owner, and returns the encoded outline that refers to it.
+func (s *link) putBlob(ctx context.Context, owner string, data []byte, outline func() record) ([]byte, error) {
 	b := &blob{Subject: owner + "." + protocol.NewID()}
 	for chunk := range slices.Chunk(data, s.chunkBytes()) {
 		if _, err := s.swap(ctx, b.stream(), 0, s.chunkSubject(b, b.Chunks), chunk); err != nil {

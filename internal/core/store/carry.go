@@ -45,7 +45,7 @@ func (s Events) appendAfter(ctx context.Context, c *Call, last, e *Event) (seq u
 	for after := last; ; {
 		if prev := prevFor(e.Type, after); data == nil || prev != e.Prev {
 			e.Prev = prev
-			if data, err = s.pack(ctx, "blob."+string(c.Key), e, e.outline); err != nil {
+			if data, err = s.packEvent(ctx, c, e); err != nil {
 				return 0, err
 			}
 		}

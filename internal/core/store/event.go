@@ -83,10 +83,14 @@ func (s Events) Last(ctx context.Context, c *Call) (*Event, error) {
 		if receipt, err := s.store.Receipts.Get(ctx, PageOf(c.Key)); err != nil || receipt.Covers(c.Key) {
 			return Forgotten(c), err
 		}
-		return Unstored(c, protocol.Errorf(protocol.KindFailed,
-			"its key %s is taken by an earlier call, so it was not run: use another run id", c.Key)), nil
+		return keyTaken(c), nil
 	}
 	return e, err
+}
+
+// keyTaken is the finished event, not stored, of a call whose key has another call's log.
+func keyTaken(c *Call) *Event {
+	return Unstored(c, protocol.Errorf(protocol.KindFailed, "its key %s is taken by an earlier call, so it was not run: use another run id", c.Key))
 }
 
 // Current is Last, but tells an empty log from one that was trimmed.
@@ -109,6 +113,19 @@ func Unstored(c *Call, cause error) *Event {
 	return &Event{Event: protocol.Event{Type: protocol.EventFinished, Nonce: c.Nonce, Result: new(protocol.Failure(c.Call, cause, 0))}}
 }
 
+// packEvent is pack for an event of c. A large body is stored before its event can lose, so for a call
+// that is gone, and may have been erased, it stores none and returns ErrLost.
+func (s Events) packEvent(ctx context.Context, c *Call, e *Event) ([]byte, error) {
+	data, err := encode(e)
+	if err != nil || len(data) <= s.chunkBytes() {
+		return data, err
+	}
+	if gone, err := s.store.Calls.Trimmed(ctx, c); err != nil || gone {
+		return nil, cmp.Or(err, ErrLost)
+	}
+	return s.putBlob(ctx, "blob."+string(c.Key), data, e.outline)
+}
+
 // Load reads the result, arguments or checkpoint of an event that is only an outline.
 func (s Events) Load(ctx context.Context, e *Event) error {
 	if err := s.unpack(ctx, e); err != nil || len(e.Log) == 0 {
@@ -129,8 +146,11 @@ func decodeEvent(msg message) (*Event, error) {
 	return e, err
 }
 
-// Note keeps an answer that came after the call's result.
+// Note keeps an answer that came after the call's result, unless the call is gone: it may have been erased.
 func (s Events) Note(ctx context.Context, c *Call, late protocol.Event) error {
+	if gone, err := s.store.Calls.Trimmed(ctx, c); err != nil || gone {
+		return err
+	}
 	e := &Event{Event: late}
 	e.Type, e.Nonce = protocol.EventLate, c.Nonce
 	data, err := s.pack(ctx, "blob."+string(c.Key), e, e.outline)

@@ -51,6 +51,8 @@ type Receipt struct {
 	Finished time.Time `json:"finished"`
 	// Cancelled, on the first page, stands for the batch's Cancellation.
 	Cancelled bool `json:"cancelled,omitempty"`
+	// ScopeHash is set if all of its calls are known to have one scope, so that erasing the scope finds it.
+	ScopeHash string `json:"scope_hash,omitempty"`
 }
 
 // Covers reports whether a key of the receipt's page is among its calls. A nil Receipt covers none.
@@ -60,15 +62,21 @@ func (r *Receipt) Covers(key protocol.Key) bool {
 }
 
 // Add takes in a call that finished at the given time.
-func (r *Receipt) Add(key protocol.Key, finished time.Time) {
+func (r *Receipt) Add(key protocol.Key, finished time.Time, scope string) {
 	if turn, index := key.Position(); turn == 0 {
-		r.join(&Receipt{Indexes: [][2]int{{index, index}}, Finished: finished})
+		r.join(&Receipt{Indexes: [][2]int{{index, index}}, Finished: finished, ScopeHash: ScopeHash(scope)})
 	}
 }
 
 func (r *Receipt) join(other *Receipt) {
 	if other.Finished.After(r.Finished) {
 		r.Finished = other.Finished
+	}
+	switch {
+	case len(r.Indexes) == 0 && r.ScopeHash == "":
+		r.ScopeHash = other.ScopeHash
+	case len(other.Indexes) > 0 && other.ScopeHash != r.ScopeHash:
+		r.ScopeHash = ""
 	}
 	r.Cancelled = r.Cancelled || other.Cancelled
 	all := append(r.Indexes, other.Indexes...)

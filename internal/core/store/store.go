@@ -47,6 +47,7 @@ type Store struct {
 	Receipts   Receipts
 	Scheduling Scheduling
 	Sessions   Sessions
+	Erasure    Erasure
 	Tokens     Tokens
 }
 
@@ -63,6 +64,7 @@ type (
 	Retention  struct{ *link } // measuring, trimming and deleting
 	Receipts   struct{ *link } // for calls that were trimmed early
 	Scheduling struct{ *link } // the scheduler's lease, and messages to and from it
+	Erasure    struct{ *link } // overwriting what a scope has stored
 	Sessions   struct{ *link } // where each lives
 	Tokens     struct{ *link } // for the clients of servers
 )
@@ -86,7 +88,7 @@ func Open(ctx context.Context, conn *nats.Conn, pool string, patience time.Durat
 		conn: conn, pool: pool, prefix: "toolpool." + pool + ".", apiPrefix: jsdomain.APIPrefix(conn), patience: patience,
 		replies: replies, medium: newWindow(), large: newWindow(), closed: life.Done(), endLife: endLife,
 	}
-	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}, Scheduling{l}, Sessions{l}, Tokens{l}}
+	s := &Store{l, Calls{l}, Events{l}, Cancels{l}, Queues{l}, Runs{l}, Config{l}, Presence{l}, Live{l}, Retention{l}, Receipts{l}, Scheduling{l}, Sessions{l}, Erasure{l}, Tokens{l}}
 	l.store = s
 	l.space.id, l.space.news = protocol.NewID(), make(chan struct{}, 1)
 	s.reconnected.Store(new(make(chan struct{})))

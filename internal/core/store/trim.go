@@ -49,6 +49,9 @@ func (m CallMark) Chosen() bool {
 	return gjson.GetBytes(m.data, "v").Int() == 1 || gjson.GetBytes(m.data, "chosen").Bool()
 }
 
+// Scope returns the call's scope.
+func (m CallMark) Scope() string { return gjson.GetBytes(m.data, "scope").Str }
+
 // Events yields every event and note from sequence seq on.
 func (s Retention) Events(ctx context.Context, seq uint64) iter.Seq2[EventMark, error] {
 	prefix := s.eventSubject("")
