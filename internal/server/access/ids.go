@@ -70,7 +70,11 @@ func (p *Pool) ownsID(ctx context.Context, id string) (bool, error) {
 	if c, err := p.store.Calls.NewestOf(ctx, id); !errors.Is(err, store.ErrNotFound) {
 		return err == nil && p.sees(c.Scope), err
 	}
-	return false, nil
+	if len(p.store.Known().Upkeep.Receipts) == 0 {
+		return false, nil
+	}
+	receipt, err := p.store.Receipts.Get(ctx, store.Page{Run: id})
+	return receipt != nil && receipt.ScopeHash == store.ScopeHash(p.who.Scope), err
 }
 
 // storedThread is storedID for a thread.

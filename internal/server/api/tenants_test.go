@@ -177,3 +177,17 @@ func TestAScopedTokenLearnsNothingOfOthersFromCountsOrAFullPool(t *testing.T) {
 	s.do("POST /v1/calls", `[{"name": "work"}]`, acme...).want(507, "error.message", "the pool is full: try again later, or tell its operator")
 	s.do("POST /mcp", callWork, slices.Concat(mcpHeaders, acme)...).has("the pool is full").lacks("budget")
 }
+
+func TestATrimmedBareIDStaysItsTenants(t *testing.T) {
+	fleet, pay := pooltest.NewFleet(t, shortLease, protocol.Settings{MaxBytes: 256 << 10}), pooltest.NewProbe("pay", nil)
+	fleet.Serve(pay.Tool, pooltest.NewProbe("echo", nil).Tool)
+	s := serve(t, fleet, api.Config{})
+	s.do("POST /v1/calls?id=b&scope=acme", `[{"name": "pay"}]`).want(200)
+	pooltest.Eventually(t, "the call is trimmed", func() bool {
+		must(fleet.CallAll(fleet.Ctx, pooltest.Calls("echo", 20), pool.Options{}))
+		return s.do("GET /v1/calls/b.0.0", "").status == 404
+	})
+	s.do("POST /v1/calls?id=b", `[{"name": "pay"}]`, issue(fleet, protocol.Token{Scope: "acme"})...).want(200).has("already run")
+	pay.WantRuns(t, 1)
+	s.do("POST /v1/calls?id=b", `[{"name": "pay"}]`, issue(fleet, protocol.Token{Scope: "zeta"})...).want(200, "results.0.status", "ok")
+}
