@@ -58,7 +58,7 @@ type eraser struct {
 func (e *eraser) wholeScope() bool { return len(e.Meta) == 0 }
 
 func (e *eraser) erase(ctx context.Context) error {
-	steps := []func(context.Context) error{e.revokeTokens, e.begin, e.cancelRuns, e.cancelCalls, e.endSessions}
+	steps := []func(context.Context) error{e.revokeTokens, e.begin, e.cancel, e.endSessions}
 	if !e.DryRun {
 		steps = append(steps, e.awaitQuiet, e.carryOutPlans, e.removeCalls, e.removeRuns, e.removeReceipts, e.clearCaches)
 	}
@@ -172,14 +172,12 @@ func (e *eraser) planRun(ctx context.Context, run *store.Run) error {
 		}
 	}
 	// The last step outlasts the run's start, when another run could take the id and read it. So it must hold nothing.
-	for err := store.ErrLost; err != nil; {
-		if !errors.Is(err, store.ErrLost) {
-			return err
-		}
-		var last *store.Step
-		if last, err = e.store.Runs.LastStep(ctx, run.ID); err == nil && last.Status != protocol.RunCancelled {
-			err = e.store.Runs.AppendStep(ctx, run.ID, last, &store.Step{Status: protocol.RunCancelled})
-		}
+	last, err := e.store.Runs.LastStep(ctx, run.ID)
+	if err == nil && last.Status != protocol.RunCancelled {
+		err = e.store.Runs.AppendStep(ctx, run.ID, last, &store.Step{Status: protocol.RunCancelled})
+	}
+	if err != nil && !errors.Is(err, store.ErrLost) { // only another erase adds a step to a run that has ended
+		return err
 	}
 	if e.plan.Runs = append(e.plan.Runs, store.PlannedRun{ID: run.ID, Nonce: run.Nonce, Thread: run.Thread}); len(e.plan.Runs) < planSize {
 		return nil

@@ -55,33 +55,15 @@ func (e *eraser) begin(ctx context.Context) (err error) {
 	return err
 }
 
-func (e *eraser) cancelRuns(ctx context.Context) error {
-	for run, err := range e.runs(ctx) {
-		if err != nil {
-			return err
-		}
-		if e.DryRun {
-			e.erased.Runs++
-			continue
-		}
-		var ended []protocol.Result
-		last, err := e.store.Runs.LastStep(ctx, run.ID)
-		if err == nil && !last.Ended() {
-			ended, err = e.pool.CancelRun(ctx, run.ID)
-		}
-		if err != nil && !errors.Is(err, ErrNotFound) {
-			return err
-		}
-		e.erased.Cancelled += len(ended)
+// cancel ends the calls that have not begun before the others, or each freed slot would begin one.
+// Those of a run go with their run, whose driver would otherwise take their results and go on.
+func (e *eraser) cancel(ctx context.Context) error {
+	open, err := e.openRuns(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-// cancelCalls ends the calls that have not begun before the others, or each freed slot would begin one.
-func (e *eraser) cancelCalls(ctx context.Context) error {
 	var unfinished atomic.Int64
-	var begun atomic.Bool
-	err := e.eachCall(ctx, func(ctx context.Context, c *store.Call) error {
+	err = e.eachCall(ctx, func(ctx context.Context, c *store.Call) error {
 		last, err := e.store.Events.Current(ctx, c)
 		if err != nil || last.Finished() {
 			return err
@@ -89,21 +71,44 @@ func (e *eraser) cancelCalls(ctx context.Context) error {
 		if c.Prev == 0 {
 			unfinished.Add(1)
 		}
-		if last.Try > 0 {
-			begun.Store(true)
-		} else if !e.DryRun {
+		if last.Try == 0 && !open[c.Key.Run()] && !e.DryRun {
 			_, err = e.store.End(ctx, c, errErased)
 		}
 		return err
 	})
-	e.erased.Cancelled += int(unfinished.Load())
-	if err != nil || e.DryRun || !begun.Load() {
+	if e.erased.Cancelled = int(unfinished.Load()); err != nil || e.DryRun {
 		return err
+	}
+	for run := range open {
+		if _, err := e.pool.CancelRun(ctx, run); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
 	}
 	return e.eachCall(ctx, func(ctx context.Context, c *store.Call) error {
 		_, err := e.store.End(ctx, c, errErased)
 		return err
 	})
+}
+
+// openRuns returns the ids of the runs to erase that have not ended.
+func (e *eraser) openRuns(ctx context.Context) (map[string]bool, error) {
+	open := map[string]bool{}
+	for run, err := range e.runs(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		last, err := e.store.Runs.LastStep(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		if !last.Ended() {
+			open[run.ID] = true
+		}
+		if e.DryRun {
+			e.erased.Runs++
+		}
+	}
+	return open, nil
 }
 
 // eachCall calls work for every copy of the calls to erase, many at once, and notes the live sessions that they were in.

@@ -317,3 +317,50 @@ func TestAnEraseSaysWhenItCannotClearTheCache(t *testing.T) {
 	f.Must(w.Stop())
 	wantError(t, errOf(f.Erase(f.Ctx, pool.EraseOptions{Scope: "acme"})), pool.ErrCacheNotCleared, "has no worker")
 }
+
+func TestAnEraseStopsARunThatIsBeingDriven(t *testing.T) {
+	t.Parallel()
+	f := newSearchedFleet(t)
+	slow := pooltest.Blocker("slow", tools.Concurrency(1), tools.Serial("one"))
+	f.Serve(slow.Tool)
+	call := pooltest.ToolCall("slow", `{"for":"zebracorp"}`)
+	model := script.New(script.Turn{Calls: []protocol.ToolCall{call}}, script.Turn{Say: "Done."})
+	driven, done := must(agent.New(f.Pool, agent.Config{Model: model})), make(chan error)
+	go func() {
+		done <- errOf(driven.Run(f.Ctx, "zebracorp", agent.Options{Scope: "zebracorp", Run: "zebracorp-1"}))
+	}()
+	slow.AwaitRuns(t, 1)
+	f.Queue(pool.Options{Scope: "zebracorp"}, call, call, call)
+	other := f.Queue(pool.Options{Scope: "yakcorp"}, pooltest.ToolCall("slow", `{}`))
+
+	if erased := f.erase(pool.EraseOptions{Scope: "zebracorp"}); erased.Calls != 4 || erased.Cancelled != 4 || erased.Runs != 1 {
+		t.Errorf("it erased %+v", erased)
+	}
+	if err := <-done; !errors.Is(err, agent.ErrCancelled) {
+		t.Errorf("the run ended with %v", err)
+	}
+	slow.Release()
+	pooltest.WantAll(t, other(), "ok")
+	slow.WantRuns(t, 2) // the run's call, and the other scope's
+	if files := f.filesWith("zebracorp"); len(files) > 0 {
+		t.Errorf("the scope is still in %v", files)
+	}
+}
+
+func TestACallThatTakesAHalfErasedKeyKeepsItsResult(t *testing.T) {
+	t.Parallel()
+	f := newSearchedFleet(t)
+	pay := pooltest.NewProbe("pay", nil)
+	f.Serve(pay.Tool)
+	f.Do("pay", `{}`, pool.Options{Scope: "acme", Run: "order"})
+	c := must(f.Store().Calls.Get(f.Ctx, "order.0.0"))
+	f.Must(f.Store().Erasure.Save(f.Ctx, "acme", &store.Plan{Calls: []store.PlannedCall{{Key: c.Key, Nonce: c.Nonce}}}))
+	f.Must(f.Store().Retention.RemoveCall(f.Ctx, c))
+	pooltest.Want(t, f.Do("pay", `{}`, pool.Options{Scope: "other", Run: "order"}), "failed", "is taken")
+
+	if erased := f.erase(pool.EraseOptions{Scope: "acme"}); erased != (protocol.Erased{Events: 2}) {
+		t.Errorf("it erased %+v", erased)
+	}
+	pooltest.Want(t, must(f.Life(f.Ctx, "order.0.0")).Result, "failed", "is taken")
+	pay.WantRuns(t, 1)
+}
