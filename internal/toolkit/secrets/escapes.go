@@ -2,9 +2,12 @@ package secrets
 
 import (
 	"encoding/hex"
+	"html"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // escaping is a way in which a text may be written so that a plain search misses a secret.
@@ -68,7 +71,7 @@ func (e escaping) locate(text string, found []span) []span {
 	return found
 }
 
-// readBackslash reads the escapes of JSON, and of Go's and Python's quoted strings.
+// readBackslash reads the escapes of JSON, and of Go's, Python's and a shell's quoted strings.
 func readBackslash(text string, i int) (plain string, size int) {
 	const written, meant = `"'\/bfnrt`, "\"'\\/\b\f\n\r\t"
 	rest := text[i+1:]
@@ -80,6 +83,11 @@ func readBackslash(text string, i int) (plain string, size int) {
 	}
 	if b := readHex(rest, "x", 1); b != nil {
 		return string(b), 4
+	}
+	if len(rest) >= 3 && '0' <= rest[0] && rest[0] <= '3' {
+		if b, err := strconv.ParseUint(rest[:3], 8, 8); err == nil {
+			return string([]byte{byte(b)}), 4
+		}
 	}
 	b := readHex(rest, "u", 2)
 	if b == nil {
@@ -99,6 +107,17 @@ func readPercent(text string, i int) (plain string, size int) {
 		return string(b), 3
 	}
 	return "", 0
+}
+
+// readEntity reads the escapes of HTML and XML, such as &amp; and &#39;.
+func readEntity(text string, i int) (plain string, size int) {
+	const longest = len("&#x0010FFFF;")
+	size = strings.IndexByte(text[i:min(i+longest, len(text))], ';') + 1
+	plain = html.UnescapeString(text[i : i+size])
+	if utf8.RuneCountInString(plain) != 1 {
+		return "", 0
+	}
+	return plain, size
 }
 
 // readHex returns the count bytes that text spells in hexadecimal after prefix, or nil.

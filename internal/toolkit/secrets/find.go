@@ -1,22 +1,15 @@
 package secrets
 
 import (
-	"encoding/base64"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
 	// shortestHidden is the least that is hidden. Less would be found in any text, and is easily guessed.
 	shortestHidden = 4
-	// shortestEncoded keeps the base64 of a short secret from being found by chance in an encoded file.
-	shortestEncoded = 7
 	// shortestPiece is the least part of a secret that is hidden in a diagnostic.
 	shortestPiece = 12
-	// shortestField is the least string in a JSON secret that counts as a secret itself.
-	shortestField = 16
 	// deepestEscape allows for a URL in JSON in JSON.
 	deepestEscape = 3
 )
@@ -28,42 +21,6 @@ type secret struct {
 }
 
 func (s *secret) equal(other *secret) bool { return s.scope == other.scope && s.value == other.value }
-
-// formsOf lists the texts that give a value away, once a text's escapes have been read.
-func formsOf(value string) []string {
-	value = strings.TrimSpace(value)
-	if len(value) < shortestHidden {
-		return nil
-	}
-	forms := []string{value, strings.ReplaceAll(value, " ", "+"), strings.ReplaceAll(value, "\n", "\r\n"), base64.StdEncoding.EncodeToString([]byte(value))}
-	// Within a longer text, such as Basic auth's user:password, it may start at any of three places in a group.
-	for before := range 3 {
-		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
-			encoded := encoding.EncodeToString(append(make([]byte, before), value...))
-			// The characters at the edges also depend on what is beside it.
-			if own := encoded[(before*8+5)/6 : (before+len(value))*8/6]; len(own) >= shortestEncoded {
-				forms = append(forms, own)
-			}
-		}
-	}
-	if value[0] == '{' && gjson.Valid(value) { // a tool may write it anew, or quote one field
-		forms = appendFields(forms, gjson.Parse(value))
-	}
-	slices.Sort(forms)
-	return slices.Compact(forms)
-}
-
-func appendFields(forms []string, value gjson.Result) []string {
-	if field := strings.TrimSpace(value.Str); len(field) >= shortestField {
-		return append(forms, field)
-	}
-	if value.Type == gjson.JSON {
-		for _, inner := range value.ForEach {
-			forms = appendFields(forms, inner)
-		}
-	}
-	return forms
-}
 
 // span is a range of bytes in a text.
 type span struct{ start, end int }
@@ -87,7 +44,7 @@ func (k Known) findEscaped(text string, look search, depth int) (found []span) {
 		}
 	}
 	if depth > 0 {
-		for _, e := range []escaping{{'\\', readBackslash}, {'%', readPercent}, {'\n', readBase64Break}} {
+		for _, e := range []escaping{{'\\', readBackslash}, {'%', readPercent}, {'&', readEntity}, {'\n', readBase64Break}} {
 			if plain, changed := e.decode(text); changed {
 				found = append(found, e.locate(text, k.findEscaped(plain, look, depth-1))...)
 			}

@@ -24,6 +24,7 @@ func given(t testing.TB, scope, value string) *secrets.Keeper {
 
 func TestOutput(t *testing.T) {
 	const odd = `k/9+ "é<😀%41\z`
+	const pem = "-----BEGIN KEY-----\nZq7Xw+Vj3Kp9Yb2Hn\nRt8Mc/Lf4Gd6Ps1Ua\n-----END KEY-----"
 	quoted, _ := json.Marshal(odd)
 	twice, _ := json.Marshal(`{"a":` + string(quoted) + `}`)
 	long := strings.Repeat("Zq7Xw3", 12)
@@ -45,6 +46,17 @@ func TestOutput(t *testing.T) {
 		{`{"a":"b","c":"d"}`, `{"a":"b","c":"d"}`, `{"[hidden]":"[hidden]","[hidden] 2":"[hidden]"}`},
 		{`{"user": "ann", "key": "Zq7Xw-Vj3Kp9Yb2Hn"}`, `ann has Zq7Xw-Vj3Kp9Yb2Hn`, `ann has [hidden]`},
 		{"postgres://ann:pw@db.example.com", "db.example.com is up", "db.example.com is up"},
+		{`Zq&7<x>"y'%41`, `R&D; &lt;Zq&amp;7&lt;x&gt;&quot;y&#x27;%41&gt;`, "R&D; &lt;[hidden]&gt;"},
+		{"Zq&7", `{"page":"Zq\u0026amp;7"}`, `{"page":"[hidden]"}`},
+		{"Zq'7", `+ curl 'Zq'\''7' 'Zq'"'"'7' 'Zq''7'`, "+ curl '[hidden]' '[hidden]' '[hidden]'"},
+		{`Zq"7`, `a,"Zq""7"`, `a,"[hidden]"`},
+		{"Zqä€", `Zq&#228;&euro; Zq\xe4\u20ac $'Zq\303\244\342\202\254'`, "[hidden] [hidden] $'[hidden]'"},
+		{"Zqä7", `{"X-Key":"Zq\u00c3\u00a47"}`, `{"X-Key":"[hidden]"}`},
+		{pem, strings.ReplaceAll(pem, "\n", " "), "-----BEGIN KEY----- [hidden] [hidden] -----END KEY-----"},
+		{`{"key":` + strconv.Quote(pem) + `}`, "key: |\n  Zq7Xw+Vj3Kp9Yb2Hn\n", "key: |\n  [hidden]\n"},
+		{`{"key":"` + long + `"}`, wrapped, "[hidden]"},
+		{"postgres://ann:Zq7%40Xw-Vj@db/shop", "password=Zq7@Xw-Vj host=db", "password=[hidden] host=db"},
+		{"postgres://postgres:postgres@db", "postgres is up", "postgres is up"},
 		{"eu", "europe", "europe"},
 	} {
 		if got := given(t, "", c.secret).Known().Output(c.text); got != c.want {
