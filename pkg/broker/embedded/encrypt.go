@@ -29,12 +29,17 @@ func (f folder) encrypt(config Config) error {
 	if err != nil || stored == config.Key {
 		return err
 	}
+	// The copy would replace only the link, on another disk, and leave the old files as they are.
+	if _, err := os.Readlink(f.path(storeFolder)); err == nil {
+		return fmt.Errorf("cannot encrypt it, since %s in it is a link: put the real folder there, and link the whole data folder instead", storeFolder)
+	}
 	config.log().Info().Msg("encrypting the data folder with its new key")
 	if err := f.convertCopy(keys{current: config.Key, previous: stored}); err != nil {
 		return errors.Join(fmt.Errorf("cannot encrypt it, so it stays as it was: %w", err), f.cleanUpConversion())
 	}
 	if err := os.Rename(f.path(storeFolder), f.path(replacedFolder)); err != nil {
-		return err
+		err = fmt.Errorf("cannot encrypt it, so it stays as it was: %w. If %s is a volume of its own, mount the whole data folder instead", err, storeFolder)
+		return errors.Join(err, f.cleanUpConversion())
 	}
 	err = os.Rename(filepath.Join(f.path(copyFolder), storeFolder), f.path(storeFolder))
 	return errors.Join(err, f.cleanUpConversion())

@@ -177,3 +177,14 @@ func TestAConversionThatStopsLosesNothing(t *testing.T) {
 		t.Errorf("the argument is in %v", found)
 	}
 }
+
+func TestALinkedStoreIsNotLeftBehindInClearText(t *testing.T) {
+	dir, elsewhere := t.TempDir(), filepath.Join(t.TempDir(), "store")
+	check(t, open(t, embedded.Config{Dir: dir}).Close())
+	check(t, os.Rename(filepath.Join(dir, "jetstream"), elsewhere))
+	if err := os.Symlink(elsewhere, filepath.Join(dir, "jetstream")); err != nil {
+		t.Skip("this system makes no links:", err)
+	}
+	refused(t, embedded.Config{Dir: dir, Key: firstKey}, "is a link")
+	check(t, open(t, embedded.Config{Dir: dir}).Close())
+}
