@@ -34,7 +34,7 @@ func (p *Process) OpenEmbedded(ctx context.Context, listen string) (*embedded.Br
 }
 
 func readKey(variable string) (string, error) {
-	key, path := strings.TrimSpace(os.Getenv(variable)), os.Getenv(variable+"_FILE")
+	key, path := trimKey(os.Getenv(variable)), os.Getenv(variable+"_FILE")
 	if path == "" {
 		return key, nil
 	}
@@ -46,13 +46,16 @@ func readKey(variable string) (string, error) {
 		return "", fmt.Errorf("%s_FILE names no file: give it a path, or put the key in %[1]s", variable)
 	}
 	if err != nil {
-		return "", fmt.Errorf("%s_FILE: %w", variable, err)
+		return "", fmt.Errorf("%s_FILE must name a text file, such as `openssl rand -hex 32` fills: %w", variable, err)
 	}
-	if key = strings.TrimSpace(string(text)); key == "" {
+	if key = trimKey(string(text)); key == "" {
 		return "", fmt.Errorf("%s_FILE names an empty file: fill it with `openssl rand -hex 32`", variable)
 	}
 	return key, nil
 }
+
+// trimKey gives the same key however its lines end. `openssl rand -base64 64` prints two.
+func trimKey(saved string) string { return strings.TrimSpace(strings.ReplaceAll(saved, "\r\n", "\n")) }
 
 // warnOfUnusedKey keeps anyone from believing that the key protects a server of their own.
 func (p *Process) warnOfUnusedKey() {
