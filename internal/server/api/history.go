@@ -23,7 +23,7 @@ type callPage struct {
 
 func (s *server) listCalls(r *http.Request) (any, error) {
 	filter, limit, order, keep, now := pool.Filter{}, defaultPage, "oldest", "newest", s.pool.Now()
-	err := readQuery(r, params{
+	err := readFilters(r, params{
 		"run": text(&filter.Run), "tool": text(&filter.Tool), "status": text(&filter.Status), "state": text(&filter.State),
 		"kind": text(&filter.Kind), "since": instant(&filter.Since, now), "until": instant(&filter.Until, now),
 		"before": text(&filter.Before), "limit": pageSize(&limit), "order": oneOf(&order, "oldest", "newest"),

@@ -37,6 +37,17 @@ func readQuery(r *http.Request, known params) error {
 	return nil
 }
 
+// readFilters is readQuery for a list. A scope or thread that is empty or repeated is a caller's slip,
+// which would show it the rows of other tenants.
+func readFilters(r *http.Request, known params) error {
+	for _, name := range []string{"scope", "thread"} {
+		if values := r.URL.Query()[name]; len(values) > 1 || slices.Contains(values, "") {
+			return badRequest("%s: give one that is not empty, or to pick all, leave it out", name)
+		}
+	}
+	return readQuery(r, known)
+}
+
 func text[T ~string](into *T) func(string) error {
 	return func(value string) error {
 		*into = T(value)

@@ -79,7 +79,7 @@ func (s *server) listRuns(r *http.Request) (any, error) {
 	var filter agent.Filter
 	var before string
 	limit := defaultPage
-	err := readQuery(r, params{
+	err := readFilters(r, params{
 		"status": text(&filter.Status), "scope": text(&filter.Scope), "meta": pair(&filter.Meta), "thread": text(&filter.Thread),
 		"before": text(&before), "limit": pageSize(&limit),
 	})

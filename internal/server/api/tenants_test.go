@@ -145,6 +145,9 @@ func TestAClientThatMovesToAScopedTokenRepeatsNothing(t *testing.T) {
 		s.do("POST /mcp", callUnder(`"m"`, `{}`), slices.Concat(mcpHeaders, as, []string{"Toolpool-Scope", "acme"})...).has("mcp-id-")
 		id := s.do("POST /v1/runs", `{"prompt": "Hi", "scope": "acme", "thread": "chat"}`, as...).want(202, "thread", "chat").get("run")
 		s.await("GET /v1/runs/"+id, "status", "ok").want(200, "messages.#", fmt.Sprint(5*i+5))
+		for _, slip := range []string{"calls?scope=", "calls?thread=", "runs?scope=", "runs?scope=zeta&scope=acme"} {
+			s.do("GET /v1/"+slip, "", as...).want(400).has("not empty")
+		}
 		s.do("GET /v1/calls?thread=label&meta=user=ada", "", as...).want(200, "calls.#.key", `["b.0.0"]`)
 		s.do("GET /v1/calls?meta=user=ada&meta=plan=pro", "", as...).want(200, "calls.#", "0")
 		s.do("GET /v1/runs?meta=user=ada", "", as...).want(200, "runs.#", "0")
