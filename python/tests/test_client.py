@@ -277,6 +277,9 @@ def test_the_history_is_filtered_by_scope_meta_and_thread(pool):
     assert [record.key for record in pool.history(scope=7001)] == [first, second]
     assert [record.key for record in pool.history(meta=labels)] == [first]
     assert [record.key for record in asyncio.run(pool.ahistory(thread="chat 1"))] == [first]
+    for unset in ("", None):
+        with pytest.raises(toolpool.PoolError, match="not empty"):
+            pool.history(scope=unset)
 
 
 def test_the_history_of_no_keys_is_empty(pool):
