@@ -45,7 +45,9 @@ func (c *call) unknownTool(ctx context.Context, made protocol.Call) protocol.Res
 	}
 	var names []string
 	for _, spec := range offered {
-		names = append(names, spec.Name)
+		if dispatch.MayName(c.callerCtx, spec.Name) {
+			names = append(names, spec.Name)
+		}
 	}
 	return protocol.Failure(made, dispatch.UnknownTool(names), 0)
 }

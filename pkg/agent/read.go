@@ -9,6 +9,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/scopedname"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -32,7 +33,8 @@ func List(ctx context.Context, p *pool.Pool) iter.Seq2[Info, error] { return Sea
 type Filter struct {
 	Scope string
 	// Meta keeps the runs that have all of these entries, whatever others they have.
-	Meta   map[string]string
+	Meta map[string]string
+	// Thread matches a scoped token's thread by the name that the token gave, and by the stored one.
 	Thread string
 	Status protocol.RunStatus
 }
@@ -50,7 +52,8 @@ func (f Filter) Validate() error {
 
 // wants is the part of the filter that a run's start decides alone.
 func (f Filter) wants(head *store.Run) bool {
-	return (f.Scope == "" || f.Scope == head.Scope) && (f.Thread == "" || f.Thread == head.Thread) && store.HasMeta(head.Meta, f.Meta)
+	return (f.Scope == "" || f.Scope == head.Scope) && store.HasMeta(head.Meta, f.Meta) &&
+		(f.Thread == "" || scopedname.Same(head.Scope, f.Thread, head.Thread))
 }
 
 var errNoMatch = errors.New("the run does not match the filter")

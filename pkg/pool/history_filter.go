@@ -10,6 +10,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/history"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/scopedname"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -38,6 +39,7 @@ type Filter struct {
 	// Meta keeps the calls that have all of these entries, whatever others they have.
 	Meta map[string]string
 	// Thread keeps the calls of one conversation: those of its runs, and those that named it.
+	// A scoped token's thread matches by the name that the token gave, and by the stored one.
 	Thread string
 
 	noReplays bool
@@ -116,7 +118,7 @@ func (f Filter) wants(c *store.Call) bool {
 func (f Filter) inScope(scope string) bool { return f.Scope == "" || f.Scope == scope }
 
 func (f Filter) inThread(c *store.Call) bool {
-	return f.Thread == "" || f.Thread == c.Thread || c.Thread == "" && f.threadRuns[c.Key.Run()]
+	return f.Thread == "" || scopedname.Same(c.Scope, f.Thread, c.Thread) || c.Thread == "" && f.threadRuns[c.Key.Run()]
 }
 
 // keeps is the part of the filter that a call's last event decides.

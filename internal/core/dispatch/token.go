@@ -21,10 +21,15 @@ func tokenOf(ctx context.Context) protocol.Token {
 	return token
 }
 
+// MayName reports whether an error may name a tool, which it may unless the token of ctx cannot use it.
+func MayName(ctx context.Context, tool string) bool {
+	return middleware.Allowed(tool, tokenOf(ctx).Tools, nil)
+}
+
 // ToolNames returns the names of a catalog's tools, but for those that the token of ctx may not use.
 func ToolNames(ctx context.Context, catalog *store.Catalog) (names []string) {
 	for name := range catalog.Tools {
-		if middleware.Allowed(name, tokenOf(ctx).Tools, nil) {
+		if MayName(ctx, name) {
 			names = append(names, name)
 		}
 	}

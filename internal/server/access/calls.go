@@ -37,13 +37,16 @@ func (p *Pool) findToUse(ctx context.Context, key protocol.Key) (*store.Call, er
 	return c, p.checkTool(c.Name)
 }
 
-// Has reports whether the principal has a call with a key.
-func (p *Pool) Has(ctx context.Context, key protocol.Key) (bool, error) {
+// Has reports whether a call that the principal submits under a key and a scope is stored.
+func (p *Pool) Has(ctx context.Context, scope string, key protocol.Key) (bool, error) {
 	key, err := p.storedKey(ctx, key)
 	if err != nil {
 		return false, err
 	}
 	c, err := p.store.Calls.Outline(ctx, key)
+	if long := longKey(scope, key); long != key && errors.Is(err, store.ErrNotFound) { // a scoped token may have sent it first
+		c, err = p.store.Calls.Outline(ctx, long)
+	}
 	if errors.Is(err, store.ErrNotFound) {
 		return false, nil
 	}
@@ -84,25 +87,12 @@ func (p *Pool) Life(ctx context.Context, key protocol.Key) (Life, error) {
 // waitsForOthers are the reasons that tell what other scopes are doing.
 var waitsForOthers = []protocol.Reason{protocol.WaitsForShare, protocol.WaitsForFleetConcurrency, protocol.WaitsForRate, protocol.WaitsForSession}
 
-var errOtherThread = errors.New("the call is in another thread")
-
-// History is pool.Pool.History. It may yield more than f.Limit.
+// History is pool.Pool.History.
 func (p *Pool) History(ctx context.Context, f pool.Filter) iter.Seq2[pool.Record, error] {
 	ctx = p.acting(ctx)
 	return seqs.Lazy(func() (iter.Seq2[pool.Record, error], error) {
 		stored, err := p.storedFilter(ctx, f)
-		if stored.Thread == f.Thread {
-			return p.pool.History(ctx, stored), err
-		}
-		// Calls that were made with no scoped token have the thread's bare name, and no run to show it.
-		names := []string{f.Thread, stored.Thread}
-		stored.Thread, stored.Limit = "", 0
-		return seqs.Map(p.pool.History(ctx, stored), func(record pool.Record) (pool.Record, error) {
-			if !slices.Contains(names, record.Thread) {
-				return record, errOtherThread
-			}
-			return record, nil
-		}, errOtherThread), err
+		return p.pool.History(ctx, stored), err
 	})
 }
 
@@ -111,9 +101,6 @@ func (p *Pool) storedFilter(ctx context.Context, f pool.Filter) (_ pool.Filter, 
 		return f, err
 	}
 	if f.Run, err = p.storedID(ctx, f.Run); err != nil {
-		return f, err
-	}
-	if f.Thread, err = p.storedThread(ctx, f.Thread); err != nil {
 		return f, err
 	}
 	f.Keys = slices.Clone(f.Keys)
@@ -176,10 +163,10 @@ func (p *Pool) Resolve(ctx context.Context, key protocol.Key, resolution pool.Re
 
 // Signal wakes whoever, on any server and in the same scope, is in OnSignal for a key that no call has.
 func (p *Pool) Signal(key protocol.Key) {
-	p.store.Live.Report(&store.Call{Call: protocol.Call{Key: p.hashedKey(key)}}, protocol.Progress{Message: "cancelled"})
+	p.store.Live.Report(&store.Call{Call: protocol.Call{Key: longKey(p.who.Scope, key)}}, protocol.Progress{Message: "cancelled"})
 }
 
 // OnSignal calls hear, which must not block, for each Signal until stop is called.
 func (p *Pool) OnSignal(key protocol.Key, hear func()) (stop func(), err error) {
-	return p.store.Live.Watch(store.Watch{Key: p.hashedKey(key)}, func(protocol.Key, *store.News) { hear() })
+	return p.store.Live.Watch(store.Watch{Key: longKey(p.who.Scope, key)}, func(protocol.Key, *store.News) { hear() })
 }

@@ -32,9 +32,7 @@ var errNotOlder = errors.New("the run is on an earlier page")
 // Runs is agent.Search. If before names a run, which need not match, it yields only older ones.
 func (p *Pool) Runs(ctx context.Context, f agent.Filter, before string) iter.Seq2[agent.Info, error] {
 	return seqs.Lazy(func() (_ iter.Seq2[agent.Info, error], err error) {
-		if f.Scope, err = p.Scope(f.Scope); err == nil {
-			f.Thread, err = p.storedThread(ctx, f.Thread)
-		}
+		f.Scope, err = p.Scope(f.Scope)
 		var bound *Run
 		if err == nil && before != "" {
 			bound, err = p.FindRun(ctx, before)

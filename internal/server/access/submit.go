@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
@@ -23,11 +24,20 @@ func (p *Pool) admit(ctx context.Context, requests []pool.Request, opts pool.Opt
 			return opts, err
 		}
 	}
-	if opts.Run, err = p.storedID(ctx, opts.Run); err != nil {
+	scope := cmp.Or(opts.Scope, sharedScope(requests))
+	if opts.Run, err = p.nameToWrite(ctx, scope, opts.Run, p.hasID); err != nil {
 		return opts, err
 	}
-	opts.Thread, err = p.storedThread(ctx, opts.Thread)
+	opts.Thread, err = p.nameToWrite(ctx, scope, opts.Thread, p.hasThread)
 	return opts, err
+}
+
+// sharedScope returns the scope that all requests name, or "" if they differ.
+func sharedScope(requests []pool.Request) string {
+	if len(requests) == 0 || slices.ContainsFunc(requests, func(r pool.Request) bool { return r.Scope != requests[0].Scope }) {
+		return ""
+	}
+	return requests[0].Scope
 }
 
 // acting has the pool record the token's name with a decision, and name only its tools in an error.

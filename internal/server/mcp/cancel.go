@@ -31,7 +31,7 @@ func (m *request) cancelKey(id string) protocol.Key { return m.keyFor("mcp-", id
 // newKey returns the key for this request's call. A request that repeats an id is a new call, under a random key.
 func (m *request) newKey(ctx context.Context) (protocol.Key, error) {
 	if m.session != "" && m.id != "" {
-		if taken, err := m.Pool.Has(ctx, m.callKey(m.id)); !taken {
+		if taken, err := m.Pool.Has(ctx, m.opts.Scope, m.callKey(m.id)); !taken {
 			return m.callKey(m.id), err
 		}
 	}
@@ -63,7 +63,7 @@ func (m *request) listenForCancellation() (stop func(), err error) {
 
 func (m *request) awaitStored(ctx context.Context, key protocol.Key) {
 	for ctx.Err() == nil {
-		if stored, err := m.Pool.Has(ctx, key); stored || err != nil {
+		if stored, err := m.Pool.Has(ctx, m.opts.Scope, key); stored || err != nil {
 			break
 		}
 		time.Sleep(10 * time.Millisecond)

@@ -1,10 +1,14 @@
 package runner
 
 import (
+	"context"
+
 	"github.com/tidwall/gjson"
 
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
 // patternsField holds, in a run's stored setup, the tool patterns of the token that started it.
@@ -16,6 +20,11 @@ func ToolPatterns(run *store.Run) (patterns []string) {
 		patterns = append(patterns, pattern.Str)
 	}
 	return patterns
+}
+
+// namingOnly keeps other tools' names out of a run's errors for an unknown tool, both the model's and the stored call's.
+func namingOnly(ctx context.Context, patterns []string) context.Context {
+	return dispatch.WithToken(ctx, protocol.Token{Tools: patterns})
 }
 
 // keepTo limits an agent to some tools. The middleware has a name of its own, so that a program which

@@ -68,7 +68,8 @@ func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options
 	}
 	opts.Setup, _ = json.Marshal(fields) // they were read from JSON
 	opts.Run = cmp.Or(opts.Run, protocol.NewID())
-	return opts.Run, r.drive(keepTo(patterns, config), opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Run(r.ctx, prompt, opts) })
+	ctx := namingOnly(r.ctx, patterns)
+	return opts.Run, r.drive(keepTo(patterns, config), opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Run(ctx, prompt, opts) })
 }
 
 // Resume goes on with a run that is interrupted, paused or failed. It leaves any other alone, so
@@ -95,8 +96,9 @@ func (r *Runner) driveAgain(run *store.Run) error {
 	if err != nil {
 		return dispatch.Errorf(pool.ErrConflict, "this server cannot build the agent of run %s: %v", run.ID, err)
 	}
-	config = keepTo(ToolPatterns(run), config)
-	return r.drive(config, agent.Options{}, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Resume(r.ctx, run.ID, opts) })
+	patterns := ToolPatterns(run)
+	ctx, config := namingOnly(r.ctx, patterns), keepTo(patterns, config)
+	return r.drive(config, agent.Options{}, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Resume(ctx, run.ID, opts) })
 }
 
 // drive calls run in the background, and returns once the run has started or failed to. After the

@@ -1,6 +1,7 @@
 package placeholder
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/scopedname"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -58,6 +60,8 @@ func Key(text string, call protocol.Call, args json.RawMessage) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	// A thread keeps its line and its session, whichever token sends its next call.
+	call.Thread = scopedname.Canonical(call.Scope, cmp.Or(call.Thread, call.Key.Run()))
 	values, err := NewValues(args, call)
 	if err != nil {
 		return "", err
