@@ -163,7 +163,7 @@ func TestAClientThatMovesToAScopedTokenRepeatsNothing(t *testing.T) {
 }
 
 func TestAScopedTokenLearnsNothingOfOthersFromCountsOrAFullPool(t *testing.T) {
-	fleet := pooltest.NewFleet(t, steadyLease, protocol.Settings{MaxBytes: 64 << 20, WorkerWait: time.Hour})
+	fleet := pooltest.NewFleet(t, steadyLease, protocol.Settings{MaxBytes: 1 << 20, WorkerWait: time.Hour})
 	fleet.Register(pooltest.NewProbe("work", nil).Tool, pooltest.NewProbe("hoard", nil).Tool)
 	s := serve(t, fleet, api.Config{})
 	acme := issue(fleet, protocol.Token{Scope: "acme"})
@@ -174,7 +174,7 @@ func TestAScopedTokenLearnsNothingOfOthersFromCountsOrAFullPool(t *testing.T) {
 	s.do("GET /v1/tools", "", issue(fleet, protocol.Token{Can: []protocol.Right{"call"}})...).want(200, "tools.#.backlog", "[0,0]")
 	s.do("GET /v1/pool", "", acme...).want(200, "@keys", `["format","name","settings"]`)
 
-	hoard := `[{"name": "hoard", "args": {"text": "` + strings.Repeat("x", 4<<20) + `"}}]`
+	hoard := `[{"name": "hoard", "args": {"text": "` + strings.Repeat("x", 100<<10) + `"}}]`
 	pooltest.Eventually(t, "the pool is full", func() bool { return s.do("POST /v1/calls?wait=false&scope=zeta", hoard).status == 507 })
 	s.do("POST /v1/calls", `[{"name": "work"}]`).want(507).has("budget")
 	s.do("POST /v1/calls", `[{"name": "work"}]`, acme...).want(507, "error.message", "the pool is full: try again later, or tell its operator")
