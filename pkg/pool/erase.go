@@ -23,6 +23,11 @@ type EraseOptions struct {
 	Meta map[string]string
 	// DryRun changes nothing, and counts only tokens, sessions, calls, unfinished calls and runs.
 	DryRun bool
+	// ClearIdleCache, if set, is called when a tool with a cache has no live worker, which otherwise fails the erase.
+	// It removes the scope's entries from the cache that such a worker would use, as middleware.EraseCached does, and counts them.
+	ClearIdleCache func(context.Context) (entries int, err error)
+	// OnProgress, if set, is told what has been removed so far, each time that some calls or runs have gone.
+	OnProgress func(protocol.Erased)
 }
 
 // Erase revokes a scope's tokens, cancels what it has unfinished, ends its sessions, and removes its calls, runs and cache
@@ -205,6 +210,9 @@ func (e *eraser) carryOutPlans(ctx context.Context) error {
 		}
 		if err != nil {
 			return err
+		}
+		if e.OnProgress != nil {
+			e.OnProgress(e.erased)
 		}
 	}
 	return nil

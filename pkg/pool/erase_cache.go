@@ -35,12 +35,20 @@ func (e *eraser) clearCaches(ctx context.Context) error {
 			served[tool] = true
 		}
 	}
+	var idle []string
 	for tool, spec := range catalog.Tools {
 		if spec.Cache > 0 && !served[tool] && roster.Serving(tool) == 0 {
-			faults = append(faults, fmt.Sprintf("tool %s caches for %s, and has no worker that could clear its Redis", tool, spec.Cache))
+			idle = append(idle, fmt.Sprintf("tool %s caches for %s, and has no worker that could clear its Redis", tool, spec.Cache))
 		}
 	}
-	if len(faults) == 0 {
+	if len(idle) > 0 && e.ClearIdleCache != nil {
+		entries, err := e.ClearIdleCache(ctx)
+		e.erased.CacheEntries += entries
+		if idle = nil; err != nil {
+			faults = append(faults, "the cache of the tools that have no worker was not cleared, as "+err.Error())
+		}
+	}
+	if faults = append(faults, idle...); len(faults) == 0 {
 		return nil
 	}
 	slices.Sort(faults)

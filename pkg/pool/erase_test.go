@@ -316,6 +316,61 @@ func TestAnEraseSaysWhenItCannotClearTheCache(t *testing.T) {
 	}
 	f.Must(w.Stop())
 	wantError(t, errOf(f.Erase(f.Ctx, pool.EraseOptions{Scope: "acme"})), pool.ErrCacheNotCleared, "has no worker")
+	opts := pool.EraseOptions{Scope: "acme", ClearIdleCache: func(context.Context) (int, error) { return 0, errors.New("it is down") }}
+	wantError(t, errOf(f.Erase(f.Ctx, opts)), pool.ErrCacheNotCleared, "it is down")
+	opts.ClearIdleCache = func(context.Context) (int, error) { return 3, nil }
+	if erased := f.erase(opts); erased.CacheEntries != 3 {
+		t.Errorf("it erased %+v", erased)
+	}
+}
+
+func TestAWithdrawnCopyAndARevokedTokenLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
+	f := newSearchedFleet(t)
+	limited := pooltest.NewProbe("limited", func(context.Context) error { return tools.RateLimited(5*time.Minute, nil) }, tools.Serial("one"))
+	echo := pooltest.NewProbe("echo", nil, tools.Serial("one-more"))
+	f.Serve(limited.Tool, echo.Tool)
+	acme := pool.Options{Scope: "acme"}
+	for _, padding := range []int{0, 2 << 10, 300 << 10} {
+		text := strings.Repeat("x", padding) + "zebra"
+		pooltest.Want(t, f.Do("echo", fmt.Sprintf(`{"text":%q}`, text), acme), "ok", text)
+	}
+	f.Do("echo", `{}`, pool.Options{Scope: "other"}) // or the broker would delete the emptied files
+	for _, name := range []string{"zebra", "kept"} {
+		must(f.CreateToken(f.Ctx, protocol.Token{Name: name, Scope: name}))
+	}
+	f.Must(f.RevokeToken(f.Ctx, "zebra"))
+	withdrawals := must(f.Broker.Connect(t).SubscribeSync("$JS.API.STREAM.MSG.DELETE.TOOLPOOL_default_CALLS"))
+	f.Queue(acme, pooltest.ToolCall("limited", `{"text":"zebra"}`))
+	must(withdrawals.NextMsgWithContext(f.Ctx))
+
+	var progress protocol.Erased
+	erased := f.erase(pool.EraseOptions{Scope: "acme", OnProgress: func(e protocol.Erased) { progress = e }})
+	if erased.Calls != 4 || progress != erased {
+		t.Errorf("it erased %+v, and last reported %+v", erased, progress)
+	}
+	if files := f.filesWith("zebra"); len(files) > 0 {
+		t.Errorf("the arguments or the token are still in %v", files)
+	}
+}
+
+func TestAnEraseWorksAtFormatOne(t *testing.T) {
+	t.Parallel()
+	f := newSearchedFleet(t)
+	js, subject := f.JetStream(), "toolpool.default.settings"
+	settings := must(must(js.Stream(f.Ctx, "TOOLPOOL_default_CONFIG")).GetLastMsgForSubject(f.Ctx, subject)).Data
+	must(js.Publish(f.Ctx, subject, bytes.Replace(settings, []byte(`"v":2`), []byte(`"v":1`), 1)))
+	pooltest.Eventually(t, "the pool has read its settings", func() bool { return f.Store().Known().Format == 1 })
+	f.Serve(pooltest.NewProbe("pay", nil).Tool)
+	f.Do("pay", `{}`, pool.Options{Scope: "yakcorp"})
+	f.runAgent("zebracorp", agent.Options{Scope: "zebracorp"}, pooltest.ToolCall("pay", `{"to":"zebracorp"}`))
+	if erased := f.erase(pool.EraseOptions{Scope: "zebracorp"}); erased.Calls != 1 || erased.Runs != 1 {
+		t.Errorf("it erased %+v", erased)
+	}
+	if files := f.filesWith("zebracorp"); len(files) > 0 {
+		t.Errorf("the scope is still in %v", files)
+	}
+	pooltest.Want(t, f.Do("pay", `{}`), "ok")
 }
 
 func TestAnEraseStopsARunThatIsBeingDriven(t *testing.T) {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/pkg/cache"
+	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -35,7 +38,21 @@ func (c *eraseCommand) Run(ctx context.Context, p *cli.Process) error {
 			p.Screen.Notef("Erasing. It waits for a lease (%s) or two, and then overwrites each message.", s.dispatcher().Store().Settings().Lease)
 		}
 	})
-	erased, err := s.pool.Erase(ctx, pool.EraseOptions{Scope: c.Scope, Meta: c.Meta, DryRun: c.DryRun})
+	defer slow.Stop()
+	var progress atomic.Pointer[protocol.Erased]
+	opts := pool.EraseOptions{Scope: c.Scope, Meta: c.Meta, DryRun: c.DryRun, OnProgress: func(e protocol.Erased) { progress.Store(&e) }}
+	if opts.ClearIdleCache, err = c.idleCacheClearer(p); err != nil {
+		return err
+	}
+	began := time.Now()
+	stopDrawing := p.Screen.Live(func() []string {
+		if e := progress.Load(); e != nil {
+			return []string{fmt.Sprintf("Erased in %s: %s", time.Since(began).Round(time.Second), describeErased(*e))}
+		}
+		return nil
+	})
+	erased, err := s.pool.Erase(ctx, opts)
+	stopDrawing()
 	slow.Stop()
 	status, heading := "erased", "Erased"
 	switch {
@@ -56,6 +73,25 @@ func (c *eraseCommand) Run(ctx context.Context, p *cli.Process) error {
 		return reportErr
 	}
 	return err
+}
+
+// idleCacheClearer returns pool.EraseOptions.ClearIdleCache, or nil if this process cannot tell where the workers cache.
+func (c *eraseCommand) idleCacheClearer(p *cli.Process) (func(context.Context) (int, error), error) {
+	switch {
+	case p.Redis != "":
+		redis, err := cache.NewRedis(p.Redis, p.Log)
+		if err != nil {
+			return nil, cli.Usage(err)
+		}
+		p.Defer(func() { _ = redis.Close() }) // a cache has nothing to lose
+		return func(ctx context.Context) (int, error) { return middleware.EraseCached(ctx, redis, p.Pool, c.Scope) }, nil
+	case p.Embedded(): // there commands like this one are the workers, and a cache in memory has ended with its process
+		return func(context.Context) (int, error) {
+			p.Screen.Notef("A tool with a cache has no worker. If it has ever run with Redis, erase again with --redis.")
+			return 0, nil
+		}, nil
+	}
+	return nil, nil
 }
 
 func describeErased(e protocol.Erased) string {

@@ -45,9 +45,7 @@ func (t *term) release(ctx context.Context, entries []*entry) error {
 			group.Go(func() error { return t.assign(ctx, entries[i], c) })
 			continue
 		}
-		ready := c.Slim()
-		ready.Lane, ready.Released, ready.First, ready.Hold = lifecycle.Ready, true, c.Place(), nil
-		submission, err := t.store.Calls.SubmitCopy(ctx, c, ready)
+		submission, err := t.store.Calls.SubmitCopy(ctx, c, c.ForRelease())
 		group.Go(func() error {
 			var newest *store.Call
 			if err == nil {

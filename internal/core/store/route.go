@@ -36,5 +36,17 @@ func (c *Call) Slim() Call {
 	return slim
 }
 
+// ForRelease returns the copy of a waiting call that lets a worker run it. A scope's arguments stay behind however short
+// they are: if this copy is withdrawn, its bytes stay in the broker's file, where no erase can reach them.
+// To overwrite each withdrawn copy instead would lock the stream for as long as it takes to write that file.
+func (c *Call) ForRelease() Call {
+	ready := c.Slim()
+	if c.Scope != "" && len(ready.Args)+len(ready.Asked) > 0 {
+		ready.Args, ready.Asked, ready.ArgsInFirst = nil, nil, true
+	}
+	ready.Lane, ready.Released, ready.First, ready.Hold = lifecycle.Ready, true, c.Place(), nil
+	return ready
+}
+
 // Place is the sequence of the message that gave the call its place among its tool's calls.
 func (c *Call) Place() uint64 { return cmp.Or(c.First, c.Seq) }

@@ -81,11 +81,13 @@ func (s Tokens) Get(ctx context.Context, name, id string) (*Token, error) {
 	return token, decode(msg.Data, token)
 }
 
-// Revoke removes the token with a name, or returns ErrNotFound. It writes nothing, so it works in a full pool.
+// Revoke removes the token with a name, or returns ErrNotFound. It stores nothing, so it works in a full pool.
+// It overwrites the token, which names its scope, since a later erase of that scope could not.
 func (s Tokens) Revoke(ctx context.Context, name string) error {
 	msg, err := s.get(ctx, runs, query{Last: s.tokenSubject(name, "*")})
 	if err != nil {
 		return err
 	}
-	return s.purge(ctx, runs, msg.Subject, msg.Seq)
+	_, err = s.overwrite(ctx, runs, msg.Seq)
+	return err
 }
