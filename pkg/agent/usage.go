@@ -51,7 +51,9 @@ func withResults(usage protocol.Usage, messages []protocol.Message) protocol.Usa
 		if message.Role != protocol.RoleTool {
 			continue
 		}
-		usage.ToolCalls++
+		if !message.Late { // its placeholder was counted
+			usage.ToolCalls++
+		}
 		if message.Result.Status == protocol.StatusError {
 			usage.ToolErrors++
 		}

@@ -29,6 +29,12 @@ type Message struct {
 
 	// Result is the whole result behind a tool message. Its ToolCallID names the call.
 	Result *Result `json:"result,omitempty"`
+	// Placeholder marks a tool message that stands in for a call that has gone to the background.
+	// Its Result is pending.
+	Placeholder bool `json:"placeholder,omitempty"`
+	// Late marks a tool message with the result of a call that had a Placeholder. It answers no call
+	// of the turn before it, so a provider may refuse it as a tool message: see model.LateText.
+	Late bool `json:"late,omitempty"`
 }
 
 // Tokens counts what a model read and wrote.

@@ -656,6 +656,8 @@ components:
         raw: {description: The provider's own state.}
         tokens: {type: object}
         result: {$ref: "#/components/schemas/Result"}
+        placeholder: {type: boolean, description: This tool message stands in for a call that has gone to the background. Its result is pending.}
+        late: {type: boolean, description: "This tool message has the result of a call that had a placeholder, and answers no call of the turn before it."}
     Outcome:
       type: object
       properties:

@@ -73,7 +73,7 @@ func messages(history []provider.Message) (out []message) {
 		case protocol.RoleTool:
 			next.Content = []any{resultBlock(m)}
 		default:
-			next.Content = appendText(nil, m.Text)
+			next.Content = textAndImages(m)
 		}
 		if last := len(out) - 1; last >= 0 && out[last].Role == next.Role {
 			out[last].Content = append(out[last].Content, next.Content...)
@@ -99,12 +99,16 @@ func assistantBlocks(m provider.Message) (blocks []any) {
 }
 
 func resultBlock(m provider.Message) object {
+	return object{"type": "tool_result", "tool_use_id": m.CallID, "content": textAndImages(m), "is_error": m.Failed}
+}
+
+func textAndImages(m provider.Message) []any {
 	content := appendText(nil, m.Text)
 	for _, image := range m.Images {
 		source := object{"type": "base64", "media_type": image.MediaType, "data": image.Base64}
 		content = append(content, object{"type": "image", "source": source})
 	}
-	return object{"type": "tool_result", "tool_use_id": m.CallID, "content": content, "is_error": m.Failed}
+	return content
 }
 
 // appendText leaves out blank text, which Anthropic refuses.

@@ -45,15 +45,15 @@ func inputItems(history []provider.Message) (items []any) {
 		case protocol.RoleAssistant:
 			items = append(items, assistantItems(m)...)
 		case protocol.RoleTool:
-			items = append(items, object{"type": "function_call_output", "call_id": m.CallID, "output": resultOutput(m)})
+			items = append(items, object{"type": "function_call_output", "call_id": m.CallID, "output": textAndImages(m)})
 		default:
-			items = append(items, object{"type": "message", "role": m.Role, "content": m.Text})
+			items = append(items, object{"type": "message", "role": m.Role, "content": textAndImages(m)})
 		}
 	}
 	return items
 }
 
-func resultOutput(m provider.Message) any {
+func textAndImages(m provider.Message) any {
 	if len(m.Images) == 0 {
 		return m.Text
 	}

@@ -17,17 +17,26 @@ type past struct {
 	prompt string
 	// results has each turn's results, in call order. They go by position, as an agent may replace ids.
 	results [][]string
+	// background has the place in results of each placeholder, by its call's id. A late result takes that place.
+	background map[string][2]int
 }
 
 func sinceLastPrompt(messages []protocol.Message) past {
-	var p past
+	p := past{background: map[string][2]int{}}
 	for _, message := range messages {
 		switch last := len(p.results) - 1; {
 		case message.Role == protocol.RoleUser:
-			p = past{prompt: message.Content}
+			p = past{prompt: message.Content, background: map[string][2]int{}}
 		case message.Role == protocol.RoleAssistant:
 			p.results = append(p.results, nil)
+		case message.Late:
+			if at, found := p.background[message.Result.ToolCallID]; found {
+				p.results[at[0]][at[1]] = message.Content
+			}
 		case last >= 0:
+			if message.Placeholder {
+				p.background[message.Result.ToolCallID] = [2]int{last, len(p.results[last])}
+			}
 			p.results[last] = append(p.results[last], message.Content)
 		}
 	}

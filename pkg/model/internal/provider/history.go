@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -26,7 +27,7 @@ type Message struct {
 	// Raw is set only if this model wrote it, and has not refused it since.
 	Raw json.RawMessage
 
-	// CallID, Failed and Images belong to a tool's result.
+	// CallID, Failed and Images belong to a tool's result. A late one has the user's role.
 	CallID string
 	Failed bool
 	Images []Image
@@ -41,6 +42,7 @@ func (e Endpoint) history(messages []protocol.Message, validID func(string) bool
 	ids := callIDs{valid: validID, used: map[string]bool{}}
 	history := make([]Message, len(messages))
 	reasoningFrom := e.lastRestart(messages)
+	background := false // whether the model has reason to expect late results
 	for i, m := range messages {
 		out := Message{Role: m.Role, Text: m.Content}
 		if m.Role == protocol.RoleAssistant {
@@ -52,6 +54,13 @@ func (e Endpoint) history(messages []protocol.Message, validID func(string) bool
 		if m.Role == protocol.RoleTool && m.Result != nil {
 			out.CallID, out.Failed = ids.answer(m.Result.ToolCallID), m.Result.Status == protocol.StatusError
 			out.attach(m.Result.Parts, !e.NoImages && !without[images])
+			background = background || m.Placeholder || m.Late
+			if m.Late {
+				m.Content = out.Text
+				out.Role, out.Text = protocol.RoleUser, model.LateText(m)
+			} else if background {
+				out.Text = model.EscapeLateTags(out.Text)
+			}
 		}
 		if len(out.Calls) == 0 && strings.TrimSpace(out.Text) == "" {
 			out.Text = "(empty)"
