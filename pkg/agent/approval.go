@@ -10,7 +10,10 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-const maxNoteBytes = 4 << 10
+const (
+	maxNoteBytes   = 4 << 10
+	editNotePrefix = "the approver changed these arguments: "
+)
 
 // pause stops the run, unless a held call was decided while its siblings ran. Then the step is
 // made again, as on a resume.
@@ -44,7 +47,7 @@ func (c *call) hold(key protocol.Key) error {
 // with the arguments that it asked for.
 func (c *call) approvalNote(made protocol.Call) (string, error) {
 	spec := c.store.Known().Tools[made.Name]
-	if !spec.Approval {
+	if !spec.Approval && made.ForkOf == "" {
 		return "", nil
 	}
 	stored, err := c.store.Calls.Get(c.turnCtx, made.Key)
@@ -67,5 +70,5 @@ func editNote(spec protocol.ToolSpec, c *store.Call) string {
 		return ""
 	}
 	text, _ := json.Marshal(changed) // the values were just decoded
-	return "the approver changed these arguments: " + cut(string(text), maxNoteBytes)
+	return editNotePrefix + cut(string(text), maxNoteBytes)
 }

@@ -62,7 +62,7 @@ func (c *call) answer(ctx context.Context) {
 	c.mu.Unlock()
 	c.open.Wait()
 	c.place.arrive()
-	c.result = c.complete(result, err)
+	c.result = c.markRecorded(c.complete(result, err))
 	if c.resumed && c.stopped == nil && ctx.Err() == nil {
 		_ = c.stop(c.endLeftovers())
 	}

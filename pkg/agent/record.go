@@ -24,6 +24,7 @@ type record struct {
 	// turnStored is when the last model turn was stored.
 	turnStored time.Time
 	kept       *keptResults
+	fork       *forked
 	// inDoubt has the tokens of this driver's steps that may have been stored, though their writes failed.
 	inDoubt []string
 }
@@ -66,6 +67,7 @@ func (r *record) catchUp(ctx context.Context, d *dispatch.Dispatcher) error {
 }
 
 func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) error {
+	step.Taken = r.fork.toStore()
 	err := st.Runs.AppendStep(ctx, r.head.ID, r.last, step)
 	if err == nil {
 		r.fold(step)
@@ -74,6 +76,7 @@ func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) 
 }
 
 func (r *record) fold(step *store.Step) {
+	r.foldFork(step)
 	r.last, r.next = step, cmp.Or(Jump(step.Next), r.next)
 	r.messages = append(r.messages, step.Messages...)
 	for _, message := range step.Messages {
@@ -139,14 +142,14 @@ func (r *record) result() Result {
 	info.OpenCalls = len(openCalls(r.messages))
 	return Result{
 		Info: info, System: r.head.System, Setup: r.head.Setup,
-		Messages: slices.Clip(r.messages), Earlier: len(r.thread.messages), State: r.state,
+		Messages: slices.Clip(r.messages), Earlier: len(r.thread.messages), State: r.state, Inherited: r.fork.inherited(r.head),
 	}
 }
 
 func describe(head *store.Run, last *store.Step) Info {
 	info := Info{
 		Run: head.ID, Thread: head.Thread, Scope: head.Scope, Meta: head.Meta, Model: head.Model, Priority: head.Priority,
-		Started: head.Time, Updated: cmp.Or(last.Time, head.Time),
+		Fork: originOf(head), Started: head.Time, Updated: cmp.Or(last.Time, head.Time),
 		Outcome: Outcome{
 			Status: cmp.Or(last.Status, protocol.RunRunning), Answer: last.Answer, Value: last.Value,
 			Error: last.Error, Held: last.Held, Usage: last.Usage,

@@ -32,6 +32,8 @@ type Info struct {
 	Updated time.Time         `json:"updated"`
 	// Priority is that of its calls, and is empty if normal.
 	Priority protocol.Priority `json:"priority,omitempty"`
+	// Fork is set if the run is one.
+	Fork *Origin `json:"fork,omitempty"`
 	// OpenCalls counts the calls of a turn that is under way, which Usage does not count yet.
 	OpenCalls int `json:"open_calls,omitempty"`
 	Outcome
@@ -45,6 +47,8 @@ type Result struct {
 	Messages []protocol.Message `json:"messages"`
 	Earlier  int                `json:"earlier,omitempty"`
 	State    States             `json:"state,omitempty"`
+	// Inherited counts the first Messages that a fork has from its parent, the Earlier ones among them.
+	Inherited int `json:"inherited,omitempty"`
 	// Setup is what the run's Options held.
 	Setup json.RawMessage `json:"setup,omitempty"`
 }

@@ -144,14 +144,12 @@ func (a *Agent) Resume(ctx context.Context, run string, opts Options) (Result, e
 // takeOver stores a step, which makes any other driver of the run stop.
 func (a *Agent) takeOver(ctx context.Context, rec *record) error {
 	head, st := rec.head, a.dispatcher.Store()
-	have := slices.Clone(a.names)
-	for _, name := range head.Middleware {
-		i := slices.Index(have, name)
-		if i < 0 {
-			return dispatch.Errorf(dispatch.ErrInvalid,
-				"run %s was made with middleware %q, which this agent lacks: resume it from the program that started it", head.ID, name)
-		}
-		have = slices.Delete(have, i, i+1)
+	if name := a.lacking(head); name != "" {
+		return dispatch.Errorf(dispatch.ErrInvalid,
+			"run %s was made with middleware %q, which this agent lacks: resume it from the program that started it", head.ID, name)
+	}
+	if err := a.finishCopy(ctx, rec); err != nil {
+		return err
 	}
 	if err := rec.thread.checkCanJoin(head); err != nil {
 		return err
@@ -164,4 +162,17 @@ func (a *Agent) takeOver(ctx context.Context, rec *record) error {
 		return err
 	}
 	return rec.checkNotFollowed(ctx, a.dispatcher, last)
+}
+
+// lacking names a middleware that a run was made with and the agent has not, if there is one.
+func (a *Agent) lacking(head *store.Run) string {
+	have := slices.Clone(a.names)
+	for _, name := range head.Middleware {
+		i := slices.Index(have, name)
+		if i < 0 {
+			return name
+		}
+		have = slices.Delete(have, i, i+1)
+	}
+	return ""
 }

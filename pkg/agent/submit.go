@@ -51,7 +51,7 @@ func (c *call) submission(asked protocol.ToolCall, n int) protocol.Call {
 	head := c.rec.head
 	return protocol.Call{
 		Key: c.asked.Key.Repeat(n), ID: c.asked.ID, Name: asked.Name, Args: asked.Args,
-		Scope: head.Scope, Meta: head.Meta, Priority: head.Priority, Thread: head.Thread,
+		Scope: head.Scope, Meta: head.Meta, Priority: head.Priority, Thread: head.Thread, ForkOf: head.ForkOf(),
 	}
 }
 
@@ -64,6 +64,10 @@ func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.R
 	if result, found := c.keptResult(made.Key); found {
 		c.place.arrive()
 		return result, nil
+	}
+	if result, found, err := c.recordedResult(made); found || err != nil {
+		c.place.arrive()
+		return result, err
 	}
 	var ticket *dispatch.Ticket
 	c.place.submit(func() { ticket, err = c.session.Submit(c.turnCtx, made) })

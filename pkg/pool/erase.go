@@ -96,7 +96,7 @@ func (e *eraser) runs(ctx context.Context) iter.Seq2[*store.Run, error] {
 			if err == nil && run.Seq > e.lastRun {
 				return
 			}
-			if (err != nil || run.Scope == e.Scope && store.HasMeta(run.Meta, e.Meta)) && !yield(run, err) {
+			if (err != nil || run.Scope == e.Scope && run.HoldsMeta(e.Meta)) && !yield(run, err) {
 				return
 			}
 		}
@@ -168,7 +168,11 @@ func (e *eraser) removeRuns(ctx context.Context) error {
 
 // planRun adds a run to the plan, with the calls that its driver made before it heard of the cancel.
 func (e *eraser) planRun(ctx context.Context, run *store.Run) error {
-	for c, err := range e.store.Calls.Range(ctx, store.Selection{Run: run.ID}, store.Span{From: e.lastCall + 1, To: 1 << 62}, false) {
+	from := e.lastCall + 1
+	if !store.HasMeta(run.Meta, e.Meta) { // a fork that goes for what it has copied: none of its calls is in the plan yet
+		from = 1
+	}
+	for c, err := range e.store.Calls.Range(ctx, store.Selection{Run: run.ID}, store.Span{From: from, To: 1 << 62}, false) {
 		if err == nil && c.Scope == e.Scope {
 			err = e.planCall(ctx, c)
 		}

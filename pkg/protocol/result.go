@@ -66,6 +66,8 @@ type Result struct {
 	Cached   bool          `json:"cached"`
 	Cache    CacheDecision `json:"cache,omitempty"`
 	Worker   string        `json:"worker,omitempty"`
+	// Recorded is set if a fork took this result from the call with that key. No call was then made under Key.
+	Recorded Key `json:"recorded,omitempty"`
 	// QueuedMS is the wait for a worker. RanMS is the time on it, waits between tries included.
 	QueuedMS float64 `json:"queued_ms"`
 	RanMS    float64 `json:"ran_ms"`

@@ -81,6 +81,9 @@ func (d *Dispatcher) admit(ctx context.Context, call protocol.Call) (*store.Call
 	c := &store.Call{Call: call, Lane: lifecycle.Ready}
 	c.Nonce = protocol.NewID()
 	spec, known := catalog.Tools[call.Name]
+	if known {
+		spec = specFor(call, spec)
+	}
 	c.Deadline = cmp.Or(c.Deadline, withinRetention(spec.Deadline, settings))
 
 	checked, err := d.checkArgs(call.Args, spec, settings)

@@ -20,7 +20,7 @@ func (d *Dispatcher) Approve(ctx context.Context, key protocol.Key, by string, c
 			if err != nil {
 				return err
 			}
-			if approval.Args, err = d.checkArgs(changed, catalog.Tools[c.Name], catalog.Settings); err == nil {
+			if approval.Args, err = d.checkArgs(changed, specFor(c.Call, catalog.Tools[c.Name]), catalog.Settings); err == nil {
 				_, err = d.serialKey(catalog.Tools[c.Name], c.Call, approval.Args)
 			}
 			if err != nil {

@@ -37,6 +37,8 @@ type Call struct {
 	Limit  time.Duration
 	// Approved marks the ready copy of a held call.
 	Approved bool
+	// InFork says that a fork of an agent's run made the call.
+	InFork bool
 	// Refusal is why a call in the refused lane is there.
 	Refusal *protocol.Error
 	// Last is the last event in its log, or the zero Event.

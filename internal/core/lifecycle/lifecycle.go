@@ -138,10 +138,15 @@ func nextTry(c Call, w *Worker, now time.Time) Step {
 			return Step{Action: Wait, Until: earliest}
 		}
 	}
-	if w.Spec.Approval && !c.Approved {
+	if NeedsApproval(w.Spec, c.InFork) && !c.Approved {
 		return finish(last, protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again"))
 	}
 	return Step{Action: Run, Event: protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
+}
+
+// NeedsApproval reports whether a call must be approved before it runs. A fork may only read unasked.
+func NeedsApproval(spec protocol.ToolSpec, inFork bool) bool {
+	return spec.Approval || inFork && spec.Effect != protocol.ReadOnly
 }
 
 // awaitWorker is for whoever cannot run a queued call. Each call gets the whole of the limit.

@@ -70,7 +70,7 @@ func (c *Call) After(last *Event) lifecycle.Call {
 	if c.Lane == lifecycle.Held {
 		limit = c.ApprovalWait
 	}
-	return lifecycle.Call{Lane: c.Lane, Queued: c.Queued, Limit: limit, Approved: c.Approved, Refusal: c.Refusal, Last: last.Event}
+	return lifecycle.Call{Lane: c.Lane, Queued: c.Queued, Limit: limit, Approved: c.Approved, InFork: c.ForkOf != "", Refusal: c.Refusal, Last: last.Event}
 }
 
 // Due is when the call's wait for approval, or else its deadline, ends.

@@ -32,6 +32,8 @@ type Run struct {
 	Setup json.RawMessage `json:"setup,omitempty"`
 	// Input is the messages that the run begins with.
 	Input []protocol.Message `json:"input,omitempty"`
+	// Fork is set if the run begins with another's turns.
+	Fork *Fork `json:"fork,omitempty"`
 
 	Time time.Time `json:"-"`
 	Seq  uint64    `json:"-"`
@@ -57,6 +59,9 @@ type Step struct {
 	Held []protocol.Call `json:"held,omitempty"`
 	// Kept adds to the results of the open turn, whose calls the pool may trim before the turn ends.
 	Kept map[protocol.Key]Kept `json:"kept,omitempty"`
+	// Past is set in a fork's first step. Taken maps the keys of its calls to the records that have answered them.
+	Past  *Past                         `json:"past,omitempty"`
+	Taken map[protocol.Key]protocol.Key `json:"taken,omitempty"`
 
 	Time time.Time `json:"-"`
 	Seq  uint64    `json:"-"`

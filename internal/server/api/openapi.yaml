@@ -596,6 +596,7 @@ components:
         cached: {type: boolean}
         cache: {enum: [hit, miss, joined, bypassed]}
         worker: {type: string}
+        recorded: {$ref: "#/components/schemas/Key", description: The call from which a fork took this result. None was then made under key.}
         queued_ms: {type: number}
         ran_ms: {type: number}
     Record:
@@ -680,6 +681,7 @@ components:
         prompt: {type: string}
         started: {$ref: "#/components/schemas/Time"}
         updated: {$ref: "#/components/schemas/Time"}
+        fork: {type: object, description: "A fork's parent, and the first turn that it made anew.", properties: {run: {type: string}, turn: {type: integer}}}
         open_calls: {type: integer, description: "The calls of a turn that is under way, which usage does not count yet."}
     Run:
       $ref: "#/components/schemas/RunInfo"
@@ -688,6 +690,7 @@ components:
         system: {type: string}
         messages: {type: array, items: {$ref: "#/components/schemas/Message"}}
         earlier: {type: integer, description: How many of the messages are from the thread's earlier runs.}
+        inherited: {type: integer, description: "How many of the messages a fork has from its parent, the earlier ones among them."}
         state: {type: object}
     RunEvent:
       $ref: "#/components/schemas/Outcome"
