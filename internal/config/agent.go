@@ -23,6 +23,9 @@ type Agent struct {
 	Fallback         []Endpoint       `json:"fallback,omitempty"`
 	Limits           Limits           `json:"limits,omitzero"`
 	ClearToolResults ClearToolResults `json:"clear_tool_results,omitzero"`
+	ReadResults      bool             `json:"read_results,omitempty"`
+	// ToolSearch is nil unless the file has the key.
+	ToolSearch *ToolSearch `json:"tool_search,omitempty"`
 	// Prices are by model name.
 	Prices          map[string]Price `json:"prices,omitempty"`
 	MaxResultBytes  int              `json:"max_result_bytes,omitempty"`
@@ -49,6 +52,12 @@ type ClearToolResults struct {
 	Keep        int `json:"keep,omitempty"`
 }
 
+// ToolSearch makes the model search for all but the Always tools, once there are more than Above.
+type ToolSearch struct {
+	Above  int      `json:"above,omitempty"`
+	Always []string `json:"always,omitempty"`
+}
+
 // Price is the cost of a million tokens. CachedInput and CacheWrite are nil unless the file gives them.
 type Price struct {
 	Input       float64  `json:"input"`
@@ -69,6 +78,8 @@ func (a *Agent) read(n node) {
 		"fallback":           set(&a.Fallback, listOf(fallback)),
 		"limits":             a.Limits.read,
 		"clear_tool_results": a.ClearToolResults.read,
+		"read_results":       set(&a.ReadResults, boolean),
+		"tool_search":        set(&a.ToolSearch, toolSearch),
 		"prices":             set(&a.Prices, mapOf(price)),
 		"max_result_bytes":   set(&a.MaxResultBytes, atLeast(1)),
 		"max_turn_bytes":     set(&a.MaxTurnBytes, atLeast(1)),
@@ -96,6 +107,12 @@ func (l *Limits) read(n node) {
 
 func (c *ClearToolResults) read(n node) {
 	n.readNeeding(fields{"after_tokens": set(&c.AfterTokens, atLeast(1)), "keep": set(&c.Keep, atLeast(1))}, "after_tokens")
+}
+
+func toolSearch(n node) *ToolSearch {
+	var s ToolSearch
+	n.read(fields{"above": set(&s.Above, atLeast(1)), "always": set(&s.Always, listOf(namePattern))})
+	return &s
 }
 
 func toolChoice(n node) string {

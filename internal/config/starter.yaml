@@ -26,3 +26,5 @@ tools:
 agent:
   model: openai:gpt-6-luna # or anthropic:NAME, ollama:NAME, script:FILE
   system: You are a concise assistant.
+  read_results: true # the model can read on in a result that was cut
+  tool_search: {above: 40} # with more tools than that, the model searches for the ones it needs

@@ -53,6 +53,11 @@ type Agent struct {
 	names  []string
 	local  map[string]*tools.Tool
 	output *args.Schema
+	// builtIn names the local tools that this package provides.
+	builtIn map[string]bool
+	// search is nil without ToolSearch. findTools is set even then, for a model that takes no more than 128 tools.
+	search    *Searching
+	findTools *tools.Tool
 }
 
 // New checks the config, and returns an agent that calls p's tools.
@@ -68,6 +73,7 @@ func New(p *pool.Pool, config Config) (*Agent, error) {
 	config.MaxTurnBytes = cmp.Or(config.MaxTurnBytes, defaultTurnBytes)
 	config.MaxCallsPerTurn = cmp.Or(config.MaxCallsPerTurn, 4096)
 	a := &Agent{pool: p, dispatcher: dispatch.Of(p), config: config, local: map[string]*tools.Tool{}}
+	a.builtIn, a.findTools = map[string]bool{}, newFindTools()
 	for _, m := range config.Middleware {
 		if err := a.addMiddleware(m); err != nil {
 			return nil, err
@@ -89,7 +95,15 @@ func (a *Agent) addMiddleware(m Middleware) error {
 	if m.Name == "" {
 		return errors.New("a middleware needs a Name, by which a resumed run knows it")
 	}
-	a.names = append(a.names, m.Name)
+	if !m.dispensable {
+		a.names = append(a.names, m.Name)
+	}
+	if m.search != nil {
+		if err := m.search.check(); err != nil {
+			return fmt.Errorf("middleware %s: %w", m.Name, err)
+		}
+		a.search = m.search
+	}
 	for _, tool := range m.Tools {
 		if err := tool.Err(); err != nil {
 			return fmt.Errorf("middleware %s: %w", m.Name, err)
@@ -101,7 +115,7 @@ func (a *Agent) addMiddleware(m Middleware) error {
 		case spec.Approval:
 			return fmt.Errorf("middleware %s: tool %s needs approval, so a worker must serve it", m.Name, spec.Name)
 		}
-		a.local[spec.Name] = tool
+		a.local[spec.Name], a.builtIn[spec.Name] = tool, m.builtIn
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (c *call) answer(ctx context.Context) {
 		Call: protocol.ToolCall{ID: c.asked.ID, Name: c.asked.Name, Args: c.asked.Args},
 		Key:  c.asked.Key, Spec: c.store.Known().Tools[c.asked.Name], Run: *c.inbox.run,
 	}
-	if tool := c.local[c.asked.Name]; tool != nil {
+	if tool := c.localTool(c.asked.Name, c.inbox.run.State); tool != nil {
 		req.Spec = tool.Spec()
 	}
 	wrapperCtx, abandon := context.WithCancelCause(c.inbox.attach(ctx))

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -10,6 +11,7 @@ import (
 
 const (
 	cleared       = "[an old result, cleared to save space]"
+	clearedReadOn = "[an old result, cleared to save space. To read it again, call %s with id %q]"
 	bytesPerToken = 4
 	tokensPerPart = 1500
 )
@@ -27,7 +29,8 @@ type Clearing struct {
 func ClearToolResults(when Clearing) Middleware {
 	return Middleware{Name: "clear_tool_results", WrapModelCall: func(ctx context.Context, req ModelRequest, next ModelHandler) (protocol.Message, error) {
 		if estimateTokens(req.Messages) > cmp.Or(when.AfterTokens, 100_000) {
-			req.Messages = withoutOldResults(req.Messages, cmp.Or(when.Keep, 3))
+			d := driverFrom(ctx)
+			req.Messages = withoutOldResults(req.Messages, cmp.Or(when.Keep, 3), d != nil && d.readsResults())
 		}
 		return next(ctx, req)
 	}}
@@ -47,19 +50,22 @@ func estimateTokens(messages []protocol.Message) int {
 	return bytes/bytesPerToken + parts*tokensPerPart
 }
 
-func withoutOldResults(messages []protocol.Message, keep int) []protocol.Message {
+func withoutOldResults(messages []protocol.Message, keep int, readOn bool) []protocol.Message {
 	messages = slices.Clone(messages)
 	read := false
 	for i, message := range slices.Backward(messages) {
 		read = read || message.Role == protocol.RoleAssistant
-		if message.Result == nil {
+		if message.Result == nil || message.Placeholder {
 			continue
 		}
 		keep--
 		if keep < 0 && read {
-			bare := *message.Result
-			bare.Content, bare.Value, bare.Parts = cleared, nil, nil
-			messages[i].Content, messages[i].Result = cleared, &bare
+			bare, notice := *message.Result, cleared
+			if readOn {
+				notice = fmt.Sprintf(clearedReadOn, readResultName, bare.ToolCallID)
+			}
+			bare.Content, bare.Value, bare.Parts = notice, nil, nil
+			messages[i].Content, messages[i].Result = notice, &bare
 		}
 	}
 	return messages

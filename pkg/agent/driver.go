@@ -42,6 +42,7 @@ type driver struct {
 
 func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, error) {
 	d := &driver{Agent: a, store: a.dispatcher.Store(), opts: opts, callerCtx: ctx, rec: rec, usage: rec.last.Usage, inheritedTurn: rec.turnStored}
+	ctx = context.WithValue(ctx, driverKey{}, d)
 	d.emit(Event{Type: EventStart})
 	var err error
 	if !rec.last.Ended() {

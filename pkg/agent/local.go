@@ -2,12 +2,30 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
+
+type driverKey struct{}
+
+// driverFrom returns the driver that has called a hook, a wrapper or a middleware's tool, and elsewhere nil.
+func driverFrom(ctx context.Context) *driver {
+	d, _ := ctx.Value(driverKey{}).(*driver)
+	return d
+}
+
+// localTool returns the tool of that name that runs in the orchestrator, or nil. Without ToolSearch,
+// find_tools is one only in a conversation in which it was offered.
+func (d *driver) localTool(name string, state States) *tools.Tool {
+	if name == findToolsName && state[searchableTools().Name] != nil && !d.hasOtherFindTools() {
+		return d.findTools
+	}
+	return d.local[name]
+}
 
 // runLocal makes one try of a middleware's tool.
 func (c *call) runLocal(ctx context.Context, tool *tools.Tool, made protocol.Call) protocol.Result {
@@ -41,13 +59,17 @@ func (c *call) unknownTool(ctx context.Context, made protocol.Call) protocol.Res
 	offered := c.offered
 	c.driver.mu.Unlock()
 	if offered == nil { // the turn is from before a resume
-		offered, _ = c.specs(ctx)
+		offered, _ = c.usableSpecs(ctx)
 	}
 	var names []string
 	for _, spec := range offered {
-		if dispatch.MayName(c.callerCtx, spec.Name) {
+		if c.isBuiltIn(spec.Name) || dispatch.MayName(c.callerCtx, spec.Name) {
 			names = append(names, spec.Name)
 		}
 	}
-	return protocol.Failure(made, dispatch.UnknownTool(names), 0)
+	unknown := dispatch.UnknownTool(names)
+	if slices.Contains(names, findToolsName) && c.isBuiltIn(findToolsName) {
+		unknown.Message += "; " + findToolsName + " searches for others"
+	}
+	return protocol.Failure(made, unknown, 0)
 }

@@ -32,6 +32,14 @@ type Middleware struct {
 	// call to a tool with a serial key waits up to 10 s for the earlier calls to such tools.
 	WrapToolCall func(ctx context.Context, req ToolRequest, next ToolHandler) (protocol.Result, error)
 	AfterAgent   Hook
+
+	// builtIn says that Tools reach nothing outside the run, so AllowTools leaves them alone.
+	builtIn bool
+	// dispensable says that a run can go on without this middleware, and so does not store its Name.
+	dispensable bool
+	// allows is set by AllowTools, and search by ToolSearch.
+	allows func(tool string) bool
+	search *Searching
 }
 
 // Hook looks at a run between steps. Its error fails the run, which can then be resumed.

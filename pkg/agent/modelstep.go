@@ -81,7 +81,7 @@ func (d *driver) specs(ctx context.Context) ([]protocol.ToolSpec, error) {
 }
 
 func (d *driver) modelChain() ModelHandler {
-	handler := ModelHandler(d.generate)
+	handler := d.withToolSearch(d.generate)
 	for _, m := range slices.Backward(d.config.Middleware) {
 		handler = wrap(handler, m.WrapModelCall)
 	}

@@ -129,7 +129,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 	for i, result := range results {
 		texts[i] += result.Content
 	}
-	r.messages = append(r.messages, toolMessages(results, texts, defaultResultBytes, defaultTurnBytes)...)
+	r.messages = append(r.messages, toolMessages(results, texts, showing{resultBytes: defaultResultBytes, turnBytes: defaultTurnBytes})...)
 	return nil
 }
 

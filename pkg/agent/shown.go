@@ -13,9 +13,21 @@ const (
 	defaultTurnBytes   = 256 << 10
 )
 
+// showing says how results are shown to the model.
+type showing struct {
+	resultBytes, turnBytes int
+	// readOn says that the model has read_result, so a notice can point to it.
+	readOn bool
+}
+
+func (a *Agent) showing() showing {
+	return showing{a.config.MaxResultBytes, a.config.MaxTurnBytes, a.readsResults()}
+}
+
 // toolMessages gives each of a turn's results what the model is shown of its text. Short texts stay whole,
 // and the long ones share what is left of the turn's bytes equally.
-func toolMessages(results []protocol.Result, texts []string, resultBytes, turnBytes int) []protocol.Message {
+func toolMessages(results []protocol.Result, texts []string, how showing) []protocol.Message {
+	resultBytes, turnBytes := how.resultBytes, how.turnBytes
 	sizes := make([]int, len(results))
 	for i, text := range texts {
 		sizes[i] = min(len(text), resultBytes)
@@ -31,9 +43,26 @@ func toolMessages(results []protocol.Result, texts []string, resultBytes, turnBy
 	}
 	messages := make([]protocol.Message, len(results))
 	for i := range results {
-		messages[i] = protocol.Message{Role: protocol.RoleTool, Content: cut(texts[i], limit), Result: &results[i]}
+		messages[i] = protocol.Message{Role: protocol.RoleTool, Content: how.cut(results[i], texts[i], limit), Result: &results[i]}
 	}
 	return messages
+}
+
+// cut shortens a result's text, which is its content after any notes. If there is room, the notice says how to read on.
+func (s showing) cut(result protocol.Result, text string, limit int) string {
+	if !s.readOn || len(text) <= limit {
+		return cut(text, limit)
+	}
+	notice := func(offset int) string {
+		return fmt.Sprintf("\n[cut: the whole is %d bytes. To read on, call %s with id %q and offset %d, or with find]",
+			len(result.Content), readResultName, result.ToolCallID, offset)
+	}
+	room := limit - len(notice(len(text)))
+	if room < 0 {
+		return cut(text, limit)
+	}
+	shown, notes := shorten.Bytes(text, room, ""), len(text)-len(result.Content)
+	return shown + notice(max(len(shown)-notes, 0))
 }
 
 // cut shortens text to limit bytes, its notice included, on a character boundary.

@@ -33,7 +33,7 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	case late != nil: // nobody would wait for it, so it must not start
 		return protocol.Failure(made, late, 0), nil
 	}
-	if tool := c.local[made.Name]; tool != nil {
+	if tool := c.localTool(made.Name, c.inbox.run.State); tool != nil {
 		c.place.arrive()
 		return c.runLocal(ctx, tool, made), nil
 	}

@@ -42,7 +42,7 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	if len(held) > 0 {
 		return d.pause(ctx, next, held)
 	}
-	next.append(toolMessages(results, texts, d.config.MaxResultBytes, d.config.MaxTurnBytes)...)
+	next.append(toolMessages(results, texts, d.showing())...)
 	for _, c := range calls {
 		if err := next.apply(c.inbox.issued()...); err != nil {
 			return err

@@ -38,6 +38,8 @@ agent:
   fallback: ["anthropic:large"]
   limits: {model_calls: 5, tool_calls: 6, tokens: 7}
   clear_tool_results: {after_tokens: 8, keep: 9}
+  read_results: true
+  tool_search: {above: 16, always: [calculator, "git_*"]}
   prices: {"openai:small": {input: 10, cached_input: 11, output: 12}}
   max_result_bytes: 13
   max_turn_bytes: 14
@@ -49,6 +51,7 @@ const storedForm = `{"toolpool_agent":{"config":PATH,"model":"openai:small","bas
 	`"max_turns":1,"max_output_tokens":2,"tool_choice":"required","output_schema":{"type":"object"},"return_direct":["calculator"],` +
 	`"retry":{"attempts":3,"delay_ns":4000000000},"fallback":[{"model":"anthropic:large","base_url":"http://spare.example"}],` +
 	`"limits":{"model_calls":5,"tool_calls":6,"tokens":7},"clear_tool_results":{"after_tokens":8,"keep":9},` +
+	`"read_results":true,"tool_search":{"above":16,"always":["calculator","git_*"]},` +
 	`"prices":{"openai:small":{"input":10,"output":12,"cached_input":11}},` +
 	`"max_result_bytes":13,"max_turn_bytes":14,"max_calls_per_turn":15,"allow":["c*"],"deny":["cut"]}}`
 
@@ -76,7 +79,7 @@ func TestWholeBlockSurvivesStoring(t *testing.T) {
 	for _, m := range got.Middleware {
 		names += " " + m.Name
 	}
-	if names != "openai:small allow_tools limits clear_tool_results model_fallback model_retry" {
+	if names != "openai:small allow_tools limits clear_tool_results read_results tool_search model_fallback model_retry" {
 		t.Errorf("the model and middleware are %s", names)
 	}
 	got.Model, got.Middleware = nil, nil

@@ -54,6 +54,12 @@ func (s Setup) middleware(fallbacks []model.Model) (list []agent.Middleware) {
 	if s.ClearToolResults != (config.ClearToolResults{}) {
 		list = append(list, agent.ClearToolResults(agent.Clearing(s.ClearToolResults)))
 	}
+	if s.ReadResults {
+		list = append(list, agent.ReadResults())
+	}
+	if s.ToolSearch != nil {
+		list = append(list, agent.ToolSearch(agent.Searching(*s.ToolSearch)))
+	}
 	if len(fallbacks) > 0 {
 		list = append(list, agent.ModelFallback(fallbacks...))
 	}
