@@ -14,6 +14,7 @@ import (
 // to first. A step that was not stored runs again on resume, hooks and all.
 type Middleware struct {
 	// Name is stored with a run, which then resumes only with middleware of that name.
+	// ToolSearch and ReadResults are exceptions: a run can go on without them.
 	Name string
 	// Tools run in the orchestrator, outside the gate. They may run again on resume, so must be safe to repeat.
 	Tools []*tools.Tool
