@@ -26,6 +26,7 @@ type Agent struct {
 	ReadResults      bool             `json:"read_results,omitempty"`
 	// ToolSearch is nil unless the file has the key.
 	ToolSearch *ToolSearch `json:"tool_search,omitempty"`
+	Summarize  Summarize   `json:"summarize,omitzero"`
 	// Prices are by model name.
 	Prices          map[string]Price `json:"prices,omitempty"`
 	MaxResultBytes  int              `json:"max_result_bytes,omitempty"`
@@ -58,6 +59,14 @@ type ToolSearch struct {
 	Always []string `json:"always,omitempty"`
 }
 
+// Summarize replaces all but the last Keep messages with a summary, once the context passes AfterTokens.
+type Summarize struct {
+	AfterTokens int `json:"after_tokens"`
+	Keep        int `json:"keep,omitempty"`
+	// Model is nil if the agent's own writes the summaries.
+	Model *Endpoint `json:"model,omitempty"`
+}
+
 // Price is the cost of a million tokens. CachedInput and CacheWrite are nil unless the file gives them.
 type Price struct {
 	Input       float64  `json:"input"`
@@ -80,6 +89,7 @@ func (a *Agent) read(n node) {
 		"clear_tool_results": a.ClearToolResults.read,
 		"read_results":       set(&a.ReadResults, boolean),
 		"tool_search":        set(&a.ToolSearch, toolSearch),
+		"summarize":          a.Summarize.read,
 		"prices":             set(&a.Prices, mapOf(price)),
 		"max_result_bytes":   set(&a.MaxResultBytes, atLeast(1)),
 		"max_turn_bytes":     set(&a.MaxTurnBytes, atLeast(1)),
@@ -113,6 +123,14 @@ func toolSearch(n node) *ToolSearch {
 	var s ToolSearch
 	n.read(fields{"above": set(&s.Above, atLeast(1)), "always": set(&s.Always, listOf(namePattern))})
 	return &s
+}
+
+func (s *Summarize) read(n node) {
+	n.readNeeding(fields{
+		"after_tokens": set(&s.AfterTokens, atLeast(1)),
+		"keep":         set(&s.Keep, atLeast(1)),
+		"model":        set(&s.Model, func(n node) *Endpoint { return new(fallback(n)) }),
+	}, "after_tokens")
 }
 
 func toolChoice(n node) string {

@@ -28,3 +28,4 @@ agent:
   system: You are a concise assistant.
   read_results: true # the model can read on in a result that was cut
   tool_search: {above: 40} # with more tools than that, the model searches for the ones it needs
+  summarize: {after_tokens: 100000, keep: 20} # a summary stands in for the start of a long conversation

@@ -30,6 +30,8 @@ type driver struct {
 	// unpriced names the models that have been warned of for having no price.
 	unpriced sync.Map
 
+	summarizing sync.Mutex // lets one of a wrapper's parallel requests make a summary
+
 	storing sync.Mutex // guards rec against the watcher
 	rec     *record
 
@@ -49,6 +51,7 @@ func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, e
 		ctx, span := tracing.Run(ctx, a.pool.Name(), rec.head.ID, cmp.Or(rec.head.Thread, rec.head.ID))
 		err = d.storeStop(ctx, d.whileWatching(ctx, d.loop))
 		span.EndWith(err)
+		rec.storeExchange(ctx, d.store)
 	}
 	result := rec.result()
 	switch {

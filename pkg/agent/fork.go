@@ -144,7 +144,7 @@ func (a *Agent) finishCopy(ctx context.Context, rec *record) error {
 // inherit makes the conversation and state those of a fork's past.
 func (r *record) inherit(past *store.Past) {
 	r.fork = newForked(past)
-	r.thread = &thread{messages: past.Thread.Messages, state: past.Thread.State}
+	r.thread.messages, r.thread.state = past.Thread.Messages, past.Thread.State
 	r.messages, r.state, r.turns = slices.Concat(past.Thread.Messages, past.Input), past.Thread.State, r.head.Fork.Turn
 	for _, step := range past.Steps {
 		r.messages, r.state = append(r.messages, step.Messages...), r.state.with(step.State)

@@ -51,7 +51,8 @@ type Run struct {
 	ID, Thread string
 	Scope      string
 	Meta       map[string]string
-	// Messages is the whole conversation, with the thread's earlier runs.
+	// Messages is the conversation, with the thread's earlier runs. A large result of theirs has only what the model
+	// is shown. With Summarize, it may start at the run in which a summary ends.
 	Messages []protocol.Message
 	// Turns counts this run's model turns so far.
 	Turns int

@@ -92,7 +92,9 @@ func (d *driver) modelChain() ModelHandler {
 func (d *driver) generate(ctx context.Context, req ModelRequest) (protocol.Message, error) {
 	name := req.Model.Name()
 	d.emit(Event{Type: EventModel, Model: name, Warning: d.warningFor(name)})
-	if wrapped := req.OnText; d.opts.OnEvent != nil {
+	if ctx.Value(writingSummaryKey{}) != nil {
+		req.Tools, req.ToolChoice = nil, model.ChooseAuto
+	} else if wrapped := req.OnText; d.opts.OnEvent != nil {
 		req.OnText = func(text string) {
 			d.emit(Event{Type: EventText, Text: text})
 			if wrapped != nil {

@@ -18,6 +18,9 @@ import (
 func Read(ctx context.Context, p *pool.Pool, run string) (Result, error) {
 	d := dispatch.Of(p)
 	rec, err := readRecord(ctx, d, run)
+	if err == nil {
+		err = rec.thread.readSummaries(ctx, d.Store(), rec.head)
+	}
 	if err != nil {
 		return Result{}, err
 	}

@@ -20,6 +20,8 @@ type record struct {
 	next     Jump
 	messages []protocol.Message // the thread's earlier ones too
 	state    States
+	// ownState has the entries that this run has set.
+	ownState States
 	turns    int
 	// turnStored is when the last model turn was stored.
 	turnStored time.Time
@@ -84,7 +86,7 @@ func (r *record) fold(step *store.Step) {
 			r.turns, r.turnStored = r.turns+1, step.Time
 		}
 	}
-	r.state = r.state.with(step.State)
+	r.state, r.ownState = r.state.with(step.State), r.ownState.with(step.State)
 	r.kept.fold(step)
 }
 
@@ -143,6 +145,7 @@ func (r *record) result() Result {
 	return Result{
 		Info: info, System: r.head.System, Setup: r.head.Setup,
 		Messages: slices.Clip(r.messages), Earlier: len(r.thread.messages), State: r.state, Inherited: r.fork.inherited(r.head),
+		Summaries: r.thread.describeSummaries(),
 	}
 }
 

@@ -43,12 +43,15 @@ type Info struct {
 type Result struct {
 	Info
 	System string `json:"system,omitempty"`
-	// Messages is the whole conversation. The first Earlier of them are from the thread's earlier runs.
+	// Messages is the conversation. The first Earlier of them are from the thread's earlier runs. Read gives all of it.
+	// Run and Resume give those as Run.Messages has them.
 	Messages []protocol.Message `json:"messages"`
 	Earlier  int                `json:"earlier,omitempty"`
 	State    States             `json:"state,omitempty"`
 	// Inherited counts the first Messages that a fork has from its parent, the Earlier ones among them.
 	Inherited int `json:"inherited,omitempty"`
+	// Summaries has the one that held when the run began, and those that it made, the oldest first.
+	Summaries []Summary `json:"summaries,omitempty"`
 	// Setup is what the run's Options held.
 	Setup json.RawMessage `json:"setup,omitempty"`
 }

@@ -49,7 +49,7 @@ func (a *Agent) Run(ctx context.Context, prompt string, opts Options) (Result, e
 	if err := a.checkStart(ctx, head); err != nil {
 		return Result{}, err
 	}
-	thread, err := readThread(ctx, a.dispatcher, head)
+	thread, err := a.openThread(ctx, head)
 	if err == nil {
 		err = thread.checkCanJoin(head)
 	}
@@ -125,7 +125,7 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 // with ErrTakenOver. A run that has ended gives its result again.
 func (a *Agent) Resume(ctx context.Context, run string, opts Options) (Result, error) {
 	for {
-		rec, err := readRecord(ctx, a.dispatcher, run)
+		rec, err := a.openRecord(ctx, run)
 		if err != nil {
 			return Result{}, err
 		}
@@ -139,6 +139,20 @@ func (a *Agent) Resume(ctx context.Context, run string, opts Options) (Result, e
 			return Result{}, err
 		}
 	}
+}
+
+// openRecord is readRecord for a driver, which needs less of the thread's earlier runs.
+func (a *Agent) openRecord(ctx context.Context, run string) (*record, error) {
+	head, err := a.dispatcher.FindRun(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	before, err := a.openThread(ctx, head)
+	if err != nil {
+		return nil, err
+	}
+	rec := newRecord(head, before)
+	return rec, rec.catchUp(ctx, a.dispatcher)
 }
 
 // takeOver stores a step, which makes any other driver of the run stop.

@@ -5,6 +5,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/pkg/model/internal/schema"
@@ -44,6 +45,9 @@ const (
 	ChooseRequired ToolChoice = "(any)"
 	ChooseNone     ToolChoice = "(none)"
 )
+
+// ErrContextTooLong is the Cause of an Error that says that the request does not fit the model's context.
+var ErrContextTooLong = errors.New("the conversation is too long for the model's context")
 
 // Error is a provider's failure, with a message that names the cause and what to try.
 type Error struct {

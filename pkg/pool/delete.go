@@ -43,11 +43,17 @@ func (p *Pool) Delete(ctx context.Context, run string) error {
 		if _, err := p.dispatcher().CancelRun(ctx, run); err != nil {
 			return err
 		}
+		if err := p.stored().Runs.LeaveThread(ctx, head); err != nil {
+			return err
+		}
 	}
 	if err = p.stored().Retention.Delete(ctx, run, newest.Seq); errors.Is(err, store.ErrLost) {
 		return dispatch.Errorf(ErrConflict, "run %s gained a call while it was being deleted: delete it again", run)
 	}
-	return err
+	if err != nil || !isRun {
+		return err
+	}
+	return p.stored().Runs.LeaveThread(ctx, head)
 }
 
 // newestFinished returns a run's newest call, and fails if any is unfinished.

@@ -79,6 +79,6 @@ func TestACallStoredWithoutAThreadIsInItsRuns(t *testing.T) {
 	f.Do("echo", "{}", pool.Options{Run: "other"})
 	head := &store.Run{ID: "old", Nonce: protocol.NewID(), Thread: "chat"}
 	f.Must(f.Store().Runs.Create(f.Ctx, head))
-	f.Must(f.Store().Runs.JoinThread(f.Ctx, head, nil))
+	must(f.Store().Runs.JoinThread(f.Ctx, head, 0))
 	wantListed(t, f, pool.Filter{Thread: "chat"}, "old.0.0")
 }

@@ -89,7 +89,11 @@ func transcriptText(run *agent.Result) string {
 	if run.Earlier > 0 {
 		page.field("...", terminal.Count(run.Earlier, "message")+" from the thread's earlier runs")
 	}
-	for _, m := range run.Messages[run.Earlier:] {
+	summaries := run.Summaries
+	for i, m := range run.Messages[run.Earlier:] {
+		for ; len(summaries) > 0 && summaries[0].Covers <= run.Earlier+i; summaries = summaries[1:] {
+			page.field("summary", fmt.Sprintf("(shown to the model in place of the first %s)\n%s", terminal.Count(summaries[0].Covers, "message"), summaries[0].Text))
+		}
 		if m.Result != nil {
 			page.field("tool", fmt.Sprintf("%s %s: %s", m.Result.Key, m.Result.Name, terminal.Line(m.Content, resultWidth)))
 			continue

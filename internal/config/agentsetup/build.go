@@ -1,6 +1,7 @@
 package agentsetup
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 
@@ -17,6 +18,9 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 		return agent.Config{}, nil, errors.New("no model is named: give --model, such as openai:NAME, or set agent.model in toolpool.yaml")
 	}
 	endpoints := append([]config.Endpoint{s.Endpoint}, s.Fallback...)
+	if s.Summarize.Model != nil {
+		endpoints = append(endpoints, s.summaryEndpoint())
+	}
 	models := make([]model.Model, len(endpoints))
 	for i, endpoint := range endpoints {
 		var err error
@@ -29,9 +33,14 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 			models[i] = wrap(models[i])
 		}
 	}
+	var summarizer model.Model
+	if last := len(endpoints) - 1; s.Summarize.Model != nil {
+		s.Summarize.Model, summarizer = &endpoints[last], models[last]
+		endpoints, models = endpoints[:last], models[:last]
+	}
 	s.Endpoint, s.Fallback = endpoints[0], endpoints[1:]
 	built := agent.Config{
-		Model: models[0], System: s.System, Middleware: s.middleware(models[1:]),
+		Model: models[0], System: s.System, Middleware: s.middleware(models[1:], summarizer),
 		MaxTurns: s.MaxTurns, MaxOutputTokens: s.MaxOutputTokens, ToolChoice: toolChoice(s.ToolChoice),
 		Output: s.OutputSchema, ReturnDirect: s.ReturnDirect, Prices: map[string]agent.Price{},
 		MaxResultBytes: s.MaxResultBytes, MaxTurnBytes: s.MaxTurnBytes, MaxCallsPerTurn: s.MaxCallsPerTurn,
@@ -43,13 +52,26 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 	return built, setup, err
 }
 
+// summaryEndpoint keeps a conversation on the agent's own server, unless summarize names another server or provider.
+func (s Setup) summaryEndpoint() config.Endpoint {
+	e := *s.Summarize.Model
+	if e.BaseURL == "" && provider(e.Model) == provider(s.Model) {
+		e.BaseURL, e.API = s.BaseURL, cmp.Or(e.API, s.API)
+	}
+	e.PromptCache = cmp.Or(e.PromptCache, new(false)) // no later request starts as one for a summary does
+	return e
+}
+
 // middleware is outermost first. Retry is inside fallback, so that each model gets its tries.
-func (s Setup) middleware(fallbacks []model.Model) (list []agent.Middleware) {
+func (s Setup) middleware(fallbacks []model.Model, summarizer model.Model) (list []agent.Middleware) {
 	if len(s.Allow)+len(s.Deny) > 0 {
 		list = append(list, agent.AllowTools(s.Allow, s.Deny))
 	}
 	if s.Limits != (config.Limits{}) {
 		list = append(list, agent.Limit(agent.Limits{ModelCalls: s.Limits.ModelCalls, ToolCalls: s.Limits.ToolCalls, Tokens: s.Limits.Tokens}))
+	}
+	if s.Summarize != (config.Summarize{}) {
+		list = append(list, agent.Summarize(agent.Summarizing{AfterTokens: s.Summarize.AfterTokens, Keep: s.Summarize.Keep, Model: summarizer}))
 	}
 	if s.ClearToolResults != (config.ClearToolResults{}) {
 		list = append(list, agent.ClearToolResults(agent.Clearing(s.ClearToolResults)))

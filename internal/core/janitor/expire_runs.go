@@ -77,5 +77,5 @@ func (p *pass) expireRun(ctx context.Context, run *store.Run, horizon time.Time)
 		}
 		last = fence
 	}
-	return p.store.Runs.Expire(ctx, run.ID, last)
+	return p.store.Runs.Expire(ctx, run, last)
 }

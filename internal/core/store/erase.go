@@ -174,6 +174,11 @@ func (s Erasure) eraseCancellation(ctx context.Context, batch string, through ui
 
 // eraseRun keeps a run's last step until its start has gone, or it would be resumed from its beginning.
 func (s Erasure) eraseRun(ctx context.Context, p *Plan, run PlannedRun, erased *protocol.Erased) error {
+	head := &Run{Thread: run.Thread, Nonce: run.Nonce}
+	exchange := part{runs, s.prefix + exchangeOwner(head) + ".>", math.MaxUint64, nil, &erased.Steps}
+	if err := s.eraseParts(ctx, exchange); err != nil {
+		return err
+	}
 	if err := s.eraseLinks(ctx, run, p.Through[runs], erased); err != nil {
 		return err
 	}
@@ -182,7 +187,7 @@ func (s Erasure) eraseRun(ctx context.Context, p *Plan, run PlannedRun, erased *
 		return err
 	}
 	notLast := func(msg message) bool { return msg.Seq != last.Seq }
-	return s.eraseParts(ctx,
+	err = s.eraseParts(ctx,
 		part{runs, s.runSubject(run.ID, "log"), p.Through[runs], notLast, &erased.Steps},
 		part{runs, s.runSubject(run.ID, "head"), p.Through[runs], nil, &erased.Runs},
 		part{runs, s.runSubject(run.ID, "log"), p.Through[runs], nil, &erased.Steps},
@@ -192,7 +197,26 @@ func (s Erasure) eraseRun(ctx context.Context, p *Plan, run PlannedRun, erased *
 		part{blobs, s.prefix + "blob." + run.ID + ".>", p.Through[blobs], s.hasNoCall(ctx), &erased.Chunks},
 		part{events, s.prefix + "note." + run.ID + ".>", p.Through[events], s.hasNoCall(ctx), &erased.Notes},
 		part{events, s.prefix + "event." + run.ID + ".>", p.Through[events], s.hasNoCall(ctx), &erased.Events},
+		exchange, // again, as the thread's next run may have stored it meanwhile
 	)
+	if err != nil {
+		return err
+	}
+	return s.eraseSummaries(ctx, head, erased)
+}
+
+// eraseSummaries erases every summary of the conversation of a run that is gone.
+func (s Erasure) eraseSummaries(ctx context.Context, r *Run, erased *protocol.Erased) (err error) {
+	through := uint64(math.MaxUint64)
+	if r.Thread != "" {
+		if _, err = s.store.Runs.LastLink(ctx, r.Thread); err == nil { // other runs are left in it
+			through, err = s.store.Runs.fenceSummaries(ctx, r)
+		}
+	}
+	if unless(err, ErrNotFound) != nil {
+		return err
+	}
+	return s.eraseParts(ctx, part{runs, s.prefix + summaryOwner(r) + ".>", through, nil, &erased.Steps})
 }
 
 // hasNoCall picks the events, notes and chunks under whose key no call is known to be stored.

@@ -62,6 +62,15 @@ func (p *Pool) hasID(ctx context.Context, scope, id string) (bool, error) {
 }
 
 func (p *Pool) hasThread(ctx context.Context, scope, name string) (bool, error) {
+	last, err := p.store.Runs.LastLink(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	if run, err := p.store.Runs.Get(ctx, last.Run); err == nil && run.Nonce == last.Nonce { // which spares reading every link
+		return run.Scope == scope, nil
+	}
 	links, err := p.store.Runs.Thread(ctx, name)
 	if err != nil {
 		return false, err

@@ -692,6 +692,15 @@ components:
         earlier: {type: integer, description: How many of the messages are from the thread's earlier runs.}
         inherited: {type: integer, description: "How many of the messages a fork has from its parent, the earlier ones among them."}
         state: {type: object}
+        summaries:
+          type: array
+          description: The summary that held when the run began, and those that it made.
+          items:
+            type: object
+            required: [text, covers]
+            properties:
+              text: {type: string}
+              covers: {type: integer, description: How many of the first messages it stands for.}
     RunEvent:
       $ref: "#/components/schemas/Outcome"
       description: Only done has the fields of an Outcome. A call event is live news, and has no id.

@@ -33,7 +33,7 @@ var (
 var (
 	aboutAPI     = regexp.MustCompile(`(?i)use /v1/responses|only supported in v1/responses|Function tools .* in /v1/chat/completions`)
 	aboutPolicy  = regexp.MustCompile(`"(invalid_prompt|bio_policy|\w+_policy_violation)"`)
-	aboutContext = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|prompt is too long|input token count`)
+	aboutContext = regexp.MustCompile(`(?i)context[ _](length|size|window|limit)|(prompt|input) (is )?too long|input token count|maximum prompt length|exceeded model token limit`)
 	aboutCredit  = regexp.MustCompile(`(?i)insufficient_quota|credit balance|billing_error|spend_limit_reached`)
 	aboutKey     = regexp.MustCompile(`(?i)invalid_api_key|authentication_error|API key not valid`)
 	aboutModel   = regexp.MustCompile(`(?i)model_not_found|not a valid model|invalid[ _]model|unknown model`)
@@ -83,7 +83,7 @@ func (e Endpoint) explain(err error) *model.Error {
 	return out
 }
 
-// explainRefusal keeps no Cause, as the body may hold the key.
+// explainRefusal never keeps the refusal as the Cause, as its body may hold the key.
 func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 	out := &model.Error{Status: r.Status}
 	said := e.quote(errorMessage(r.Body))
@@ -95,7 +95,8 @@ func (e Endpoint) explainRefusal(r *Refusal) *model.Error {
 	case status == http.StatusTooManyRequests:
 		out.Message, out.Temporary = "the rate limit was reached: wait and try again", true
 	case status == http.StatusRequestEntityTooLarge, aboutContext.Match(r.Body):
-		out.Message = "the conversation is too long for the model's context: clear old tool results, start a new thread or use a larger model"
+		out.Cause = model.ErrContextTooLong
+		out.Message = out.Cause.Error() + ": summarize it, clear old tool results, start a new thread or use a larger model"
 	case aboutAPI.Match(r.Body):
 		out.Message = `this model needs the Responses API: set the model's API to "responses"`
 	case aboutPolicy.Match(r.Body):

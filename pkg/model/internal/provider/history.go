@@ -5,17 +5,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/attachment"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
-
-// maxImageBytes is 5 MiB in base64, the lower of the providers' limits.
-const maxImageBytes = 5 << 20 / 4 * 3
 
 // Message is all that a provider may see of a protocol.Message.
 type Message struct {
@@ -70,15 +66,12 @@ func (e Endpoint) history(messages []protocol.Message, validID func(string) bool
 	return history
 }
 
-// attach goes by a part's bytes, since a provider refuses an image whose stated type is wrong.
 func (m *Message) attach(parts []protocol.Part, images bool) {
 	for _, part := range parts {
-		mediaType := http.DetectContentType(part.Data)
-		taken := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType)
-		if images && taken && len(part.Data) <= maxImageBytes {
+		if mediaType, taken := attachment.ImageType(part); images && taken {
 			m.Images = append(m.Images, Image{mediaType, base64.StdEncoding.EncodeToString(part.Data)})
 		} else {
-			m.Text += fmt.Sprintf("\n[An attachment (%.80s, %d bytes) cannot be shown.]", part.MediaType, len(part.Data))
+			m.Text += attachment.Note(part)
 		}
 	}
 }
