@@ -10,13 +10,13 @@ type Right string
 
 // The rights.
 const (
-	// RightCall submits calls. With RightRead it also starts runs, and cancels, resumes and replays.
+	// RightCall submits calls. With RightRead it also starts and forks runs, and cancels, resumes and replays.
 	RightCall Right = "call"
 	// RightRead reads calls, runs and counts.
 	RightRead Right = "read"
 	// RightApprove approves, rejects, completes and resolves calls. It needs RightRead.
 	RightApprove Right = "approve"
-	// RightAdmin reads the metrics, if the token has no scope.
+	// RightAdmin deletes runs and batches. If the token has no scope, it also reads the metrics.
 	RightAdmin Right = "admin"
 )
 

@@ -18,6 +18,7 @@ type commands struct {
 	Init   initCommand   `cmd:"" group:"Work:" help:"Write a starter toolpool.yaml."`
 	Run    runCommand    `cmd:"" group:"Work:" help:"Run an agent on a prompt."`
 	Resume resumeCommand `cmd:"" group:"Work:" help:"Go on with a run that was paused, interrupted or failed."`
+	Fork   forkCommand   `cmd:"" group:"Work:" help:"Make a run anew from one of its turns, without repeating its side effects."`
 	Call   callCommand   `cmd:"" group:"Work:" help:"Run one call, or a file of them, with no model."`
 	Replay replayCommand `cmd:"" group:"Work:" help:"Run recorded calls again, and compare the answers."`
 	Serve  serveCommand  `cmd:"" group:"Work:" help:"Serve the pool over HTTP and MCP."`

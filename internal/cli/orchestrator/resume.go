@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
+	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
@@ -52,24 +53,13 @@ func (c *resumeCommand) Run(ctx context.Context, p *cli.Process) error {
 // prepare builds the run's agent again, and serves its tools. It returns nil for a run that has
 // ended or is missing, which needs neither.
 func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config, error) {
-	head, err := c.unfinished(ctx, s)
-	if head == nil {
+	head, last, err := s.storedRun(ctx, c.ID)
+	if err != nil || head == nil || last.Ended() {
 		return nil, err
 	}
-	setup, err := c.override(agentsetup.FromRun(head.Setup, head.Model))
+	setup, file, err := c.setupOf(s, head)
 	if err != nil {
 		return nil, err
-	}
-	flags := s.Flags
-	if _, err := os.Stat(setup.ConfigPath); err == nil && flags.Config == "" && s.Embedded() {
-		flags.Config = setup.ConfigPath // the file that the run began with
-	}
-	file, err := flags.LoadConfig()
-	if err != nil {
-		return nil, err
-	}
-	if c.Model != "" { // this lets a run go on when the provider refuses its stored options
-		setup = setup.WithRequestSettings(file.Agent)
 	}
 	config, _, err := setup.Build()
 	if err != nil {
@@ -81,17 +71,31 @@ func (c *resumeCommand) prepare(ctx context.Context, s *session) (*agent.Config,
 	return &config, s.serve(ctx, file)
 }
 
-func (c *resumeCommand) unfinished(ctx context.Context, s *session) (*store.Run, error) {
+// setupOf returns a stored run's setup under the flags, and the config file that has its tools today.
+func (f agentFlags) setupOf(s *session, head *store.Run) (agentsetup.Setup, *config.Config, error) {
+	setup, err := f.override(agentsetup.FromRun(head.Setup, head.Model))
+	if err != nil {
+		return setup, nil, err
+	}
+	flags := s.Flags
+	if _, err := os.Stat(setup.ConfigPath); err == nil && flags.Config == "" && s.Embedded() {
+		flags.Config = setup.ConfigPath // the file that the run began with
+	}
+	file, err := flags.LoadConfig()
+	if err == nil && f.Model != "" { // this lets a run go on when the provider refuses its stored options
+		setup = setup.WithRequestSettings(file.Agent)
+	}
+	return setup, file, err
+}
+
+// storedRun is store.Runs.Latest, for a session that has yet to open its pool.
+func (s *session) storedRun(ctx context.Context, id string) (*store.Run, *store.Step, error) {
 	stored, err := store.Open(ctx, s.conn, s.Pool, 0)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer stored.Close()
-	head, last, err := stored.Runs.Latest(ctx, c.ID)
-	if err != nil || head == nil || last.Ended() {
-		return nil, err
-	}
-	return head, nil
+	return stored.Runs.Latest(ctx, id)
 }
 
 // reportEnded reports a run that has ended.

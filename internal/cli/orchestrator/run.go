@@ -10,7 +10,7 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// agentFlags are what run and resume share.
+// agentFlags are what run, resume and fork share.
 type agentFlags struct {
 	Model           string `placeholder:"PROVIDER:NAME" help:"The model: openai:NAME, anthropic:NAME, ollama:NAME or script:FILE."`
 	BaseURL         string `placeholder:"URL" help:"The address of a compatible server."`

@@ -89,9 +89,13 @@ func (v *runView) showUpdate(u protocol.Update) {
 
 func (v *runView) showResult(r *protocol.Result) {
 	mark, how := "✓", terminal.Milliseconds(r.RanMS)
-	switch {
-	case r.Status == protocol.StatusError:
+	if r.Status == protocol.StatusError {
 		mark = "✗"
+	}
+	switch {
+	case r.Recorded != "":
+		how = "recorded in " + string(r.Recorded)
+	case r.Status == protocol.StatusError:
 	case r.Cached:
 		how = "cached"
 	case r.Attempts > 1:

@@ -24,7 +24,7 @@ func (s *session) showRun(ctx context.Context, id string) error {
 	if run != nil {
 		bars.Cover(run.Started)
 		bars.Cover(run.Updated)
-		if err := report(s.Process, run, transcriptText(run)+"\n"); err != nil {
+		if err := report(s.Process, run, transcriptText(run)+"\nTo fork it at a turn: "+s.Suggest("orchestrator fork "+id+" --turn N")+"\n"); err != nil {
 			return err
 		}
 	}
@@ -77,6 +77,9 @@ func transcriptText(run *agent.Result) string {
 	page.field("Error", run.Error)
 	page.field("Model", run.Model)
 	page.field("Thread", run.Thread)
+	if run.Fork != nil {
+		page.field("Fork of", fmt.Sprintf("%s, at turn %d", run.Fork.Run, run.Fork.Turn))
+	}
 	page.labels(run.Scope, run.Meta)
 	page.field("Priority", string(run.Priority))
 	page.field("Started", run.Started.Local().Format(stampLayout))
@@ -89,13 +92,21 @@ func transcriptText(run *agent.Result) string {
 	if run.Earlier > 0 {
 		page.field("...", terminal.Count(run.Earlier, "message")+" from the thread's earlier runs")
 	}
-	summaries := run.Summaries
+	summaries, turn := run.Summaries, 0
 	for i, m := range run.Messages[run.Earlier:] {
 		for ; len(summaries) > 0 && summaries[0].Covers <= run.Earlier+i; summaries = summaries[1:] {
 			page.field("summary", fmt.Sprintf("(shown to the model in place of the first %s)\n%s", terminal.Count(summaries[0].Covers, "message"), summaries[0].Text))
 		}
+		if m.Role == protocol.RoleAssistant {
+			heading := fmt.Sprint("turn ", turn)
+			if run.Earlier+i < run.Inherited {
+				heading += ", from " + run.Fork.Run
+			}
+			page.field("--", heading)
+			turn++
+		}
 		if m.Result != nil {
-			page.field("tool", fmt.Sprintf("%s %s: %s", m.Result.Key, m.Result.Name, terminal.Line(m.Content, resultWidth)))
+			page.field("tool", fmt.Sprintf("%s %s: %s", m.Result.Key, m.Result.Name+recordedText(m.Result), terminal.Line(m.Content, resultWidth)))
 			continue
 		}
 		page.field(string(m.Role), m.Content)
@@ -104,4 +115,11 @@ func transcriptText(run *agent.Result) string {
 		}
 	}
 	return page.String()
+}
+
+func recordedText(r *protocol.Result) string {
+	if r.Recorded == "" {
+		return ""
+	}
+	return " (recorded in " + string(r.Recorded) + ")"
 }

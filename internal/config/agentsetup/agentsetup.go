@@ -63,6 +63,17 @@ func (s Setup) With(o Overrides) Setup {
 	return s
 }
 
+// WithListedModel returns s with a model that it or other lists, as its own or as a fallback, at the address given there.
+func (s Setup) WithListedModel(name string, other Setup) (_ Setup, listed bool) {
+	for _, endpoint := range slices.Concat([]config.Endpoint{s.Endpoint}, s.Fallback, []config.Endpoint{other.Endpoint}, other.Fallback) {
+		if endpoint.Model == name {
+			s.Endpoint = endpoint
+			return s, true
+		}
+	}
+	return s, false
+}
+
 // WithRequestSettings returns s with the API, options and caching of today's agent block, if that is for the same provider.
 func (s Setup) WithRequestSettings(block config.Agent) Setup {
 	if provider(block.Model) == provider(s.Model) {

@@ -104,7 +104,7 @@ func (d *Dispatcher) FindRun(ctx context.Context, id string) (*store.Run, error)
 	}
 	run, err := d.store.Runs.Get(ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
-		err = d.noAgentRun(ctx, id)
+		err = d.NoAgentRun(ctx, id)
 	}
 	return run, err
 }

@@ -85,7 +85,8 @@ func (d *Dispatcher) noCall(ctx context.Context, key protocol.Key) error {
 	return Errorf(store.ErrNotFound, "pool %s has no call %s: %s", d.store.Pool(), key, why)
 }
 
-func (d *Dispatcher) noAgentRun(ctx context.Context, id string) error {
+// NoAgentRun is the error for an agent's run that the pool lacks.
+func (d *Dispatcher) NoAgentRun(ctx context.Context, id string) error {
 	why, err := d.WhyRunGone(ctx, id)
 	switch {
 	case err != nil:

@@ -55,21 +55,36 @@ func (p *Pool) Runs(ctx context.Context, f agent.Filter, before string) iter.Seq
 
 // CancelRun is pool.Pool.CancelRun. A batch that also holds another scope's calls is refused.
 func (p *Pool) CancelRun(ctx context.Context, id string) ([]protocol.Result, error) {
-	id, err := p.storedID(ctx, id)
-	if err == nil && p.scoped() {
-		err = p.checkAllOwn(ctx, id)
-	}
+	id, err := p.ownID(ctx, id, "cancel its calls one by one")
 	if err != nil {
 		return nil, err
 	}
 	return p.pool.CancelRun(ctx, id)
 }
 
-func (p *Pool) checkAllOwn(ctx context.Context, id string) error {
+// DeleteRun is pool.Pool.Delete, and returns the stored id. A batch that also holds another scope's calls is refused.
+func (p *Pool) DeleteRun(ctx context.Context, id string) (string, error) {
+	id, err := p.ownID(ctx, id, "delete it with a token that has no scope")
+	if err != nil {
+		return "", err
+	}
+	return id, p.pool.Delete(ctx, id)
+}
+
+// ownID returns the stored id of a run or a batch that is all in the principal's scope. Else its error ends with advice.
+func (p *Pool) ownID(ctx context.Context, id, advice string) (string, error) {
+	id, err := p.storedID(ctx, id)
+	if err == nil && p.scoped() {
+		err = p.checkAllOwn(ctx, id, advice)
+	}
+	return id, err
+}
+
+func (p *Pool) checkAllOwn(ctx context.Context, id, advice string) error {
 	if err := protocol.CheckName("run id", id); err != nil {
 		return dispatch.Invalid(err)
 	}
-	mixed := auth.Forbid("%s is not all in the scope of token %s: cancel its calls one by one", id, p.who.Name)
+	mixed := auth.Forbid("%s is not all in the scope of token %s: %s", id, p.who.Name, advice)
 	switch run, _, err := p.store.Runs.Latest(ctx, id); {
 	case err != nil:
 		return err
@@ -103,13 +118,32 @@ func (p *Pool) FindRun(ctx context.Context, id string) (*Run, error) {
 	return &Run{Run: head, pool: p}, nil
 }
 
-// Resume goes on with the run, if it is interrupted, paused or failed. It keeps the patterns that it began
-// with, so it is refused to a token that has not all of them.
+// Resume goes on with the run, if it is interrupted, paused or failed.
 func (r *Run) Resume(ctx context.Context) error {
+	if err := r.checkPatterns("resume"); err != nil {
+		return err
+	}
+	return r.pool.runner.Resume(ctx, r.Run)
+}
+
+// StartFork begins a fork of the run, in its scope, and returns the fork's stored id.
+func (r *Run) StartFork(ctx context.Context, setup agentsetup.Setup, turn int, prompt string, opts agent.Options) (_ string, err error) {
+	p := r.pool
+	if err := r.checkPatterns("fork"); err != nil {
+		return "", err
+	}
+	if opts.Run, err = p.nameToWrite(ctx, r.Scope, opts.Run, p.hasID); err != nil {
+		return "", err
+	}
+	return p.runner.Fork(setup, r.Run, turn, prompt, opts)
+}
+
+// checkPatterns refuses a token that has not all of the patterns that the run began with, as it and its forks keep those.
+func (r *Run) checkPatterns(verb string) error {
 	who, patterns := r.pool.who, runner.ToolPatterns(r.Run)
 	lacks := func(pattern string) bool { return !slices.Contains(who.Tools, pattern) }
 	if len(who.Tools) > 0 && (len(patterns) == 0 || slices.ContainsFunc(patterns, lacks)) {
-		return auth.Forbid("run %s may use tools that token %s may not: resume it with a token like the one that started it", r.ID, who.Name)
+		return auth.Forbid("run %s may use tools that token %s may not: %s it with a token like the one that started it", r.ID, who.Name, verb)
 	}
-	return r.pool.runner.Resume(ctx, r.Run)
+	return nil
 }

@@ -59,7 +59,7 @@ func (s *server) followRun(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	f := &follower{server: s, run: run, out: &eventStream{w: w}, had: had, last: &store.Step{}, turn: &turnWatcher{}}
+	f := &follower{server: s, run: run, out: &eventStream{w: w}, had: had, last: &store.Step{}, turn: &turnWatcher{}, turns: run.FirstTurn()}
 	err = f.follow(ctx)
 	switch {
 	case f.out.begun:
@@ -84,7 +84,9 @@ func (f *follower) follow(ctx context.Context) error {
 	defer func() { f.turn.close() }()
 	f.sendStored(eventID{f.run.Seq, 0}, agent.Event{Type: agent.EventStart})
 	for i := range f.run.Input {
-		f.sendStored(eventID{f.run.Seq, uint64(i) + 1}, agent.Event{Type: agent.EventMessage, Message: &f.run.Input[i]})
+		if f.run.FirstTurn() == 0 { // a later fork's new prompt comes in its first step
+			f.sendStored(eventID{f.run.Seq, uint64(i) + 1}, agent.Event{Type: agent.EventMessage, Message: &f.run.Input[i]})
+		}
 	}
 	for {
 		if ended, err := f.catchUp(ctx); ended || err != nil {

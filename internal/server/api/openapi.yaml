@@ -320,6 +320,37 @@ paths:
       operationId: readRun
       summary: A run with its conversation.
       responses: {"200": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
+    delete:
+      operationId: deleteRun
+      summary: Remove a finished run or batch, with its calls. It first waits until the newest call is a lease old.
+      responses:
+        "200":
+          description: It is gone. Its forks stay.
+          content:
+            application/json:
+              schema: {type: object, required: [run, status], properties: {run: {type: string}, status: {const: deleted}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs/{id}/fork:
+    parameters: [$ref: "#/components/parameters/id"]
+    post:
+      operationId: forkRun
+      summary: Start a run that begins with this one's turns, in the background. It repeats no side effect unasked.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [turn]
+              additionalProperties: false
+              properties:
+                turn: {type: integer, minimum: 0, description: "The first turn to make anew, counted as in keys."}
+                id: {$ref: "#/components/schemas/Name"}
+                prompt: {type: string, description: "At turn 0 it replaces the prompt. Later, it is one more message."}
+                system: {type: string}
+                model: {type: string, description: "The model or a fallback of the run's agent, or of the server's."}
+                priority: {$ref: "#/components/schemas/Priority"}
+      responses: {"202": {$ref: "#/components/responses/Run"}, default: {$ref: "#/components/responses/Error"}}
   /v1/runs/{id}/events:
     parameters: [$ref: "#/components/parameters/id"]
     get:

@@ -52,6 +52,8 @@ var guardedRoutes = map[string]struct {
 	"GET /v1/runs/{id}":         {needs: "read", own: 200, other: 404},
 	"GET /v1/runs/{id}/events":  {needs: "read", own: 200, other: 404},
 	"POST /v1/runs/{id}/cancel": {needs: "call read", own: 200, other: 404},
+	"POST /v1/runs/{id}/fork":   {body: `{"turn": 0}`, needs: "call read", own: 202, other: 404},
+	"DELETE /v1/runs/{id}":      {needs: "admin", own: 409, other: 404},
 	"POST /v1/runs/{id}/resume": {needs: "call read", own: 202, other: 404},
 
 	"POST /mcp": {body: listMCPTools, needs: "call", own: 200, other: 403},

@@ -63,6 +63,8 @@ func routes() map[string]route {
 		"GET /v1/runs/{id}/events":  {read, (*server).followRun},
 		"POST /v1/runs/{id}/cancel": {steer, asJSON((*server).cancelRun)},
 		"POST /v1/runs/{id}/resume": {steer, (*server).resumeRun},
+		"POST /v1/runs/{id}/fork":   {steer, (*server).forkRun},
+		"DELETE /v1/runs/{id}":      {admin, asJSON((*server).deleteRun)},
 
 		"POST /mcp": {call, (*server).serveMCP},
 
@@ -134,7 +136,7 @@ func (s *server) maxBody() int64 { return 2 * int64(s.public.Settings().MaxBodyB
 
 func noRoute(mux *http.ServeMux, w http.ResponseWriter, r *http.Request) error {
 	var allowed []string
-	for _, method := range []string{http.MethodGet, http.MethodPost} {
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
 		if _, pattern := mux.Handler(&http.Request{Method: method, Host: r.Host, URL: r.URL}); pattern != "" {
 			allowed = append(allowed, method)
 		}

@@ -69,6 +69,11 @@ func (s *server) cancelRun(r *http.Request) (any, error) {
 	return object{"results": list(results)}, err
 }
 
+func (s *server) deleteRun(r *http.Request) (any, error) {
+	id, err := s.pool.DeleteRun(r.Context(), r.PathValue("id"))
+	return object{"run": id, "status": "deleted"}, err
+}
+
 // runPage is the newest runs that match. Before, as a query parameter, gives the older ones.
 type runPage struct {
 	Runs   []agent.Info `json:"runs"`

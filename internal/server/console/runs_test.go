@@ -85,3 +85,26 @@ func countOpenCalls(t *testing.T, s scene) {
 	s.visit("runs/r")
 	s.see("summary", "the approver changed")
 }
+
+func forkARun(t *testing.T, s scene) {
+	pauseARun(t, s, 0)
+	s.fleet.Must(s.fleet.Approve(s.fleet.Ctx, "r.0.1", pool.Approval{}))
+	s.visit("runs/r")
+	s.see("details + details .badge", "ok")
+	s.click("button", "Resume")
+	s.see(".transcript p", "Refunded.")
+	s.click("article:has(details) button", "Fork here")
+	s.MustElement("dialog textarea[name=system]").MustInput("Be strict.")
+	s.click("dialog button", "Fork")
+	s.see(".transcript .system p", "Be strict.")
+	s.see("h1 .badge", "ok")
+	s.want(`[...document.querySelectorAll('summary .badge')].map((badge) => badge.textContent)`, "recorded,ok,recorded,ok")
+	s.click("summary", "pay")
+	s.see("details .note", "This is the result of r.0.1")
+	s.pay.WantRuns(t, 1)
+	s.click("article:last-child button", "Fork here")
+	s.click("dialog button", "Fork")
+	s.see(".assistant h3", "From fork-")
+	s.click(".assistant h3 a", "fork-")
+	s.see("main", "a fork of r at turn 0")
+}

@@ -55,9 +55,27 @@ func (r *Runner) Run() {
 
 // Start begins a run, and returns its id once it is stored. With patterns, it may use only the tools that match one.
 func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options, patterns []string) (string, error) {
+	return r.begin(setup, opts, protocol.Token{Tools: patterns}, func(ctx context.Context, a *agent.Agent, opts agent.Options) (agent.Result, error) {
+		return a.Run(ctx, prompt, opts)
+	})
+}
+
+// Fork is Start for a fork, which keeps to its parent's patterns.
+func (r *Runner) Fork(setup agentsetup.Setup, parent *store.Run, turn int, prompt string, opts agent.Options) (string, error) {
+	limits := protocol.Token{Tools: ToolPatterns(parent), Scope: parent.Scope}
+	return r.begin(setup, opts, limits, func(ctx context.Context, a *agent.Agent, opts agent.Options) (agent.Result, error) {
+		return a.Fork(ctx, agent.Branch{Run: parent.ID, Turn: turn, Prompt: prompt}, opts)
+	})
+}
+
+// begin has start make a new run, with an agent that keeps to a token's limits.
+func (r *Runner) begin(setup agentsetup.Setup, opts agent.Options, limits protocol.Token,
+	start func(context.Context, *agent.Agent, agent.Options) (agent.Result, error),
+) (string, error) {
+	patterns := limits.Tools
 	config, stored, err := setup.Build(r.wrapModel)
 	if err != nil {
-		return "", err
+		return "", dispatch.Errorf(pool.ErrConflict, "this server cannot build the agent: %v", err)
 	}
 	fields := map[string]json.RawMessage{serverField: []byte("true")}
 	if err := json.Unmarshal(stored, &fields); err != nil {
@@ -68,8 +86,8 @@ func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options
 	}
 	opts.Setup, _ = json.Marshal(fields) // they were read from JSON
 	opts.Run = cmp.Or(opts.Run, protocol.NewID())
-	ctx := namingOnly(r.ctx, patterns)
-	return opts.Run, r.drive(keepTo(patterns, config), opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return a.Run(ctx, prompt, opts) })
+	ctx := dispatch.WithToken(r.ctx, limits)
+	return opts.Run, r.drive(keepTo(patterns, config), opts, func(a *agent.Agent, opts agent.Options) (agent.Result, error) { return start(ctx, a, opts) })
 }
 
 // Resume goes on with a run that is interrupted, paused or failed. It leaves any other alone, so

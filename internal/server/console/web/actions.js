@@ -124,13 +124,30 @@ async function resume(id) {
   }, following.signal);
 }
 
-const randomID = () => `replay-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+// fork keeps one id for as long as its question is open, so that asking again starts no second fork.
+export function fork(run, turn) {
+  const id = randomID('fork');
+  ask({
+    title: `Fork ${run.run} at turn ${turn}`,
+    text: 'The model is asked anew from here. A call that this run made takes its recorded result. Any other waits for approval, unless it only reads.',
+    fields: [
+      h('label', 'System prompt', h('textarea', { name: 'system', rows: 4, value: run.system ?? '' })),
+      h('label', turn ? 'One more message (optional)' : 'Another prompt (optional)', h('textarea', { name: 'prompt', rows: 3 })),
+    ],
+    yes: 'Fork',
+  }, async ({ system, prompt }) => {
+    const made = await steer(['runs', run.run, 'fork'], { id, turn, system, prompt });
+    location.hash = `#/${path('runs', made.run)}`;
+  });
+}
+
+const randomID = (kind) => `${kind}-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
 
 // replay opens the new call as soon as it is stored, unless the reader has gone elsewhere.
 async function replay(call) {
   const from = location.hash;
   const send = async (allow) => {
-    if (!replays.has(call.key)) replays.set(call.key, randomID());
+    if (!replays.has(call.key)) replays.set(call.key, randomID('replay'));
     const again = await steer(['calls', call.key, 'replay'], { allow_writes: allow, id: replays.get(call.key), wait: false });
     replays.delete(call.key);
     notify(`Submitted ${call.key} again, as ${again.key}`, 'busy');

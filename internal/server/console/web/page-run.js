@@ -40,7 +40,7 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
   const status = run?.status ?? (calls.some((call) => call.status === 'pending') && 'running');
   return [
     header([run ? clip(run.prompt || id, 90) : 'Batch', status && badge(status)],
-      run ? ['Run ', runLink(id), `, started ${moment(run.started)}`] : ['The calls of ', runLink(id), ', made without an agent.'],
+      run ? ['Run ', runLink(id), run.fork && [', a fork of ', runLink(run.fork.run), ` at turn ${run.fork.turn}`], `, started ${moment(run.started)}`] : ['The calls of ', runLink(id), ', made without an agent.'],
       h('a.button', { href: `#/calls${search({ run: id })}` }, 'List calls'), runButtons(id, status, run)),
     run?.error && h('p.problem', run.error),
     held > 0 && h('p.problem.warn', `Waiting for approval of ${count(held, 'call')}. `, can('approve') && h('a', { href: '#/approvals' }, 'Decide')),

@@ -9,7 +9,7 @@ const [longestBlock, longestField] = [100000, 500];
 const tones = {
   ok: 'good', live: 'good', ready: 'good', running: 'busy', queued: 'calm', pending: 'calm', cancelled: 'calm', on_demand: 'calm',
   retrying: 'warn', held: 'warn', parked: 'warn', paused: 'warn', interrupted: 'warn', draining: 'warn', all_busy: 'warn', cached: 'cache',
-  edited: 'warn', limited: 'warn', not_answering: 'warn', workers_disagree: 'warn', dropped: 'calm', happened: 'calm', 'did not happen': 'calm',
+  recorded: 'cache', edited: 'warn', limited: 'warn', not_answering: 'warn', workers_disagree: 'warn', dropped: 'calm', happened: 'calm', 'did not happen': 'calm',
 };
 
 export const tone = (word) => tones[word] ?? 'bad';

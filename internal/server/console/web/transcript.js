@@ -1,8 +1,10 @@
+import { fork } from './actions.js';
 import { h } from './dom.js';
 import { clip, count, number } from './format.js';
 import { print } from './json.js';
 import { Lives } from './lives.js';
-import { argsBlock, badge, button, callLink, card, outcome, textBlock } from './parts.js';
+import { can } from './me.js';
+import { argsBlock, badge, button, callLink, card, outcome, runLink, textBlock } from './parts.js';
 import { refresh } from './poll.js';
 
 const [turnsAtOnce, callsAtOnce] = [50, 20];
@@ -10,28 +12,30 @@ const speakers = { user: 'User', assistant: 'Model', system: 'System' };
 
 // turns gives each call its result and, as told, what the model was shown of it. They follow in call order.
 // A call of the last turn may have none yet, and gets its record as the pool has it now.
-function turns({ system, messages, earlier = 0 }, records) {
+function turns({ system, messages, earlier = 0, inherited = 0 }, records) {
   const all = system ? [{ role: 'system', content: system, calls: [] }] : [];
   let answered;
-  for (const message of messages) {
+  let made = 0;
+  for (const [i, message] of messages.entries()) {
     if (message.role === 'tool') {
       Object.assign(all.at(-1).calls[answered++] ?? {}, { result: message.result, told: message.content });
     } else {
-      all.push({ ...message, calls: (message.calls ?? []).map((call) => ({ ...call })) });
+      const turn = message.role === 'assistant' && i >= earlier ? made++ : undefined;
+      all.push({ ...message, turn, inherited: i < inherited, calls: (message.calls ?? []).map((call) => ({ ...call })) });
       answered = 0;
     }
   }
   const open = answered ? [] : all.at(-1).calls;
-  const lastTurn = messages.slice(earlier).filter((message) => message.role === 'assistant').length - 1;
   for (const record of records) {
     const [turn, index] = record.key.split('.').slice(1).map((part) => parseInt(part, 10));
-    if (turn === lastTurn && open[index]) open[index].result = record;
+    if (turn === made - 1 && open[index]) open[index].result = record;
   }
   return all;
 }
 
 // Transcript draws the latest turns of a conversation and the first calls of each, and more on request.
 export class Transcript {
+  #run;
   #first;
   #calls = new Map();
   #opened = new Set();
@@ -43,9 +47,10 @@ export class Transcript {
     const all = turns(run, records);
     this.#first ??= Math.max(0, all.length - turnsAtOnce);
     const shown = all.flatMap(({ calls }, index) => (index < this.#first ? [] : calls.slice(0, this.#shown(index))));
-    const unclear = shown.filter(({ result, told }) => result?.key && (told === undefined || told !== result.content));
+    const unclear = shown.filter(({ result, told }) => result?.key && !result.recorded && (told === undefined || told !== result.content));
     await this.#lives.load(unclear.map((call) => call.result), signal);
     this.#turns = all;
+    this.#run = run;
   }
 
   #shown = (index) => this.#calls.get(index) ?? callsAtOnce;
@@ -61,7 +66,7 @@ export class Transcript {
       this.#turns.slice(this.#first).map((turn, i) => this.#turn(turn, this.#first + i, redraw))));
   }
 
-  #turn({ role, content, calls, tokens }, index, redraw) {
+  #turn({ role, content, calls, tokens, turn, inherited }, index, redraw) {
     const shown = this.#shown(index);
     const more = () => {
       this.#calls.set(index, shown * 5);
@@ -69,7 +74,9 @@ export class Transcript {
       refresh();
     };
     return h('article', { key: index, class: role },
-      h('h3', speakers[role], tokens?.output > 0 && h('small', `${number(tokens.input)} in, ${number(tokens.output)} out`)),
+      h('h3', speakers[role], turn !== undefined && h('small', `Turn ${turn}`),
+        inherited ? h('small', 'From ', runLink(this.#run.fork.run)) : tokens?.output > 0 && h('small', `${number(tokens.input)} in, ${number(tokens.output)} out`),
+        turn !== undefined && can('call') && button('Fork here', () => fork(this.#run, turn))),
       h('div', content && h('p', content),
         calls.slice(0, shown).map((call, i) => this.#call(call, `${index}.${i}`, redraw)),
         calls.length > shown && h('div', h('button', { onclick: more }, `Show more of ${count(calls.length, 'call')}`))));
@@ -84,13 +91,13 @@ export class Transcript {
       redraw();
     };
     return h('details', { ontoggle },
-      h('summary', h('strong', name), h('span.mono.quiet', clip(print(args), 120)), life?.edited && badge('edited'),
+      h('summary', h('strong', name), h('span.mono.quiet', clip(print(args), 120)), life?.edited && badge('edited'), result?.recorded && badge('recorded'),
         h('span.mono', answer && `→ ${clip(answer, 120)}`), badge(result ? outcome(result) : 'pending')),
       this.#opened.has(id) && [
         life?.edited && [h('p.note', 'The model asked for'), argsBlock(asked), h('p.note', 'The approver changed that to')],
         argsBlock(args),
         answer && [h('p.note', told ? 'The model was told' : 'The result, which the model has yet to see'), textBlock(answer)],
-        result?.key && h('p.note', 'Call ', callLink(result.key)),
+        result?.key && h('p.note', result.recorded ? 'It did not run. This is the result of ' : 'Call ', callLink(result.recorded ?? result.key)),
       ]);
   }
 }
