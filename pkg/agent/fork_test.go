@@ -329,3 +329,28 @@ func TestAForkIsRefusedWithTheReason(t *testing.T) {
 		contains(t, fmt.Sprint(err), want)
 	}
 }
+
+func TestAForkOfASummarizedThreadMakesItsOwnSummary(t *testing.T) {
+	r := newRig(t)
+	summarize := func(text string) agent.Middleware {
+		return agent.Summarize(agent.Summarizing{AfterTokens: 400, Keep: 2, Model: says(text)})
+	}
+	var parent agent.Result
+	for i := range 4 {
+		parent = must(r.agent(asks(call("ship", i)), summarize("The parent's.")).Run(t.Context(), padded("go"), agent.Options{Thread: "chat"}))
+	}
+	parent = r.read(parent.Run)
+	m, server := r.fake(modeltest.Anthropic, modeltest.Calls(modeltest.Call{ID: "a", Name: "ship", Args: `{"n":9}`}),
+		modeltest.Calls(modeltest.Call{ID: "b", Name: "ship", Args: `{"n":3}`}), modeltest.Say("Done."))
+	a := r.agent(m, summarize("The fork's."))
+	fork, err := a.Fork(t.Context(), agent.Branch{Run: parent.Run}, agent.Options{Run: "f"})
+	r.check(err)
+	equal(t, fork.Earlier, 12)
+	r.check(r.pool.Reject(t.Context(), "f.0.0", pool.Rejection{}))
+	fork = r.sound(a.Resume(t.Context(), "f", agent.Options{}))
+	equal(t, ownResults(fork)[1], "ship 3 "+parent.Run+".0.0")
+	for _, request := range server.Requests() {
+		contains(t, request.Messages[0].Text, "The fork's.")
+	}
+	equal(t, r.read(parent.Run).Summaries, parent.Summaries)
+}

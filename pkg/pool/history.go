@@ -32,6 +32,8 @@ type Record struct {
 	Happened *bool `json:"happened,omitempty"`
 	// Thread is the conversation that the call belongs to, if it has one.
 	Thread string `json:"thread,omitempty"`
+	// ForkOf is the parent of the run that made the call, if that is a fork.
+	ForkOf string `json:"fork_of,omitempty"`
 }
 
 // Life is all that a pool knows of one call.
@@ -102,7 +104,7 @@ func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 		return Record{}, err
 	}
 	result, err := p.dispatcher().Result(ctx, c, e.Last)
-	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority, Thread: c.Thread}
+	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority, Thread: c.Thread, ForkOf: c.ForkOf}
 	if e.Last.Finished() {
 		record.Finished, record.Happened = e.Last.Time.UTC(), e.Happened
 	}

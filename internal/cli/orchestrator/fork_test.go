@@ -43,6 +43,7 @@ func TestAForkThatIsKilledRepeatsNoRefund(t *testing.T) {
 	close(killed)
 	fork.says("✓ refund (recorded in r.1.0): noted ann")
 	f.run(3, "resume", "f").says("f.2.0", "f.2.1")
+	f.run(0, "show", "f.2.0").prints("In fork of")
 	f.run(0, "reject", "f.2.0")
 	f.run(0, "approve", "f.2.1")
 	f.run(0, "resume", "f").prints("Done.")

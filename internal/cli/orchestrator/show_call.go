@@ -55,6 +55,7 @@ func (c shownLife) text() string {
 	page.field("Serial key", c.Serial)
 	page.field("Session", c.Session)
 	page.field("Replay of", string(c.ReplayOf))
+	page.field("In fork of", c.ForkOf)
 	page.field("Thread", c.Thread)
 	page.labels(c.Scope, c.Meta)
 	page.field("Asked", string(c.Asked))

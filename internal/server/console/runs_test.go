@@ -99,6 +99,7 @@ func forkARun(t *testing.T, s scene) {
 	s.see(".transcript .system p", "Be strict.")
 	s.see("h1 .badge", "ok")
 	s.want(`[...document.querySelectorAll('summary .badge')].map((badge) => badge.textContent)`, "recorded,ok,recorded,ok")
+	s.see(".tiles", "and 2 recorded")
 	s.click("summary", "pay")
 	s.see("details .note", "This is the result of r.0.1")
 	s.pay.WantRuns(t, 1)

@@ -23,12 +23,13 @@ export async function load({ id }, signal, previous) {
   return { waterfall, transcript, run };
 }
 
-function tiles({ status, started, updated, usage }, calls) {
+function tiles({ status, started, updated, usage, messages, inherited = 0 }, calls) {
+  const recorded = messages.slice(inherited).filter(({ result }) => result?.recorded).length;
   const having = (test) => calls.filter(test).length;
   const { input, output, cached_input: cached } = usage.tokens;
   return h('div.tiles',
     tile('Took', duration((status === 'running' ? now() : Date.parse(updated)) - Date.parse(started)), `${duration(usage.model_ms)} in the model`),
-    tile('Tool calls', number(calls.length), `over ${count(usage.model_calls, 'model call')}`),
+    tile('Tool calls', number(calls.length), `${recorded ? `and ${number(recorded)} recorded, ` : ''}over ${count(usage.model_calls, 'model call')}`),
     tile('Errors', number(having((call) => call.error)), `${count(having((call) => call.attempts > 1), 'call')} retried`),
     tile('Cache hits', number(having((call) => call.cached)), 'answered without a try'),
     tile('Tokens', number(input + output), `${number(input)} in${cached ? ` (${number(cached)} cached)` : ''}, ${number(output)} out`));
@@ -46,7 +47,7 @@ export function view({ run, waterfall, transcript }, { id }, redraw) {
     held > 0 && h('p.problem.warn', `Waiting for approval of ${count(held, 'call')}. `, can('approve') && h('a', { href: '#/approvals' }, 'Decide')),
     status === 'paused' && !held && h('p.problem.warn', 'Its calls have been decided, and it goes on when it is resumed.'),
     run && tiles(run, calls),
-    waterfall.view(redraw),
+    (calls.length > 0 || !run?.fork) && waterfall.view(redraw), // a fork makes no call for what it takes from the record
     run && [
       transcript.view(redraw),
       'value' in run && card('Value', jsonBlock(run.value)),
