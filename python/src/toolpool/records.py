@@ -77,6 +77,7 @@ class Record(Result):
     submitted: str | None = None
     finished: str | None = None
     thread: str | None = None
+    fork_of: str | None = None
     happened: bool | None = None
     """Whether a call with an unknown outcome took effect, once that is resolved."""
     traceback: str | None = field(default=None, repr=False)
