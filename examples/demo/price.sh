@@ -1,5 +1,5 @@
 # A slow catalogue, so that parallel calls and the cache make a difference.
-sleep 1
+sleep 0.5
 case $1 in
 tea) echo 4.50 ;;
 cup) echo 7.25 ;;

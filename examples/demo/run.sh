@@ -15,7 +15,8 @@ trap 'exit 130' INT TERM
 prompt="What do three teas and two mugs cost, with shipping?"
 [ $# -gt 0 ] || cat <<TEXT
 The model here is scripted (examples/demo/script.yaml). The broker, the worker and the tools are real.
-Watch for calls that run in parallel, a retry (↻), an error that the model reads (✗) and a cache hit.
+Watch for calls that run in parallel, a retry (↻), an error that the model reads (✗), a cache hit,
+and a slow call that goes to the background (⇢) while the model works on.
 
 > $prompt
 

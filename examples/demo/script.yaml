@@ -9,6 +9,9 @@ turns:
     calls:
       - {id: cup, name: price, args: {item: cup}}
       - {id: tea_again, name: price, args: {item: tea}}
+  - say: Only the shipping is missing, so I will wait for it.
+    calls:
+      - {name: wait_for_calls}
   - calls:
       - {id: total, name: calculator, args: {expression: 3*4.50 + 2*7.25 + 3.95}}
   - say: Three teas at {{result tea_again}}, two cups at {{result cup}} and {{result shipping}} for shipping come to {{result total}} euros.

@@ -21,3 +21,4 @@ tools:
 agent:
   model: script:script.yaml
   system: You are a shop's assistant. Use the tools for every price and every sum.
+  background_after: 2s

@@ -32,6 +32,7 @@ type Agent struct {
 	MaxResultBytes  int              `json:"max_result_bytes,omitempty"`
 	MaxTurnBytes    int              `json:"max_turn_bytes,omitempty"`
 	MaxCallsPerTurn int              `json:"max_calls_per_turn,omitempty"`
+	BackgroundAfter time.Duration    `json:"background_after_ns,omitempty"`
 }
 
 // Retry says how a failed model call is repeated.
@@ -83,6 +84,7 @@ func (a *Agent) read(n node) {
 		"tool_choice":        set(&a.ToolChoice, toolChoice),
 		"output_schema":      set(&a.OutputSchema, schema),
 		"return_direct":      set(&a.ReturnDirect, listOf(toolName)),
+		"background_after":   set(&a.BackgroundAfter, period),
 		"retry":              a.Retry.read,
 		"fallback":           set(&a.Fallback, listOf(fallback)),
 		"limits":             a.Limits.read,

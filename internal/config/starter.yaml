@@ -29,3 +29,4 @@ agent:
   read_results: true # the model can read on in a result that was cut
   tool_search: {above: 40} # with more tools than that, the model searches for the ones it needs
   summarize: {after_tokens: 100000, keep: 20} # a summary stands in for the start of a long conversation
+  background_after: 30s # the model works on while a slower call runs

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/args"
@@ -42,6 +43,10 @@ type Config struct {
 	MaxResultBytes, MaxTurnBytes int
 	// MaxCallsPerTurn defaults to 4,096. A turn with more fails the run, and none of them is made.
 	MaxCallsPerTurn int
+	// BackgroundAfter, if set, is how long a turn waits for its calls. Those that take longer, and at once those that are held
+	// or parked, go to the background: the model gets a placeholder, works on, and reads the result in a Late message.
+	// It also gets the tools wait_for_calls and cancel_call. The pool needs format 2.
+	BackgroundAfter time.Duration
 }
 
 // Agent starts and resumes runs. It is safe for concurrent use.
@@ -65,8 +70,11 @@ func New(p *pool.Pool, config Config) (*Agent, error) {
 	if p == nil || config.Model == nil {
 		return nil, errors.New("an agent needs a pool and a model")
 	}
-	if min(config.MaxTurns, config.MaxOutputTokens, config.MaxResultBytes, config.MaxTurnBytes, config.MaxCallsPerTurn) < 0 {
+	if min(config.MaxTurns, config.MaxOutputTokens, config.MaxResultBytes, config.MaxTurnBytes, config.MaxCallsPerTurn) < 0 || config.BackgroundAfter < 0 {
 		return nil, errors.New("an agent's limits cannot be negative")
+	}
+	if config.BackgroundAfter > 0 {
+		config.Middleware = append(slices.Clip(config.Middleware), backgroundTools())
 	}
 	config.MaxTurns = cmp.Or(config.MaxTurns, 25)
 	config.MaxResultBytes = cmp.Or(config.MaxResultBytes, defaultResultBytes)

@@ -35,8 +35,8 @@ func (d *driver) endStep(ctx context.Context, next *draft) error {
 			continue
 		}
 		slices.Reverse(results)
-		if direct := d.directResult(results); direct != nil {
-			next.step.Answer, next.step.Value = direct.Content, direct.Value
+		if i := slices.IndexFunc(results, d.returnsDirectly); i >= 0 {
+			next.step.Answer, next.step.Value = results[i].Content, results[i].Value
 		} else {
 			next.step.Answer = message.Content
 			next.step.Value, _ = d.answerValue(message.Content) // a hook may have ended the run without one
@@ -46,18 +46,18 @@ func (d *driver) endStep(ctx context.Context, next *draft) error {
 	return nil
 }
 
-// directResult returns the first of a turn's results that ends the run.
-func (d *driver) directResult(results []protocol.Result) *protocol.Result {
-	for i, result := range results {
-		if result.Status == protocol.StatusOK && slices.Contains(d.config.ReturnDirect, result.Name) {
-			return &results[i]
-		}
-	}
-	return nil
+// returnsDirectly reports whether a result ends the run, as its answer.
+func (d *driver) returnsDirectly(result protocol.Result) bool {
+	return result.Status == protocol.StatusOK && slices.Contains(d.config.ReturnDirect, result.Name)
 }
 
 // checkAnswer asks the model again if its answer is empty, or does not fit the output schema.
+// One that it gave without the results of its background calls is not final.
 func (d *driver) checkAnswer(next *draft, answer string) error {
+	if len(d.rec.out) > 0 {
+		next.step.Next = string(ToModel)
+		return nil
+	}
 	if strings.TrimSpace(answer) == "" {
 		if d.countCorrections(next, emptyAnswer) >= maxCorrections {
 			return fmt.Errorf("the model's answer is empty, after %d corrections: reword the prompt, or try another model", maxCorrections)

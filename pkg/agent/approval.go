@@ -18,17 +18,25 @@ const (
 // pause stops the run, unless a held call was decided while its siblings ran. Then the step is
 // made again, as on a resume.
 func (d *driver) pause(ctx context.Context, next *draft, held []*store.Call) error {
-	var waiting []protocol.Call
-	for _, c := range held {
-		last, err := d.store.Events.Current(ctx, c)
-		if err != nil || last.Type != "" {
-			d.inheritedTurn = d.rec.turnStored
-			return err
-		}
-		waiting = append(waiting, c.Call)
+	waiting, decided, err := d.undecided(ctx, held)
+	if err != nil || decided != nil {
+		d.inheritedTurn = d.rec.turnStored
+		return err
 	}
 	next.step.Status, next.step.Held = protocol.RunPaused, waiting
 	return nil
+}
+
+// undecided returns the calls that were held if they all still are, and else the first that is not.
+func (d *driver) undecided(ctx context.Context, held []*store.Call) (waiting []protocol.Call, decided *store.Call, err error) {
+	for _, c := range held {
+		last, err := d.store.Events.Current(ctx, c)
+		if err != nil || last.Type != "" {
+			return nil, c, err
+		}
+		waiting = append(waiting, c.Call)
+	}
+	return waiting, nil, nil
 }
 
 // hold keeps the call that awaits approval, and returns errHeld.

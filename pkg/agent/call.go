@@ -63,7 +63,7 @@ func (c *call) answer(ctx context.Context) {
 	c.open.Wait()
 	c.place.arrive()
 	c.result = c.markRecorded(c.complete(result, err))
-	if c.resumed && c.stopped == nil && ctx.Err() == nil {
+	if c.resumed && c.stopped == nil && c.turnCtx.Err() == nil {
 		_ = c.stop(c.endLeftovers())
 	}
 }

@@ -26,14 +26,7 @@ type draft struct {
 }
 
 func (d *driver) newDraft() *draft {
-	rec := d.rec
-	return &draft{
-		driver: d, step: store.Step{Status: protocol.RunRunning},
-		run: Run{
-			ID: rec.head.ID, Thread: rec.head.Thread, Scope: rec.head.Scope, Meta: rec.head.Meta,
-			Messages: slices.Clip(rec.messages), Turns: rec.turns, State: rec.state,
-		},
-	}
+	return &draft{driver: d, step: store.Step{Status: protocol.RunRunning}, run: d.rec.view()}
 }
 
 func (n *draft) view() Run {

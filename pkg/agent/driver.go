@@ -27,6 +27,8 @@ type driver struct {
 	// inheritedTurn is when the open turn was stored, if another driver stored it.
 	inheritedTurn time.Time
 
+	background *background
+
 	// unpriced names the models that have been warned of for having no price.
 	unpriced sync.Map
 
@@ -44,6 +46,7 @@ type driver struct {
 
 func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, error) {
 	d := &driver{Agent: a, store: a.dispatcher.Store(), opts: opts, callerCtx: ctx, rec: rec, usage: rec.last.Usage, inheritedTurn: rec.turnStored}
+	d.background = newBackground(a.config.BackgroundAfter, rec.head)
 	ctx = context.WithValue(ctx, driverKey{}, d)
 	d.emit(Event{Type: EventStart})
 	var err error
@@ -65,6 +68,13 @@ func (a *Agent) drive(ctx context.Context, rec *record, opts Options) (Result, e
 }
 
 func (d *driver) loop(ctx context.Context) error {
+	if err := d.cancelLeftBehind(ctx); err != nil {
+		return err
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer d.background.running.Wait()
+	defer stop() // ends the waits for background calls, which go on in the pool
+	d.resumeBackground(ctx)
 	for idle := 0; idle < maxIdleSteps; idle++ {
 		if err := context.Cause(ctx); err != nil {
 			return err
@@ -84,11 +94,20 @@ func (d *driver) loop(ctx context.Context) error {
 }
 
 func (d *driver) step(ctx context.Context, next *draft) error {
-	switch d.rec.next {
+	at, background := d.rec.next, len(d.rec.out) > 0
+	if at == ToTools || background {
+		defer d.keepResults(ctx, at)()
+	}
+	if at != ToTools && background {
+		if made, err := d.lateStep(ctx, at, next); made || err != nil {
+			return err
+		}
+	}
+	switch at {
 	case toStart:
 		return next.runHooks(ctx, "BeforeAgent", false, func(m Middleware) Hook { return m.BeforeAgent }, ToModel)
 	case ToModel:
-		return d.modelStep(ctx, next)
+		return d.limitedModelStep(ctx, next)
 	case ToTools:
 		return d.toolsStep(ctx, next)
 	default:

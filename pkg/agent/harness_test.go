@@ -126,7 +126,7 @@ func (r *rig) sound(result agent.Result, err error) agent.Result {
 	var open []protocol.ToolCall
 	for _, m := range result.Messages {
 		switch {
-		case m.Result == nil && len(open) == 0:
+		case (m.Result == nil || m.Late) && len(open) == 0:
 			open = m.Calls
 		case m.Result == nil || len(open) == 0 || open[0].ID != m.Result.ToolCallID || m.Content == "":
 			r.Fatalf("calls and results do not pair up: %q", transcript(result))

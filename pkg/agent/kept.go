@@ -12,8 +12,8 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-// keptResults holds the open turn's results as the pool gave them. A crowded pool may trim a call a lease
-// after it ends, so any step that is stored before the turn's messages carries those that the log lacks.
+// keptResults holds the results of the open turn and of background calls, as the pool gave them. A crowded pool may
+// trim a call a lease after it ends, so any step that is stored before its message carries a result that the log lacks.
 type keptResults struct {
 	mu               sync.Mutex
 	stored, unstored map[protocol.Key]store.Kept
@@ -48,13 +48,14 @@ func (k *keptResults) toStore() map[protocol.Key]store.Kept {
 	return maps.Clone(k.unstored)
 }
 
-// fold takes in a stored step. One with messages ends the turn.
-func (k *keptResults) fold(step *store.Step) {
+// fold takes in a stored step. One with messages ends the turn, which leaves only the calls in out.
+func (k *keptResults) fold(step *store.Step, out map[protocol.Key]bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if len(step.Messages) > 0 {
-		clear(k.stored)
-		clear(k.unstored)
+		answered := func(key protocol.Key, _ store.Kept) bool { return !out[firstKey(key)] }
+		maps.DeleteFunc(k.stored, answered)
+		maps.DeleteFunc(k.unstored, answered)
 	}
 	for key, kept := range step.Kept {
 		k.stored[key] = kept
@@ -74,8 +75,8 @@ func cloneResult(r protocol.Result) protocol.Result {
 	return r
 }
 
-// keepResults stores the turn's new results every half lease, until stop is called.
-func (d *driver) keepResults(ctx context.Context) (stop func()) {
+// keepResults stores new results every half lease while the run is at a step, until stop is called.
+func (d *driver) keepResults(ctx context.Context, at Jump) (stop func()) {
 	waiting, cancel := context.WithCancel(ctx)
 	var keeping sync.WaitGroup
 	keeping.Go(func() {
@@ -84,7 +85,7 @@ func (d *driver) keepResults(ctx context.Context) (stop func()) {
 				continue
 			}
 			// A failure does not end the turn: the next step carries these results too.
-			step := &store.Step{Status: protocol.RunRunning, Next: string(ToTools)}
+			step := &store.Step{Status: protocol.RunRunning, Next: string(at)}
 			_ = d.commit(ctx, step)
 		}
 	})
@@ -97,13 +98,15 @@ func (d *driver) keepResults(ctx context.Context) (stop func()) {
 // appendKeeping stores a step, with the results that the log lacks. The driver goes on after such a
 // write has failed, so it may find later that the step was stored after all.
 func (r *record) appendKeeping(ctx context.Context, st *store.Store, step *store.Step) error {
-	if len(step.Messages) == 0 {
-		step.Kept = r.kept.toStore()
+	step.Kept = r.kept.toStore()
+	if len(step.Messages) > 0 {
+		out := r.outKeys(step.Messages)
+		maps.DeleteFunc(step.Kept, func(key protocol.Key, _ store.Kept) bool { return !out[firstKey(key)] })
 	}
 	for {
 		err := r.append(ctx, st, step)
 		if !errors.Is(err, store.ErrLost) {
-			if err != nil && len(step.Kept) > 0 && step.Status == protocol.RunRunning {
+			if err != nil && len(step.Kept) > 0 && len(step.Messages) == 0 && step.Status == protocol.RunRunning {
 				r.inDoubt = append(r.inDoubt, step.Token)
 			}
 			return err

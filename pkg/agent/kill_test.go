@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/config/modelname"
 	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
@@ -36,7 +37,8 @@ func stepping(step func(name string)) agent.Middleware {
 	}
 }
 
-// orchestrate drives the run "r", and at the given step prints its name and freezes.
+// orchestrate drives the run "r", and at the given step prints its name and freezes. Its arguments are the
+// broker, the provider, the step, the model, its API and BackgroundAfter.
 func orchestrate(args []string) error {
 	ctx := context.Background()
 	var steps atomic.Int32
@@ -47,7 +49,10 @@ func orchestrate(args []string) error {
 		}
 	}
 	p := must(pool.Open(ctx, must(broker.Connect(ctx, args[0])), pool.Config{}))
-	a := must(agent.New(p, agent.Config{Model: must(modelname.Open("openai:fake", modelname.Settings{BaseURL: args[1]})), Middleware: []agent.Middleware{stepping(step)}}))
+	a := must(agent.New(p, agent.Config{
+		Model:      must(modelname.Open(args[3], modelname.Settings{BaseURL: args[1], API: args[4]})),
+		Middleware: []agent.Middleware{stepping(step)}, BackgroundAfter: must(time.ParseDuration(args[5])),
+	}))
 	_, err := a.Run(ctx, "go", agent.Options{Run: "r", OnEvent: func(e agent.Event) {
 		switch {
 		case e.Type == agent.EventCall && e.Call.State == protocol.StateRunning:
@@ -77,7 +82,7 @@ func TestARunThatIsKilledAtEachStepResumes(t *testing.T) {
 			output, input, err := os.Pipe()
 			r.check(err)
 			defer output.Close()
-			cmd := testproc.Command("orchestrator", r.broker.URL, first.URL, strconv.Itoa(step))
+			cmd := testproc.Command("orchestrator", r.broker.URL, first.URL, strconv.Itoa(step), first.Model, first.API, "0")
 			cmd.Stdout, cmd.Stderr = input, os.Stderr
 			process := testproc.Start(t, cmd)
 			input.Close()

@@ -15,14 +15,19 @@ type Limits struct {
 	ToolCalls int
 }
 
+// limitError says that a run may ask its model no more.
+type limitError string
+
+func (e limitError) Error() string { return string(e) }
+
 // Limit holds a run to limits.
 func Limit(limits Limits) Middleware {
 	m := Middleware{Name: "limits", BeforeModel: func(_ context.Context, run Run) (Command, error) {
 		switch tokens := run.Usage.Tokens.Input + run.Usage.Tokens.Output; {
 		case limits.ModelCalls > 0 && run.Usage.ModelCalls >= limits.ModelCalls:
-			return Command{}, fmt.Errorf("the run has reached its limit of %d model calls", limits.ModelCalls)
+			return Command{}, limitError(fmt.Sprintf("the run has reached its limit of %d model calls", limits.ModelCalls))
 		case limits.Tokens > 0 && tokens >= limits.Tokens:
-			return Command{}, fmt.Errorf("the run has used %d tokens, and its limit is %d", tokens, limits.Tokens)
+			return Command{}, limitError(fmt.Sprintf("the run has used %d tokens, and its limit is %d", tokens, limits.Tokens))
 		}
 		return Command{}, nil
 	}}

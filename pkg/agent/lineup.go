@@ -80,6 +80,19 @@ func (p *place) awaitEarlierSerial(ctx context.Context) bool {
 	return true
 }
 
+// awaitSerialSubmitted waits until the calls whose tools have a serial key are submitted, or need no submission.
+func (l *lineup) awaitSerialSubmitted(ctx context.Context) {
+	if len(l.serial) == 0 {
+		return
+	}
+	after := &place{earlierSerial: l.serial}
+	after.awaitEarlierSerial(ctx)
+	l.mu.Lock()
+	submitted := l.submitted
+	l.mu.Unlock()
+	<-submitted
+}
+
 // submit calls send once the submissions that were queued before it are made.
 func (p *place) submit(send func()) {
 	sent := make(chan struct{})

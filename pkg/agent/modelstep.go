@@ -16,7 +16,7 @@ import (
 // modelStep makes one model turn, with the hooks around it.
 func (d *driver) modelStep(ctx context.Context, next *draft) error {
 	if limit := d.config.MaxTurns; next.run.Turns >= limit {
-		return fmt.Errorf("the model gave no answer within the limit of %d turns", limit)
+		return limitError(fmt.Sprintf("the model gave no answer within the limit of %d turns", limit))
 	}
 	err := next.runHooks(ctx, "BeforeModel", false, func(m Middleware) Hook { return m.BeforeModel }, ToModel)
 	if err != nil || Jump(next.step.Next) != ToModel {

@@ -26,7 +26,9 @@ type record struct {
 	// turnStored is when the last model turn was stored.
 	turnStored time.Time
 	kept       *keptResults
-	fork       *forked
+	// out has the calls that are in the background.
+	out  []outCall
+	fork *forked
 	// inDoubt has the tokens of this driver's steps that may have been stored, though their writes failed.
 	inDoubt []string
 }
@@ -79,6 +81,7 @@ func (r *record) append(ctx context.Context, st *store.Store, step *store.Step) 
 
 func (r *record) fold(step *store.Step) {
 	r.foldFork(step)
+	r.foldBackground(step)
 	r.last, r.next = step, cmp.Or(Jump(step.Next), r.next)
 	r.messages = append(r.messages, step.Messages...)
 	for _, message := range step.Messages {
@@ -87,7 +90,15 @@ func (r *record) fold(step *store.Step) {
 		}
 	}
 	r.state, r.ownState = r.state.with(step.State), r.ownState.with(step.State)
-	r.kept.fold(step)
+	r.kept.fold(step, r.outKeys(nil))
+}
+
+// view returns the run as middleware sees it, but for its usage.
+func (r *record) view() Run {
+	return Run{
+		ID: r.head.ID, Thread: r.head.Thread, Scope: r.head.Scope, Meta: r.head.Meta,
+		Messages: slices.Clip(r.messages), Turns: r.turns, State: r.state,
+	}
 }
 
 // openCalls returns the calls of the last message, which have no results yet.
@@ -132,7 +143,7 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 		texts[i] += result.Content
 	}
 	r.messages = append(r.messages, toolMessages(results, texts, showing{resultBytes: defaultResultBytes, turnBytes: defaultTurnBytes})...)
-	return nil
+	return r.answerOutCalls(ctx, d)
 }
 
 func notRun(call protocol.Call) protocol.Result {

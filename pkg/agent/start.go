@@ -97,6 +97,9 @@ func (a *Agent) checkStart(ctx context.Context, head *store.Run) error {
 	if head.Priority, err = dispatch.CheckPriority(head.Priority, catalog.Format); err != nil {
 		return err
 	}
+	if a.config.BackgroundAfter > 0 && catalog.Format < 2 {
+		return dispatch.Errorf(dispatch.ErrConflict, "a run cannot have background_after, as %w", store.ErrFormat)
+	}
 	if err := a.dispatcher.AwaitRoom(ctx); err != nil {
 		return err
 	}

@@ -21,7 +21,8 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	c.mu.Lock()
 	stopped, late := c.stopped, cmp.Or(context.Cause(ctx), context.Cause(c.wrapperCtx))
 	made := c.submission(req.Call, c.submissions+1)
-	if stopped == nil && late == nil {
+	mayExist := c.resumed && errors.Is(late, errWithdrawn) // an earlier driver may have submitted it
+	if stopped == nil && (late == nil || mayExist) {
 		c.submissions++
 		c.open.Add(1)
 		defer c.open.Done()
@@ -30,6 +31,8 @@ func (c *call) run(ctx context.Context, req ToolRequest) (protocol.Result, error
 	switch {
 	case stopped != nil:
 		return protocol.Result{}, stopped
+	case mayExist:
+		return c.withdraw(made)
 	case late != nil: // nobody would wait for it, so it must not start
 		return protocol.Failure(made, late, 0), nil
 	}
@@ -94,6 +97,22 @@ func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.R
 		return result, c.hold(made.Key)
 	}
 	return result, c.keep(made, result)
+}
+
+// withdraw cancels a call without submitting it, and returns its result, which it may have had already.
+func (c *call) withdraw(made protocol.Call) (protocol.Result, error) {
+	if result, found := c.keptResult(made.Key); found {
+		return result, nil
+	}
+	result, err := c.dispatcher.Cancel(c.turnCtx, made.Key, errWithdrawn)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return protocol.Failure(made, errWithdrawn, 0), nil
+	case err != nil:
+		return result, c.stop(err)
+	}
+	c.report(result)
+	return result, c.stop(c.keep(made, result))
 }
 
 // report announces a result that the session does not.

@@ -14,7 +14,7 @@ import (
 )
 
 // toolsStep answers the open calls, all at once. If some await approval, it pauses the run instead.
-func (d *driver) toolsStep(ctx context.Context, next *draft) error {
+func (d *driver) toolsStep(ctx context.Context, next *draft) (err error) {
 	run := next.view()
 	turn := dispatch.Turn{Run: run.ID, Number: run.Turns - 1, WaitForApproval: d.opts.WaitForApproval}
 	if d.inheritedTurn.Equal(d.rec.turnStored) {
@@ -23,18 +23,18 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	if d.opts.OnEvent != nil {
 		turn.OnUpdate = func(update protocol.Update) { d.emit(Event{Type: EventCall, Call: &update}) }
 	}
-	began := time.Now()
+	defer d.countToolTime(time.Now())
 	ctx, span := tracing.Turn(ctx, turn.Number)
+	defer func() { span.EndWith(err) }()
+	if d.background.after > 0 {
+		return d.backgroundToolsStep(ctx, next, !turn.Resumed.IsZero())
+	}
 	calls, err := d.makeCalls(ctx, &run, turn)
-	span.EndWith(err)
-	d.addUsage(func(usage *protocol.Usage) { usage.ToolMS += protocol.Milliseconds(time.Since(began)) })
 	if err != nil {
 		return err
 	}
-	results, texts := make([]protocol.Result, len(calls)), make([]string, len(calls))
 	var held []*store.Call
-	for i, c := range calls {
-		results[i], texts[i] = c.result, c.notes+c.result.Content
+	for _, c := range calls {
 		if c.stopped != nil {
 			held = append(held, c.held)
 		}
@@ -42,17 +42,35 @@ func (d *driver) toolsStep(ctx context.Context, next *draft) error {
 	if len(held) > 0 {
 		return d.pause(ctx, next, held)
 	}
-	next.append(toolMessages(results, texts, d.showing())...)
+	next.append(d.resultMessages(calls)...)
+	return d.afterResults(next, calls, ToModel)
+}
+
+func (d *driver) countToolTime(began time.Time) {
+	d.addUsage(func(usage *protocol.Usage) { usage.ToolMS += protocol.Milliseconds(time.Since(began)) })
+}
+
+// resultMessages returns a tool message for each call. Together they keep to a turn's bytes.
+func (d *driver) resultMessages(calls []*call) []protocol.Message {
+	results, texts := make([]protocol.Result, len(calls)), make([]string, len(calls))
+	for i, c := range calls {
+		results[i], texts[i] = c.result, c.notes+c.result.Content
+	}
+	return toolMessages(results, texts, d.showing())
+}
+
+// afterResults applies the commands that were issued during the calls. Unless one of them jumps, or a
+// result ends the run, that goes on to the step in then.
+func (d *driver) afterResults(next *draft, calls []*call, then Jump) error {
 	for _, c := range calls {
 		if err := next.apply(c.inbox.issued()...); err != nil {
 			return err
 		}
+		if d.returnsDirectly(c.result) {
+			then = ToEnd
+		}
 	}
-	if d.directResult(results) != nil {
-		next.defaultNext(ToEnd)
-	} else {
-		next.defaultNext(ToModel)
-	}
+	next.defaultNext(then)
 	return nil
 }
 
@@ -63,18 +81,11 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 		return nil, err
 	}
 	defer session.End()
-	defer d.keepResults(ctx)()
-	asked := openCalls(run.Messages)
-	calls := make([]*call, len(asked))
-	line := newLineup(slices.ContainsFunc(d.config.Middleware, func(m Middleware) bool { return m.WrapToolCall != nil }))
+	calls, line := make([]*call, len(openCalls(run.Messages))), d.newLineup()
 	var running sync.WaitGroup
-	for i := range asked {
-		c := &call{
-			driver: d, session: session, turnCtx: ctx, inbox: inbox{run: run}, resumed: !turn.Resumed.IsZero(),
-			asked: protocol.Call{Key: protocol.NewKey(run.ID, turn.Number, i), ID: asked[i].ID, Name: asked[i].Name, Args: asked[i].Args},
-		}
-		calls[i] = c
-		c.place = line.add(d.isSerial(c.asked.Name))
+	for i := range calls {
+		c := d.newCall(ctx, run, i, line)
+		calls[i], c.session, c.resumed = c, session, !turn.Resumed.IsZero()
 		running.Go(func() { c.answer(ctx) })
 	}
 	running.Wait()
@@ -84,4 +95,17 @@ func (d *driver) makeCalls(ctx context.Context, run *Run, turn dispatch.Turn) ([
 		}
 	}
 	return calls, context.Cause(ctx) // a wrapper that saw ctx end has not given a true result
+}
+
+func (d *driver) newLineup() *lineup {
+	return newLineup(slices.ContainsFunc(d.config.Middleware, func(m Middleware) bool { return m.WrapToolCall != nil }))
+}
+
+// newCall returns one of the open calls of run, once it has its place in line. It still needs a session.
+func (d *driver) newCall(turnCtx context.Context, run *Run, index int, line *lineup) *call {
+	asked := openCalls(run.Messages)[index]
+	return &call{
+		driver: d, turnCtx: turnCtx, inbox: inbox{run: run}, place: line.add(d.isSerial(asked.Name)),
+		asked: protocol.Call{Key: protocol.NewKey(run.ID, run.Turns-1, index), ID: asked.ID, Name: asked.Name, Args: asked.Args},
+	}
 }

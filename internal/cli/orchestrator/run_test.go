@@ -174,7 +174,8 @@ func TestDemo(t *testing.T) {
 	for range 2 {
 		demo := f.command("sh", script).start().exits(0)
 		demo.prints("scripted", "come to 31.95 euros", "--model openai:")
-		demo.says("↻ shipping", "✓ price (cached): 4.50", `I read "Error: price failed`, "6 tool calls (1 error, 1 cached)")
+		demo.says("↻ shipping", "✓ price (cached): 4.50", `I read "Error: price failed`, "7 tool calls (1 error, 1 cached)",
+			"⇢ shipping goes to the background", "⇠ shipping is back from the background: 3.95")
 		if retries := strings.Count(demo.stderr.String(), "↻"); retries != 1 {
 			t.Errorf("%d retries are shown, want 1", retries)
 		}

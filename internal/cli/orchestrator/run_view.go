@@ -58,8 +58,13 @@ func (v *runView) show(event agent.Event) error {
 }
 
 func (v *runView) showMessage(message *protocol.Message) {
-	if message.Result != nil && !v.reported[message.Result.Key] { // it never reached the pool
-		v.showResult(message.Result)
+	switch result := message.Result; {
+	case message.Placeholder:
+		v.screen.Notef("⇢ %s goes to the background", terminal.Line(result.Name, reasonWidth))
+	case message.Late:
+		v.screen.Notef("⇠ %s is back from the background: %s", terminal.Line(result.Name, reasonWidth), terminal.Line(message.Content, reasonWidth))
+	case result != nil && !v.reported[result.Key]: // it never reached the pool
+		v.showResult(result)
 	}
 	if message.Role != protocol.RoleAssistant {
 		return

@@ -69,6 +69,13 @@ func barOf(r pool.Record, now time.Time) timeline.Bar {
 	return bar
 }
 
+func toolLabel(m protocol.Message) string {
+	if m.Late {
+		return "late tool"
+	}
+	return "tool"
+}
+
 func transcriptText(run *agent.Result) string {
 	const resultWidth = 400 // show KEY has the whole
 	var page sheet
@@ -106,7 +113,7 @@ func transcriptText(run *agent.Result) string {
 			turn++
 		}
 		if m.Result != nil {
-			page.field("tool", fmt.Sprintf("%s %s: %s", m.Result.Key, m.Result.Name+recordedText(m.Result), terminal.Line(m.Content, resultWidth)))
+			page.field(toolLabel(m), fmt.Sprintf("%s %s: %s", m.Result.Key, m.Result.Name+recordedText(m.Result), terminal.Line(m.Content, resultWidth)))
 			continue
 		}
 		page.field(string(m.Role), m.Content)

@@ -44,6 +44,7 @@ func (s Setup) Build(wrappers ...func(model.Model) model.Model) (agent.Config, j
 		MaxTurns: s.MaxTurns, MaxOutputTokens: s.MaxOutputTokens, ToolChoice: toolChoice(s.ToolChoice),
 		Output: s.OutputSchema, ReturnDirect: s.ReturnDirect, Prices: map[string]agent.Price{},
 		MaxResultBytes: s.MaxResultBytes, MaxTurnBytes: s.MaxTurnBytes, MaxCallsPerTurn: s.MaxCallsPerTurn,
+		BackgroundAfter: s.BackgroundAfter,
 	}
 	for name, p := range s.Prices {
 		built.Prices[name] = agent.Price(p)

@@ -57,7 +57,7 @@ type Step struct {
 	Error  string          `json:"error,omitempty"`
 	// Held are the calls that a paused run waits for.
 	Held []protocol.Call `json:"held,omitempty"`
-	// Kept adds to the results of the open turn, whose calls the pool may trim before the turn ends.
+	// Kept adds to the results of the open turn and of background calls, which the pool may trim before they join the conversation.
 	Kept map[protocol.Key]Kept `json:"kept,omitempty"`
 	// Past is set in a fork's first step. Taken maps the keys of its calls to the records that have answered them.
 	Past  *Past                         `json:"past,omitempty"`

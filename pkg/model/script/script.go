@@ -37,13 +37,17 @@ func New(turns ...Turn) *Model {
 // Name is "script:" and the path of the file, or "script:inline".
 func (m *Model) Name() string { return m.name }
 
-// Generate returns the next turn. To ask for a turn past the last is an error.
+// Generate returns the next turn. To ask for a turn past the last is an error, unless a late
+// result has just come. Then it plays the last turn again, if that has no calls.
 func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Message, error) {
 	if err := ctx.Err(); err != nil {
 		return protocol.Message{}, err
 	}
 	past := sinceLastPrompt(req.Messages)
 	n := len(past.results)
+	if last := len(m.turns) - 1; n > last && last >= 0 && len(m.turns[last].Calls) == 0 && req.Messages[len(req.Messages)-1].Late {
+		n = last
+	}
 	if n >= len(m.turns) {
 		return protocol.Message{}, m.errorf("the script has no turn %d: end it with a turn that has say and no calls", n+1)
 	}

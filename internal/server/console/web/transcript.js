@@ -8,16 +8,24 @@ import { argsBlock, badge, button, callLink, card, outcome, runLink, textBlock }
 import { refresh } from './poll.js';
 
 const [turnsAtOnce, callsAtOnce] = [50, 20];
-const speakers = { user: 'User', assistant: 'Model', system: 'System' };
+const speakers = { user: 'User', assistant: 'Model', system: 'System', late: 'Late result' };
 
 // turns gives each call its result and, as told, what the model was shown of it. They follow in call order.
+// A late result is a turn of its own.
 // A call of the last turn may have none yet, and gets its record as the pool has it now.
 function turns({ system, messages, earlier = 0, inherited = 0 }, records) {
   const all = system ? [{ role: 'system', content: system, calls: [] }] : [];
+  const inBackground = new Map();
   let answered;
   let made = 0;
   for (const [i, message] of messages.entries()) {
-    if (message.role === 'tool') {
+    if (message.late) {
+      const call = inBackground.get(message.result.tool_call_id) ?? { name: message.result.name, args: {} };
+      all.push({ role: 'late', calls: [{ ...call, background: false, result: message.result, told: message.content }] });
+      answered = 1;
+    } else if (message.role === 'tool') {
+      const call = all.at(-1).calls[answered];
+      if (message.placeholder && call) inBackground.set(call.id, Object.assign(call, { background: true }));
       Object.assign(all.at(-1).calls[answered++] ?? {}, { result: message.result, told: message.content });
     } else {
       const turn = message.role === 'assistant' && i >= earlier ? made++ : undefined;
@@ -82,7 +90,7 @@ export class Transcript {
         calls.length > shown && h('div', h('button', { onclick: more }, `Show more of ${count(calls.length, 'call')}`))));
   }
 
-  #call({ name, args: asked, result, told }, id, redraw) {
+  #call({ name, args: asked, result, told, background }, id, redraw) {
     const life = this.#lives.get(result?.key);
     const args = life?.edited ? life.args : asked;
     const answer = told ?? life?.content;
@@ -92,7 +100,7 @@ export class Transcript {
     };
     return h('details', { ontoggle },
       h('summary', h('strong', name), h('span.mono.quiet', clip(print(args), 120)), life?.edited && badge('edited'), result?.recorded && badge('recorded'),
-        h('span.mono', answer && `→ ${clip(answer, 120)}`), badge(result ? outcome(result) : 'pending')),
+        h('span.mono', answer && `→ ${clip(answer, 120)}`), badge(background ? 'background' : result ? outcome(result) : 'pending')),
       this.#opened.has(id) && [
         life?.edited && [h('p.note', 'The model asked for'), argsBlock(asked), h('p.note', 'The approver changed that to')],
         argsBlock(args),
