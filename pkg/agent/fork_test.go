@@ -354,3 +354,41 @@ func TestAForkOfASummarizedThreadMakesItsOwnSummary(t *testing.T) {
 	}
 	equal(t, r.read(parent.Run).Summaries, parent.Summaries)
 }
+
+func TestAForkGetsItsParentsBackgroundResultsAndLeavesItsCallsAlone(t *testing.T) {
+	r := newRig(t)
+	background := func(m model.Model) *agent.Agent {
+		return r.configured(agent.Config{Model: m, BackgroundAfter: time.Minute})
+	}
+	parent := background(playing(together(heldCall), together(call("ship", 2)), together(waitForAll)))
+	paused, err := parent.Run(t.Context(), "go", agent.Options{Run: "r"})
+	r.check(err)
+	equal(t, heldKeys(paused), []protocol.Key{"r.0.0"})
+
+	// Its parent has no result yet for the refund, which this fork then asks for again.
+	early, err := background(playing(nil, together(call("refund", 1)))).Fork(t.Context(), agent.Branch{Run: "r", Turn: 1}, agent.Options{})
+	r.check(err)
+	contains(t, strings.Join(lateOf(early, "held"), "|"), "has no result for it")
+	contains(t, ownResults(early)[0], "r.0.0")
+	equal(t, []any{early.Status, r.life("r.0.0").State}, []any{protocol.RunOK, protocol.StateHeld})
+
+	r.check(r.pool.Approve(t.Context(), "r.0.0", pool.Approval{}))
+	_, err = parent.Resume(t.Context(), "r", agent.Options{})
+	r.check(err)
+	for _, provider := range []modeltest.Provider{modeltest.OpenAI, modeltest.Responses, modeltest.Anthropic} {
+		m, _ := r.fake(provider, modeltest.Say("Done."))
+		late, err := background(m).Fork(t.Context(), agent.Branch{Run: "r", Turn: 1}, agent.Options{})
+		r.check(err)
+		equal(t, lateOf(late, "held"), []string{"refund 1"})
+	}
+
+	// A fork's own held call goes to the background, and its record of one that was there has the real result.
+	a := background(playing(together(call("refund", 1), call("ship", 3)), together(waitForAll)))
+	fork, err := a.Fork(t.Context(), agent.Branch{Run: "r"}, agent.Options{Run: "f"})
+	r.check(err)
+	equal(t, []any{ownResults(fork)[0], heldKeys(fork)}, []any{"refund 1 r.0.0", []protocol.Key{"f.0.1"}})
+	r.check(r.pool.Approve(t.Context(), "f.0.1", pool.Approval{}))
+	fork, err = a.Resume(t.Context(), "f", agent.Options{})
+	r.check(err)
+	equal(t, []any{fork.Status, r.ran.sorted()}, []any{protocol.RunOK, []string{"refund 1", "ship 2", "ship 3"}})
+}

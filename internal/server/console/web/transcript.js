@@ -21,7 +21,7 @@ function turns({ system, messages, earlier = 0, inherited = 0 }, records) {
   for (const [i, message] of messages.entries()) {
     if (message.late) {
       const call = inBackground.get(message.result.tool_call_id) ?? { name: message.result.name, args: {} };
-      all.push({ role: 'late', calls: [{ ...call, background: false, result: message.result, told: message.content }] });
+      all.push({ role: 'late', inherited: i < inherited, calls: [{ ...call, background: false, result: message.result, told: message.content }] });
       answered = 1;
     } else if (message.role === 'tool') {
       const call = all.at(-1).calls[answered];
