@@ -180,12 +180,12 @@ func TestAThreadGoesOnWithoutTheBackgroundCallsOfAnEndedRun(t *testing.T) {
 			}
 			return agent.Command{}, errors.New("stopped")
 		}}
-		a := r.configured(agent.Config{Model: asks(slowCall, heldCall), BackgroundAfter: soon, Middleware: []agent.Middleware{ending}})
+		a := r.configured(agent.Config{Model: asks(heldCall, slowCall), BackgroundAfter: soon, Middleware: []agent.Middleware{ending}})
 		first, _ := a.Run(t.Context(), "go", agent.Options{Run: "r", Thread: "t"})
 		equal(t, first.Status, status)
 		m, _ := r.fake(modeltest.Anthropic, modeltest.Say("hello"))
 		second := r.sound(r.agent(m).Run(t.Context(), "again", agent.Options{Thread: "t"}))
-		for i, id := range []string{"slow", "held"} {
+		for i, id := range []string{"held", "slow"} {
 			equal(t, len(lateOf(second, id)), 1)
 			equal(t, r.life(protocol.NewKey("r", 0, i)).Status, protocol.StatusError)
 		}

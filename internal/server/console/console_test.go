@@ -70,6 +70,7 @@ func TestInABrowser(t *testing.T) {
 		"a cancelled side effect is in doubt":    cancelASideEffect,
 		"an unknown outcome is resolved":         resolveAnUnknownOutcome,
 		"a run is forked":                        forkARun,
+		"a late result is shown":                 showALateResult,
 		"a paused run is resumed":                resumeAPausedRun,
 		"a resume that fails says so":            resumeAtTheLimit,
 		"a transcript shows edited arguments":    editARunsCall,

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/config"
 	"github.com/toolpool-dev/toolpool/internal/config/agentsetup"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
@@ -17,6 +19,10 @@ import (
 
 // pauseARun leaves the run r as `orchestrator run` would: its call r.0.0 has ended, and r.0.1 is held.
 func pauseARun(t *testing.T, s scene, maxTurns int) {
+	pauseARunWith(t, s, config.Agent{MaxTurns: maxTurns})
+}
+
+func pauseARunWith(t *testing.T, s scene, block config.Agent) {
 	const refund = `
 turns:
   - calls: [{id: a, name: look}, {id: b, name: pay, args: {amount: 200}}]
@@ -24,7 +30,7 @@ turns:
 	path := filepath.Join(t.TempDir(), "refund.yaml")
 	s.fleet.Must(os.WriteFile(path, []byte(refund), 0o600))
 	s.fleet.Serve(pooltest.NewProbe("look", nil, tools.ReadOnly()).Tool)
-	setup := agentsetup.Setup{}.With(agentsetup.Overrides{Model: "script:" + path, MaxTurns: maxTurns})
+	setup := agentsetup.Setup{Agent: block}.With(agentsetup.Overrides{Model: "script:" + path})
 	config, stored, err := setup.Build(func(m model.Model) model.Model { return m })
 	s.fleet.Must(err)
 	a, err := agent.New(s.fleet.Pool, config)
@@ -45,6 +51,19 @@ func resumeAPausedRun(t *testing.T, s scene) {
 	s.click("button", "Resume")
 	s.see(".transcript p", "Refunded.")
 	s.pay.WantRuns(t, 1)
+}
+
+func showALateResult(t *testing.T, s scene) {
+	const badges = `[...document.querySelectorAll('summary .badge')].map((badge) => badge.textContent)`
+	pauseARunWith(t, s, config.Agent{BackgroundAfter: time.Hour})
+	s.visit("runs/r")
+	s.see("summary .badge", "background")
+	s.want(badges, "ok,background")
+	s.fleet.Must(s.fleet.Approve(s.fleet.Ctx, "r.0.1", pool.Approval{}))
+	s.click("button", "Resume")
+	s.see(".transcript .late summary", "pay")
+	s.want(badges, "ok,background,ok")
+	s.want(`document.querySelectorAll('.transcript .user').length`, "1")
 }
 
 func resumeAtTheLimit(t *testing.T, s scene) {
