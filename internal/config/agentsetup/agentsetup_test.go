@@ -20,6 +20,21 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
+func TestASummaryModelStaysOnTheAgentsServer(t *testing.T) {
+	block := config.Agent{
+		Endpoint:  config.Endpoint{Model: "openai:large", BaseURL: "http://127.0.0.1:1/v1"},
+		Summarize: config.Summarize{AfterTokens: 9, Model: &config.Endpoint{Model: "openai:small"}},
+	}
+	built, stored, err := agentsetup.Setup{Agent: block}.Build()
+	if err != nil {
+		t.Fatal(err)
+	}
+	again := agentsetup.FromRun(stored, "")
+	if got := again.Summarize.Model; got.Model != "openai:small" || got.BaseURL != block.BaseURL || len(again.Fallback) > 0 || built.Middleware[0].Name != "summarize" {
+		t.Errorf("it stored %s", stored)
+	}
+}
+
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const wholeBlock = `
