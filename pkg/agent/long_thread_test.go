@@ -78,6 +78,11 @@ func TestALongThreadCostsNoMoreThanAShortOne(t *testing.T) {
 			if last > 2*second || summarize && (largest > limit || summaries == 0) {
 				t.Error("the thread has outgrown its bounds")
 			}
+			ctx, interrupt := context.WithCancel(t.Context())
+			r.is(errOf(a.Run(ctx, "one more", agent.Options{Run: "more", Thread: "t", OnEvent: func(agent.Event) { interrupt() }})), context.Canceled)
+			if resumed, _ := measure(func() { r.check(errOf(a.Resume(t.Context(), "more", agent.Options{}))) }); resumed > 2*second {
+				t.Errorf("a resume made %d requests", resumed)
+			}
 			equal(t, len(r.read(fmt.Sprint("r", len(costs)-1)).Messages), 2*len(costs))
 		})
 	}
