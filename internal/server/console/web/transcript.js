@@ -8,12 +8,12 @@ import { argsBlock, badge, button, callLink, card, outcome, runLink, textBlock }
 import { refresh } from './poll.js';
 
 const [turnsAtOnce, callsAtOnce] = [50, 20];
-const speakers = { user: 'User', assistant: 'Model', system: 'System', late: 'Late result' };
+const speakers = { user: 'User', assistant: 'Model', system: 'System', late: 'Late result', summary: 'Summary of all above' };
 
 // turns gives each call its result and, as told, what the model was shown of it. They follow in call order.
 // A late result is a turn of its own.
 // A call of the last turn may have none yet, and gets its record as the pool has it now.
-function turns({ system, messages, earlier = 0, inherited = 0 }, records) {
+function turns({ system, messages, earlier = 0, inherited = 0, summaries = [] }, records) {
   const all = system ? [{ role: 'system', content: system, calls: [] }] : [];
   const inBackground = new Map();
   let answered;
@@ -28,6 +28,7 @@ function turns({ system, messages, earlier = 0, inherited = 0 }, records) {
       if (message.placeholder && call) inBackground.set(call.id, Object.assign(call, { background: true }));
       Object.assign(all.at(-1).calls[answered++] ?? {}, { result: message.result, told: message.content });
     } else {
+      all.push(...summaries.filter(({ covers }) => covers === i).map(({ text }) => ({ role: 'summary', content: text, calls: [] })));
       const turn = message.role === 'assistant' && i >= earlier ? made++ : undefined;
       all.push({ ...message, turn, inherited: i < inherited, calls: (message.calls ?? []).map((call) => ({ ...call })) });
       answered = 0;
