@@ -38,30 +38,48 @@ func ReadResults() Middleware {
 func (a *Agent) readsResults() bool { return a.builtIn[readResultName] }
 
 func readResult(ctx context.Context, in resultQuery) (string, error) {
-	d, messages := driverFrom(ctx), RunFrom(ctx).Messages
-	id := strings.TrimSpace(in.ID)
-	result, found, err := d.wholeResult(ctx, id)
-	switch {
-	case err != nil:
+	d := driverFrom(ctx)
+	whole, err := d.readableText(ctx, strings.TrimSpace(in.ID), RunFrom(ctx).Messages)
+	if err != nil {
 		return "", err
-	case !found:
-		return "", protocol.Errorf(protocol.KindInvalidArgs, "no result in this conversation has the id %.80q. %s", id, listAnswered(messages, id))
-	case in.Offset >= len(result.Content):
-		return "", protocol.Errorf(protocol.KindInvalidArgs, "offset %d is past the end: the result has %d bytes, and starts at offset 0", in.Offset, len(result.Content))
 	}
-	// A text within an equal share of the turn's bytes is never cut, whatever the other calls return.
-	room := min(d.config.MaxResultBytes, d.config.MaxTurnBytes/max(len(openCalls(messages)), 1))
+	if in.Offset >= len(whole) {
+		return "", protocol.Errorf(protocol.KindInvalidArgs, "offset %d is past the end: the result has %d bytes, and starts at offset 0", in.Offset, len(whole))
+	}
+	room := d.uncutBytes()
 	var text string
 	var fits bool
 	if in.Find == "" {
-		text, fits = excerpt.Page(result.Content, in.Offset, room)
+		text, fits = excerpt.Page(whole, in.Offset, room)
 	} else {
-		text, fits = excerpt.Find(result.Content, in.Find, in.Offset, room)
+		text, fits = excerpt.Find(whole, in.Find, in.Offset, room)
 	}
 	if !fits {
 		return "", protocol.Errorf(protocol.KindInvalidArgs, "no room: make fewer calls in one turn")
 	}
 	return text, nil
+}
+
+// readableText returns the text of the result under an id, or an error that tells the model what to do instead.
+func (d *driver) readableText(ctx context.Context, id string, loaded []protocol.Message) (string, error) {
+	message, found, err := d.wholeResult(ctx, id)
+	switch {
+	case err != nil:
+		return "", err
+	case found && message.Unwrapped:
+		return "", protocol.Errorf(protocol.KindDenied, "that call's run ended before it could check the result, so it cannot be read: make the call again if that is safe")
+	case found:
+		return message.Result.Content, nil
+	}
+	older, err := d.summarizedExchanges(ctx)
+	if err != nil {
+		return "", err
+	}
+	var all []protocol.Message
+	for _, e := range older {
+		all = append(all, e.Messages...)
+	}
+	return "", protocol.Errorf(protocol.KindInvalidArgs, "no result in this conversation has the id %.80q. %s", id, listAnswered(append(all, loaded...), id))
 }
 
 // listAnswered lists the newest calls that have results: those to the given tool, if there are any.

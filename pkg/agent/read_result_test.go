@@ -6,9 +6,12 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
+	"github.com/toolpool-dev/toolpool/pkg/model/script"
+	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -116,4 +119,87 @@ func TestNoticesNameReadResultOnlyWhereItIsOffered(t *testing.T) {
 	r.run(r.configured(agent.Config{Model: m, MaxResultBytes: 500, Middleware: []agent.Middleware{agent.ClearToolResults(agent.Clearing{AfterTokens: 1, Keep: 1})}}))
 	body := string(server.Requests()[2].Body)
 	equal(t, []bool{strings.Contains(body, "[cut"), strings.Contains(body, "cleared"), strings.Contains(body, "read_result")}, []bool{true, true, false})
+}
+
+func TestFindsAndResultsOutlastASummary(t *testing.T) {
+	r := newDumpRig(t, strings.Repeat("x", 100_000)+"needle")
+	var next []modeltest.Reply
+	m, server := r.fake(modeltest.OpenAI, modeltest.Func(func(req modeltest.Request) modeltest.Reply {
+		if asksForSummary(req.System) || len(next) == 0 {
+			return modeltest.Say("fine")
+		}
+		reply := next[0]
+		next = next[1:]
+		return reply
+	}))
+	a := r.configured(agent.Config{Model: m, MaxResultBytes: 400, Middleware: []agent.Middleware{
+		agent.Summarize(agent.Summarizing{AfterTokens: 500, Keep: 2}), agent.ReadResults(), agent.ToolSearch(agent.Searching{Above: 1}),
+	}})
+	chat := func(prompt string, replies ...modeltest.Reply) []protocol.Message {
+		next = replies
+		result, err := a.Run(t.Context(), prompt, agent.Options{Thread: "chat"})
+		r.check(err)
+		return result.Messages
+	}
+	chat("go", modeltest.Calls(searchFor("dump")), dumps)
+	for range 8 {
+		chat(padded("more"))
+	}
+	last := server.Requests()[len(server.Requests())-1]
+	equal(t, []any{namesIn(last), strings.Contains(string(last.Body), "xxxx")}, []any{[]string{"dump", "find_tools", "read_result"}, false})
+
+	messages := chat("read", modeltest.Calls(reads(`{"id":"dump"}`), reads(`{"id":"log","find":"needle"}`)))
+	contains(t, messages[len(messages)-3].Content, "\nlog: dump {}")
+	contains(t, messages[len(messages)-2].Content, "[offset 100000]")
+}
+
+func TestAResultIsReadAfterThePoolTrimsItsCall(t *testing.T) {
+	t.Parallel()
+	c := newCrowded(t)
+	chat := func(run string, made protocol.ToolCall) string {
+		m := script.New(script.Turn{Calls: []protocol.ToolCall{made}}, script.Turn{Say: "{{results}}"})
+		result, err := agentOn(c.Fleet, agent.Config{Model: m, Middleware: []agent.Middleware{agent.ReadResults()}}).Run(c.Ctx, "Go.", agent.Options{Run: run, Thread: "chat"})
+		c.Must(err)
+		return result.Answer
+	}
+	chat("r", call("ship", 7))
+	c.crowdOut("r.0.0")
+	first, err := agent.Read(c.Ctx, c.Pool, "r")
+	c.Must(err)
+	args := fmt.Appendf(nil, `{"id":%q}`, first.Messages[1].Calls[0].ID)
+	contains(t, chat("s", protocol.ToolCall{Name: "read_result", Args: args}), "{\"n\":7}\n[bytes 0 to 7")
+}
+
+func TestAResultThatBypassedTheWrappersIsNotRead(t *testing.T) {
+	r := newDumpRig(t, strings.Repeat("x", 100_000)+"hunter2")
+	m, _ := r.fake(modeltest.OpenAI, modeltest.Calls(dumps.Calls[0], modeltest.Call{Name: "refund", Args: `{"n":1}`}),
+		modeltest.Calls(reads(`{"id":"log","offset":100000}`)), quoting)
+	a := r.agent(m, agent.ReadResults())
+	r.sound(a.Run(t.Context(), "go", agent.Options{Run: "r", Thread: "chat"}))
+	_, err := r.pool.CancelRun(t.Context(), "r")
+	r.check(err)
+	result, err := a.Run(t.Context(), "go on", agent.Options{Thread: "chat"})
+	r.check(err)
+	contains(t, result.Answer, "cannot be read")
+}
+
+func TestALateResultIsReadAndLeavesRoomForAPage(t *testing.T) {
+	r := newRig(t, tools.New("dump", "Dump the log.", func(context.Context, struct{}) (string, error) {
+		return strings.Repeat("x", 2000) + "needle", nil
+	}, tools.Approval()))
+	m, server := r.fake(modeltest.OpenAI,
+		modeltest.Calls(dumps.Calls[0], modeltest.Call{ID: "out", Name: "refund", Args: `{"n":1}`}),
+		modeltest.Calls(modeltest.Call{Name: "wait_for_calls", Args: `{"ids":["log"]}`}),
+		modeltest.Calls(reads(`{"id":"log","offset":1000}`)), modeltest.Func(func(modeltest.Request) modeltest.Reply { return modeltest.Say("read") }))
+	a := r.configured(agent.Config{Model: m, MaxTurnBytes: 1000, BackgroundAfter: time.Minute, Middleware: []agent.Middleware{agent.ReadResults()}})
+	_, err := a.Run(t.Context(), "go", agent.Options{Run: "r"})
+	r.check(err)
+	r.check(r.pool.Approve(t.Context(), "r.0.0", pool.Approval{}))
+	_, err = a.Resume(t.Context(), "r", agent.Options{})
+	r.check(err)
+	told := server.Requests()[2].Messages
+	contains(t, told[len(told)-1].Text, `call read_result with id "log"`)
+	page := server.Requests()[3].Results()[0]
+	contains(t, page, "of 2006: the next offset is")
+	equal(t, len(page), 500) // the other half is for the refund, which is still out
 }

@@ -142,7 +142,10 @@ func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) er
 	for i, result := range results {
 		texts[i] += result.Content
 	}
-	r.messages = append(r.messages, toolMessages(results, texts, showing{resultBytes: defaultResultBytes, turnBytes: defaultTurnBytes})...)
+	for _, message := range toolMessages(results, texts, showing{resultBytes: defaultResultBytes, turnBytes: defaultTurnBytes}) {
+		message.Unwrapped = true
+		r.messages = append(r.messages, message)
+	}
 	return r.answerOutCalls(ctx, d)
 }
 

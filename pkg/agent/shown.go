@@ -24,6 +24,14 @@ func (a *Agent) showing() showing {
 	return showing{a.config.MaxResultBytes, a.config.MaxTurnBytes, a.readsResults()}
 }
 
+// uncutBytes is how long a result of the open turn may be and not be cut, whatever the others return.
+// The calls in the background count too, as their results may come with this turn's.
+func (d *driver) uncutBytes() int {
+	d.storing.Lock()
+	defer d.storing.Unlock()
+	return min(d.config.MaxResultBytes, d.config.MaxTurnBytes/max(len(openCalls(d.rec.messages))+len(d.rec.out), 1))
+}
+
 // toolMessages gives each of a turn's results what the model is shown of its text. Short texts stay whole,
 // and the long ones share what is left of the turn's bytes equally.
 func toolMessages(results []protocol.Result, texts []string, how showing) []protocol.Message {

@@ -35,6 +35,8 @@ type Message struct {
 	// Late marks a tool message with the result of a call that had a Placeholder. It answers no call
 	// of the turn before it, so a provider may refuse it as a tool message: see model.LateText.
 	Late bool `json:"late,omitempty"`
+	// Unwrapped marks a tool message for a call whose run ended without it. No agent middleware has seen its result.
+	Unwrapped bool `json:"unwrapped,omitempty"`
 }
 
 // Tokens counts what a model read and wrote.

@@ -691,6 +691,7 @@ components:
         result: {$ref: "#/components/schemas/Result"}
         placeholder: {type: boolean, description: This tool message stands in for a call that has gone to the background. Its result is pending.}
         late: {type: boolean, description: "This tool message has the result of a call that had a placeholder, and answers no call of the turn before it."}
+        unwrapped: {type: boolean, description: This tool message is for a call whose run ended without it. No agent middleware has seen its result.}
     Outcome:
       type: object
       properties:
