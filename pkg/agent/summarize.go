@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/summarized"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -58,18 +59,23 @@ func (s *summarizer) ask(ctx context.Context, limit int) (protocol.Message, erro
 	if _, err := s.shrink(ctx, limit); err != nil {
 		return protocol.Message{}, err
 	}
-	req := s.req
-	req.Messages = s.shown()
-	message, refusal := s.next(ctx, req)
+	message, refusal := s.send(ctx)
 	if !errors.Is(refusal, model.ErrContextTooLong) {
 		return message, refusal
 	}
-	shrunk, err := s.shrink(ctx, min(limit, estimateTokens(req.Messages))/2)
+	shrunk, err := s.shrink(ctx, min(limit, estimateTokens(s.shown()))/2)
 	if err != nil || !shrunk {
 		return message, errors.Join(refusal, err)
 	}
-	req.Messages = s.shown()
-	return s.next(ctx, req)
+	return s.send(ctx)
+}
+
+// send asks the model for its turn, with the summary that holds now.
+func (s *summarizer) send(ctx context.Context) (protocol.Message, error) {
+	covered, instead, kept := s.parts()
+	req := s.req
+	req.Messages = slices.Concat(instead, kept)
+	return s.next(summarized.With(ctx, covered, instead), req)
 }
 
 // shrink summarizes a conversation that is past limit tokens, piece by piece, and reports whether it could.
@@ -126,18 +132,24 @@ func canStart(message protocol.Message) bool { return message.Role != protocol.R
 
 // shown returns the messages for the model. They change only with a new summary, which keeps prompt caches warm.
 func (s *summarizer) shown() []protocol.Message {
+	_, instead, kept := s.parts()
+	return slices.Concat(instead, kept)
+}
+
+// parts returns the messages that the summary covers, those that the model reads instead, and those that stay.
+func (s *summarizer) parts() (covered, instead, kept []protocol.Message) {
 	summary, end := s.driver.lastSummary()
 	messages := s.req.Messages
 	if summary.Text == "" {
-		return messages
+		return nil, nil, messages
 	}
-	kept := slices.Clone(messages[end:])
+	kept = slices.Clone(messages[end:])
 	for i := range min(summary.Kept, len(kept)) {
 		if strings.HasPrefix(kept[i].Model, "anthropic:") { // its thinking is bound to the messages that came before it
 			kept[i].Raw = nil
 		}
 	}
-	return slices.Concat(standIns(summary.Text, messages[end-summary.Covers:end], kept), kept)
+	return messages[:end], standIns(summary.Text, messages[end-summary.Covers:end], kept), kept
 }
 
 func (a *Agent) summarizes() bool { return slices.Contains(a.names, summarizeName) }

@@ -12,6 +12,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
 	"github.com/toolpool-dev/toolpool/pkg/agent"
 	"github.com/toolpool-dev/toolpool/pkg/model"
+	"github.com/toolpool-dev/toolpool/pkg/model/script"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
 )
@@ -124,4 +125,18 @@ func TestASummaryDoesNotHideACallInTheBackground(t *testing.T) {
 	a := r.configured(agent.Config{Model: m, BackgroundAfter: 50 * time.Millisecond, Middleware: []agent.Middleware{agent.Summarize(agent.Summarizing{AfterTokens: 600, Keep: 2})}})
 	result, err := a.Run(t.Context(), "go", agent.Options{})
 	equal(t, []any{err, reminded, strings.Count(textOf(result.Messages), "waited")}, []any{nil, true, 1})
+}
+
+func TestAScriptKeepsItsPlaceAfterASummary(t *testing.T) {
+	r := newRig(t)
+	first := call("ship", 0)
+	first.ID = "first"
+	turns := []script.Turn{{Calls: []protocol.ToolCall{first}}}
+	for n := 1; n < 5; n++ {
+		turns = append(turns, script.Turn{Say: strings.Repeat("on ", 200), Calls: []protocol.ToolCall{call("ship", n)}})
+	}
+	m := script.New(append(turns, script.Turn{Say: "{{prompt}}: {{result first}}"})...)
+	result := r.run(r.agent(m, agent.Summarize(agent.Summarizing{AfterTokens: 300, Keep: 2, Model: says("shipped some")})))
+	equal(t, []any{result.Answer, len(result.Summaries) > 1}, []any{"go: ship 0", true})
+	equal(t, r.ran.all(), []string{"ship 0", "ship 1", "ship 2", "ship 3", "ship 4"})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/toolpool-dev/toolpool/internal/toolkit/summarized"
 	"github.com/toolpool-dev/toolpool/pkg/model"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -43,7 +44,7 @@ func (m *Model) Generate(ctx context.Context, req model.Request) (protocol.Messa
 	if err := ctx.Err(); err != nil {
 		return protocol.Message{}, err
 	}
-	past := sinceLastPrompt(req.Messages)
+	past := sinceLastPrompt(summarized.Restore(ctx, req.Messages))
 	n := len(past.results)
 	if last := len(m.turns) - 1; n > last && last >= 0 && len(m.turns[last].Calls) == 0 && req.Messages[len(req.Messages)-1].Late {
 		n = last
