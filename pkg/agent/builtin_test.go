@@ -98,3 +98,12 @@ func TestWarningsSayWhyAModelIsAskedAgainOrHasNoTools(t *testing.T) {
 	contains(t, warnings[1], "overloaded")
 	equal(t, warnings[2:], []string{""})
 }
+
+func TestTheAgentsOwnToolsDoNotHideThatNoWorkerIsUp(t *testing.T) {
+	f := pooltest.NewFleet(t, protocol.Settings{})
+	a := agentOn(f, agent.Config{Model: says("hi"), BackgroundAfter: time.Minute, Middleware: []agent.Middleware{agent.ReadResults(), agent.ToolSearch(agent.Searching{})}})
+	var warnings string
+	_, err := a.Run(t.Context(), "go", agent.Options{OnEvent: func(e agent.Event) { warnings += e.Warning }})
+	f.Must(err)
+	contains(t, warnings, "no live worker serves any")
+}

@@ -56,7 +56,7 @@ func (d *driver) modelStep(ctx context.Context, next *draft) error {
 
 func (d *driver) request(ctx context.Context, run Run) (ModelRequest, error) {
 	specs, err := d.specs(ctx)
-	if len(specs) == 0 && run.Turns == 0 {
+	if run.Turns == 0 && !slices.ContainsFunc(specs, func(spec protocol.ToolSpec) bool { return !d.builtIn[spec.Name] }) {
 		d.swapWarning("the model is offered no tools, as no live worker serves any: start a worker, and check that it lists a tool")
 	}
 	req := model.Request{
