@@ -301,11 +301,20 @@ func straggling(req modeltest.Request) modeltest.Reply {
 }
 
 func TestABackgroundRunThatIsKilledAtEachStepResumes(t *testing.T) {
+	for _, provider := range strictProviders {
+		t.Run(fmt.Sprint(provider), func(t *testing.T) {
+			t.Parallel()
+			killAtEachStepInTheBackground(t, provider)
+		})
+	}
+}
+
+func killAtEachStepInTheBackground(t *testing.T, provider modeltest.Provider) {
 	for step, last := 1, false; !last; step++ {
 		last = true // unless the process gets to an earlier step than its last
 		t.Run(strconv.Itoa(step), func(t *testing.T) {
 			r := newRig(t)
-			provider, release := strictProviders[step%len(strictProviders)], sync.OnceFunc(func() { close(r.release) })
+			release := sync.OnceFunc(func() { close(r.release) })
 			releasing := modeltest.Func(func(req modeltest.Request) modeltest.Reply {
 				if req.Turn() >= 2 {
 					release()
