@@ -18,7 +18,7 @@ func AllowTools(allow, deny []string) Middleware {
 		return allows(tool) || d != nil && d.isBuiltIn(tool)
 	}
 	return Middleware{
-		Name: "allow_tools", allows: allows,
+		Name: "allow_tools", allows: allows, onlyDenies: true,
 		WrapModelCall: func(ctx context.Context, req ModelRequest, next ModelHandler) (protocol.Message, error) {
 			req.Tools = slices.DeleteFunc(slices.Clone(req.Tools), func(spec protocol.ToolSpec) bool {
 				return !mayUse(ctx, spec.Name)

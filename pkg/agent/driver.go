@@ -116,7 +116,7 @@ func (d *driver) step(ctx context.Context, next *draft) error {
 }
 
 func (d *driver) commit(ctx context.Context, step *store.Step) error {
-	step.Usage = withResults(d.currentUsage(), step.Messages)
+	step.Usage, step.WrapsResults = withResults(d.currentUsage(), step.Messages), d.wrapsResults()
 	d.storing.Lock()
 	err := d.rec.appendKeeping(ctx, d.store, step)
 	d.storing.Unlock()

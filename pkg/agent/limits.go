@@ -22,7 +22,7 @@ func (e limitError) Error() string { return string(e) }
 
 // Limit holds a run to limits.
 func Limit(limits Limits) Middleware {
-	m := Middleware{Name: "limits", BeforeModel: func(_ context.Context, run Run) (Command, error) {
+	m := Middleware{Name: "limits", onlyDenies: true, BeforeModel: func(_ context.Context, run Run) (Command, error) {
 		switch tokens := run.Usage.Tokens.Input + run.Usage.Tokens.Output; {
 		case limits.ModelCalls > 0 && run.Usage.ModelCalls >= limits.ModelCalls:
 			return Command{}, limitError(fmt.Sprintf("the run has reached its limit of %d model calls", limits.ModelCalls))

@@ -38,6 +38,8 @@ type Middleware struct {
 	builtIn bool
 	// dispensable says that a run can go on without this middleware, and so does not store its Name.
 	dispensable bool
+	// onlyDenies says that WrapToolCall makes a call at most once, and passes its result on as it is.
+	onlyDenies bool
 	// allows is set by AllowTools, and search by ToolSearch.
 	allows func(tool string) bool
 	search *Searching

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -29,6 +28,8 @@ type record struct {
 	// out has the calls that are in the background.
 	out  []outCall
 	fork *forked
+	// wrapsResults says that one of the run's drivers had a wrapper that may change a result.
+	wrapsResults bool
 	// inDoubt has the tokens of this driver's steps that may have been stored, though their writes failed.
 	inDoubt []string
 }
@@ -83,6 +84,7 @@ func (r *record) fold(step *store.Step) {
 	r.foldFork(step)
 	r.foldBackground(step)
 	r.last, r.next = step, cmp.Or(Jump(step.Next), r.next)
+	r.wrapsResults = r.wrapsResults || step.WrapsResults
 	r.messages = append(r.messages, step.Messages...)
 	for _, message := range step.Messages {
 		if message.Role == protocol.RoleAssistant {
@@ -107,50 +109,6 @@ func openCalls(messages []protocol.Message) []protocol.ToolCall {
 		return nil
 	}
 	return messages[len(messages)-1].Calls
-}
-
-// answerOpenCalls gives the calls of a turn that was abandoned whatever results the run or the pool has.
-func (r *record) answerOpenCalls(ctx context.Context, d *dispatch.Dispatcher) error {
-	open := openCalls(r.messages)
-	results, texts := make([]protocol.Result, len(open)), make([]string, len(open))
-	for i, asked := range open {
-		call := protocol.Call{Key: protocol.NewKey(r.head.ID, r.turns-1, i), ID: asked.ID, Name: asked.Name}
-		results[i] = protocol.Failure(call, protocol.Errorf(protocol.KindOutcomeUnknown, "its run ended before its result came"), 0)
-		if kept, found := r.kept.get(call.Key); found {
-			results[i], texts[i] = kept.Result, noteLine(kept.Note)
-			continue
-		}
-		c, err := d.Store().Calls.Get(ctx, call.Key)
-		if errors.Is(err, store.ErrNotFound) {
-			if !d.Store().Retention.MayHaveTrimmed(d.Store().Known(), r.turnStored) {
-				results[i] = notRun(call)
-			}
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		texts[i] = noteLine(editNote(d.Store().Known().Tools[c.Name], c))
-		last, err := d.Store().Events.Current(ctx, c)
-		if err == nil && last.Finished() {
-			results[i], err = d.Result(ctx, c, last)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for i, result := range results {
-		texts[i] += result.Content
-	}
-	for _, message := range toolMessages(results, texts, showing{resultBytes: defaultResultBytes, turnBytes: defaultTurnBytes}) {
-		message.Unwrapped = true
-		r.messages = append(r.messages, message)
-	}
-	return r.answerOutCalls(ctx, d)
-}
-
-func notRun(call protocol.Call) protocol.Result {
-	return protocol.Failure(call, protocol.Errorf(protocol.KindCancelled, "it was not run, as the turn was cut short"), 0)
 }
 
 func (r *record) result() Result {

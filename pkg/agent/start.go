@@ -175,7 +175,7 @@ func (a *Agent) takeOver(ctx context.Context, rec *record) error {
 		return err
 	}
 	last := rec.last
-	if err := rec.append(ctx, st, &store.Step{Status: protocol.RunRunning, Next: string(rec.next), Usage: last.Usage}); err != nil {
+	if err := rec.append(ctx, st, &store.Step{Status: protocol.RunRunning, Next: string(rec.next), Usage: last.Usage, WrapsResults: a.wrapsResults()}); err != nil {
 		return err
 	}
 	return rec.checkNotFollowed(ctx, a.dispatcher, last)

@@ -59,6 +59,8 @@ type Step struct {
 	Held []protocol.Call `json:"held,omitempty"`
 	// Kept adds to the results of the open turn and of background calls, which the pool may trim before they join the conversation.
 	Kept map[protocol.Key]Kept `json:"kept,omitempty"`
+	// WrapsResults says that the step's writer had a middleware that may change a call's result, as by redacting it.
+	WrapsResults bool `json:"wraps_results,omitempty"`
 	// Past is set in a fork's first step. Taken maps the keys of its calls to the records that have answered them.
 	Past  *Past                         `json:"past,omitempty"`
 	Taken map[protocol.Key]protocol.Key `json:"taken,omitempty"`
