@@ -45,6 +45,8 @@ type Request struct {
 	Meta  map[string]string
 	// ReplayOf links the call to the recorded one that it repeats.
 	ReplayOf protocol.Key
+	// ForkOf is that of the recorded call. If it is set, the call needs approval unless it only reads.
+	ForkOf   string
 	Priority protocol.Priority
 	Thread   string
 }
@@ -91,6 +93,7 @@ func (o Options) call(key protocol.Key, r Request) protocol.Call {
 	}
 	return protocol.Call{
 		Key: key, ID: r.ID, Name: r.Name, Args: r.Args, Scope: cmp.Or(o.Scope, r.Scope), Meta: meta,
-		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, Priority: cmp.Or(o.Priority, r.Priority), Thread: cmp.Or(o.Thread, r.Thread),
+		Deadline: o.Deadline, NoCache: o.NoCache, ReplayOf: r.ReplayOf, ForkOf: r.ForkOf,
+		Priority: cmp.Or(o.Priority, r.Priority), Thread: cmp.Or(o.Thread, r.Thread),
 	}
 }

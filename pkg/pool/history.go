@@ -32,7 +32,7 @@ type Record struct {
 	Happened *bool `json:"happened,omitempty"`
 	// Thread is the conversation that the call belongs to, if it has one.
 	Thread string `json:"thread,omitempty"`
-	// ForkOf is the parent of the run that made the call, if that is a fork.
+	// ForkOf is the parent of the run that made the call or the one that it replays, if that is a fork.
 	ForkOf string `json:"fork_of,omitempty"`
 }
 

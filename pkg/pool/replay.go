@@ -109,10 +109,10 @@ func (b *batch) replay(ctx context.Context, r Replayed) (func() (Replayed, error
 	}
 	o := r.Original
 	call := protocol.ToolCall{ID: o.ToolCallID, Name: o.Name, Args: o.Args}
-	wait, err := b.submit(ctx, Request{ToolCall: call, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key})
+	wait, err := b.submit(ctx, Request{ToolCall: call, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key, ForkOf: o.ForkOf})
 	return func() (Replayed, error) {
 		result, err := wait()
-		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key}
+		r.Replay = Record{Result: result, Args: o.Args, Scope: o.Scope, Meta: o.Meta, Thread: o.Thread, ReplayOf: o.Key, ForkOf: o.ForkOf}
 		r.Replay.Priority, _ = protocol.ParsePriority(string(b.opts.Priority)) // replayRules has checked it
 		return r, err
 	}, err

@@ -36,7 +36,7 @@ type Call struct {
 	Priority Priority `json:"priority,omitempty"`
 	// Thread is that of the agent's run that made the call, or the one that its caller named.
 	Thread string `json:"thread,omitempty"`
-	// ForkOf is the parent of the run that made the call, if that is a fork. Unless it only reads, the call then needs approval.
+	// ForkOf is the parent of the run that made the call or the one that it replays, if that is a fork. Unless it only reads, the call then needs approval.
 	ForkOf string `json:"fork_of,omitempty"`
 }
 

@@ -66,7 +66,7 @@ func (c *forkCommand) Run(ctx context.Context, p *cli.Process) error {
 
 // prepare builds the fork's agent, and serves its tools. It returns no setup if the parent is missing.
 func (c *forkCommand) prepare(ctx context.Context, s *session) (config agent.Config, stored json.RawMessage, err error) {
-	parent, _, err := s.storedRun(ctx, c.Parent)
+	parent, last, err := s.storedRun(ctx, c.Parent)
 	if err != nil || parent == nil {
 		return config, nil, err
 	}
@@ -83,6 +83,10 @@ func (c *forkCommand) prepare(ctx context.Context, s *session) (config agent.Con
 	}
 	if config, stored, err = setup.Build(); err != nil {
 		return config, nil, cli.Usage(err)
+	}
+	if last == nil || last.Status != protocol.RunOK && last.Status != protocol.RunCancelled {
+		s.Screen.Notef("Run %s can still go on, and would then repeat what is approved in this fork. To end it: %s",
+			parent.ID, s.Suggest("orchestrator cancel "+parent.ID))
 	}
 	return config, stored, s.serve(ctx, file)
 }

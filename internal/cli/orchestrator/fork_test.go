@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/toolpool-dev/toolpool/internal/testing/modeltest"
@@ -52,6 +53,7 @@ func TestAForkThatIsKilledRepeatsNoRefund(t *testing.T) {
 	}
 	f.run(0, "show", "f").prints("r, at turn 1", "turn 0, from r", "refund (recorded in r.1.0)", "orchestrator fork f --turn N")
 	f.run(0, "show", "r").prints("Be kind.")
+	f.run(2, "show", "f.1.0").says("took a recorded result", "orchestrator show r.1.0")
 	f.run(2, "fork", "nope", "--turn", "0").says("no agent run nope")
 	f.run(2, "fork", "r", "--turn", "9").says("choose one from 0 to 3")
 }
@@ -70,4 +72,34 @@ func TestAForkAtFormat1IsRefusedWithAHint(t *testing.T) {
 	}
 	f.run(0, "run", "Go.", "--model", "script:script.yaml", "--id", "parent")
 	f.run(2, "fork", "parent", "--turn", "0").says("cannot be forked", "orchestrator pool --upgrade")
+}
+
+func TestAReplayOfAForksCallIsHeldAgain(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, ledgerTools)
+	f.write("script.yaml", "turns: [{calls: [{name: note, args: {name: ann}}]}, {say: Done.}]")
+	f.run(0, "run", "Go.", "--model", "script:script.yaml", "--id", "r")
+	f.run(3, "fork", "r", "--turn", "1", "--prompt", "Again.", "--id", "f")
+	f.run(0, "approve", "f.1.0")
+	f.run(0, "resume", "f")
+	f.write("export.jsonl", f.run(0, "calls", "--run", "f", "--json").stdout.String())
+
+	f.run(3, "replay", "--allow-writes", "--run", "f")
+	f.run(3, "replay", "--allow-writes", "f.1.0")
+	f.run(3, "replay", "--allow-writes", "--file", "export.jsonl")
+	if got := f.ledger(); !slices.Equal(got, []string{"ann", "ann"}) {
+		t.Errorf("the ledger has %v", got)
+	}
+}
+
+func TestAForkWarnsOfAParentThatCanGoOn(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, ledgerTools)
+	f.write("script.yaml", "turns: [{calls: [{name: refund, args: {name: ann}}]}, {say: Done.}]")
+	f.run(3, "run", "Go.", "--model", "script:script.yaml", "--id", "r")
+	f.run(0, "fork", "r", "--turn", "0").says("can still go on", "orchestrator cancel r")
+	f.run(0, "cancel", "r")
+	if said := f.run(3, "fork", "r", "--turn", "0").stderr.String(); strings.Contains(said, "can still go on") {
+		t.Errorf("the fork of a cancelled run says %s", said)
+	}
 }

@@ -91,6 +91,6 @@ func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {
 // recordOf returns a file's call with its recorded result. One that has none has no status.
 func recordOf(entry callfile.Entry) (pool.Record, error) {
 	record := pool.Record{Result: *cmp.Or(entry.Recorded, &protocol.Result{}), Args: entry.Args, Scope: entry.Scope, Meta: entry.Meta, Thread: entry.Thread, ReplayOf: entry.ReplayOf}
-	record.ToolCallID, record.Name = entry.ID, entry.Name
+	record.ToolCallID, record.Name, record.ForkOf = entry.ID, entry.Name, entry.ForkOf
 	return record, nil
 }

@@ -3,11 +3,13 @@ package orchestrator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/cli/terminal"
+	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
@@ -25,6 +27,9 @@ type shownLife struct {
 
 func (s *session) showCall(ctx context.Context, key string) error {
 	life, err := s.pool.Life(ctx, protocol.Key(key))
+	if errors.Is(err, pool.ErrNotFound) {
+		return cmp.Or(s.explainRecorded(ctx, protocol.Key(key)), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -154,4 +159,19 @@ func byText(e protocol.Event) (text string) {
 		text += " with token " + e.ByToken
 	}
 	return text
+}
+
+// explainRecorded returns an error that names the recorded call, if a fork's transcript has one's result under key.
+func (s *session) explainRecorded(ctx context.Context, key protocol.Key) error {
+	run, err := s.transcript(ctx, key.Run())
+	if err != nil || run == nil {
+		return err
+	}
+	for _, message := range run.Messages {
+		if r := message.Result; r != nil && r.Key == key && r.Recorded != "" {
+			return dispatch.Errorf(pool.ErrNotFound, "call %s was not made, as the fork took a recorded result: see %s",
+				key, s.Suggest("orchestrator show "+string(r.Recorded)))
+		}
+	}
+	return nil
 }

@@ -32,6 +32,8 @@ type Entry struct {
 	Recorded *protocol.Result
 	// ReplayOf is the key of the call that such a line repeats.
 	ReplayOf protocol.Key
+	// ForkOf is set if such a line has the call of a fork.
+	ForkOf string
 }
 
 // Read yields the calls in r as it reaches them. An error starts with "line N: " and ends the

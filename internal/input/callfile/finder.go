@@ -117,7 +117,7 @@ func (f *finder) addCall(o object, text string, outer Entry) error {
 	}
 	entry.Line, entry.ReplayOf = f.line, protocol.Key(o.get("replay_of").Str)
 	if o.get("key").Exists() { // elsewhere it is another program's field of that name
-		entry.Thread = o.get("thread").Str
+		entry.Thread, entry.ForkOf = o.get("thread").Str, o.get("fork_of").Str
 	}
 	entry.Recorded, err = recordedIn(o, text)
 	f.entries = append(f.entries, entry)

@@ -1,6 +1,8 @@
 package api_test
 
 import (
+	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -51,6 +53,24 @@ turns:
 	work.WantRuns(t, 2)
 	third.do("POST /v1/calls/"+fork+".1.0/approve", "").want(200)
 	third.await("GET /v1/runs/"+fork, "status", "ok").has("other was denied")
+	for _, body := range []string{`{"allow_writes": true}`, `{"allow_writes": true, "id": "again"}`} {
+		replay := third.do("POST /v1/calls/"+fork+".1.0/replay", body).want(200, "fork_of", parent).get("key")
+		third.await("GET /v1/calls/"+replay, "state", "held")
+	}
 	work.WantRuns(t, 3)
 	other.WantRuns(t, 0)
+}
+
+func TestAnAgentThatCannotBeBuiltIsAConflictOnlyIfItIsAStoredRuns(t *testing.T) {
+	t.Parallel()
+	config := withScript(t, "turns: [{calls: [{name: missing}]}]")
+	s := serve(t, pooltest.NewFleet(t, protocol.Settings{}), config)
+	s.do("POST /v1/runs", `{"prompt": "Hi", "id": "r"}`).want(202)
+	s.await("GET /v1/runs/r", "status", "error")
+	if err := os.Remove(strings.TrimPrefix(config.Agent.Model, "script:")); err != nil {
+		t.Fatal(err)
+	}
+	s.do("POST /v1/runs", `{"prompt": "Hi"}`).refused(500, "cannot build the agent")
+	s.do("POST /v1/runs/r/resume", "").refused(409, "cannot build the agent")
+	s.do("POST /v1/runs/r/fork", `{"turn": 0}`).refused(409, "cannot build the agent")
 }

@@ -638,7 +638,7 @@ components:
         meta: {$ref: "#/components/schemas/Meta"}
         thread: {type: string}
         replay_of: {$ref: "#/components/schemas/Key"}
-        fork_of: {type: string, description: "The parent of the run that made the call, if that is a fork."}
+        fork_of: {type: string, description: "The parent of the run that made the call or the one that it replays, if that is a fork."}
         happened: {type: boolean, description: "Whether a failed call took effect, once it is resolved or a late answer is a success."}
         priority: {$ref: "#/components/schemas/Priority"}
         submitted: {$ref: "#/components/schemas/Time"}

@@ -44,7 +44,7 @@ func (s *server) replay(r *http.Request) (any, error) {
 func (s *server) submitAgain(ctx context.Context, original pool.Record, opts pool.Options) (pool.Record, error) {
 	request := pool.Request{
 		ToolCall: protocol.ToolCall{ID: original.ToolCallID, Name: original.Name, Args: original.Args},
-		Scope:    original.Scope, Meta: original.Meta, Thread: original.Thread, ReplayOf: original.Key,
+		Scope:    original.Scope, Meta: original.Meta, Thread: original.Thread, ReplayOf: original.Key, ForkOf: original.ForkOf,
 	}
 	results, err := seqs.Collect(nil, s.pool.Stream(ctx, []pool.Request{request}, opts))
 	if err != nil {
@@ -52,6 +52,6 @@ func (s *server) submitAgain(ctx context.Context, original pool.Record, opts poo
 	}
 	return pool.Record{
 		Result: results[0], Args: original.Args, Scope: original.Scope, Meta: original.Meta, Thread: original.Thread,
-		ReplayOf: original.Key, Priority: opts.Priority,
+		ReplayOf: original.Key, ForkOf: original.ForkOf, Priority: opts.Priority,
 	}, nil
 }

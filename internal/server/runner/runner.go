@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/rs/zerolog"
@@ -23,6 +24,10 @@ import (
 
 // serverField is true in the stored setup of a run that a server started.
 const serverField = "toolpool_served"
+
+// errCannotBuild is the server's own fault when the agent is its own. To a client that starts a run, a conflict
+// would say that the id is taken.
+var errCannotBuild = errors.New("this server cannot build the agent")
 
 // StartedByServer reports whether a server started a run. No other run is taken over unasked.
 func StartedByServer(run *store.Run) bool { return gjson.GetBytes(run.Setup, serverField).Bool() }
@@ -63,9 +68,13 @@ func (r *Runner) Start(setup agentsetup.Setup, prompt string, opts agent.Options
 // Fork is Start for a fork, which keeps to its parent's patterns.
 func (r *Runner) Fork(setup agentsetup.Setup, parent *store.Run, turn int, prompt string, opts agent.Options) (string, error) {
 	limits := protocol.Token{Tools: ToolPatterns(parent), Scope: parent.Scope}
-	return r.begin(setup, opts, limits, func(ctx context.Context, a *agent.Agent, opts agent.Options) (agent.Result, error) {
+	id, err := r.begin(setup, opts, limits, func(ctx context.Context, a *agent.Agent, opts agent.Options) (agent.Result, error) {
 		return a.Fork(ctx, agent.Branch{Run: parent.ID, Turn: turn, Prompt: prompt}, opts)
 	})
+	if errors.Is(err, errCannotBuild) { // the agent is the parent's, as in a resume
+		err = dispatch.Errorf(pool.ErrConflict, "run %s cannot be forked, as %v", parent.ID, err)
+	}
+	return id, err
 }
 
 // begin has start make a new run, with an agent that keeps to a token's limits.
@@ -75,7 +84,7 @@ func (r *Runner) begin(setup agentsetup.Setup, opts agent.Options, limits protoc
 	patterns := limits.Tools
 	config, stored, err := setup.Build(r.wrapModel)
 	if err != nil {
-		return "", dispatch.Errorf(pool.ErrConflict, "this server cannot build the agent: %v", err)
+		return "", fmt.Errorf("%w: %w", errCannotBuild, err)
 	}
 	fields := map[string]json.RawMessage{serverField: []byte("true")}
 	if err := json.Unmarshal(stored, &fields); err != nil {
