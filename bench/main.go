@@ -33,6 +33,7 @@ var scenarios = []struct {
 	{"large-results", (*bench).largeResults},
 	{"size", (*bench).size},
 	{"caller-memory", (*bench).callerMemory},
+	{"takeover", (*bench).takeover},
 	{"fair-wait", (*bench).fairWait},
 	{"fair-crowd", (*bench).fairCrowd},
 	{"fair-shares", (*bench).fairShares},

@@ -122,7 +122,7 @@ func (x *execution) endIfTrimmedBefore() (bool, error) {
 // advance does what the lifecycle says of the call.
 func (x *execution) advance() error {
 	w, log := x.worker, x.gate.log
-	gone, err := w.isGone(log.last)
+	gone, err := x.holderGone()
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (x *execution) advance() error {
 	case step.Action == lifecycle.Wait && log.last.Type == protocol.EventParked:
 		return x.gate.deferParked()
 	case step.Action == lifecycle.Wait && step.Until.IsZero():
-		return errNotYet{w.lease() / 4}
+		return errNotYet{x.holderCheckDelay()}
 	case step.Action == lifecycle.Wait && w.scheduling() && step.Until.Sub(w.store.Now()) > handback.LongCoolOff:
 		return x.gate.deferFor(protocol.WaitsForRetry, step.Until.Sub(w.store.Now()))
 	case step.Action == lifecycle.Wait:

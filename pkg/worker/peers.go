@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 )
 
 // absences is how many heartbeats in a row must miss a worker. At four a lease, they span a whole one.
@@ -57,6 +57,21 @@ func (p *peers) absent(id string, alive time.Time, reconnected <-chan struct{}) 
 	return len(p.sightings) == absences && reconnected == p.reconnected && !slices.ContainsFunc(p.sightings, doubts)
 }
 
+// steady reports whether this worker's own heartbeats have all been on time for the last lease, over one connection.
+// The broker then had no outage or election that could explain why another's are missing.
+func (p *peers) steady(reconnected <-chan struct{}) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	next := time.Now()
+	for _, s := range slices.Backward(p.sightings) {
+		if next.Sub(s.began) > p.lease/2 {
+			return false
+		}
+		next = s.began
+	}
+	return len(p.sightings) == absences && reconnected == p.reconnected
+}
+
 // current reports whether a heartbeat went through within a lease, or the first is still under way.
 func (p *peers) current(lease time.Duration) bool {
 	p.mu.Lock()
@@ -64,17 +79,37 @@ func (p *peers) current(lease time.Duration) bool {
 	return p.last.IsZero() || time.Since(p.last) < lease
 }
 
-// isGone reports whether last is a try whose worker has died. That is true of this worker too:
+// holderGone reports whether the call's last event is a try whose worker has died. That is true of this worker too:
 // a try that it still ran would have kept this delivery out.
-func (w *Worker) isGone(last *store.Event) (bool, error) {
+//
+// A worker leaves the list a lease after its last heartbeat. That is enough for a try that may be taken over early.
+// For any other, the worker must stay missing for a second lease.
+func (x *execution) holderGone() (bool, error) {
+	w, last := x.worker, x.gate.log.last
 	if !last.UnderWay() || last.Worker == w.identity.ID {
 		return last.UnderWay(), nil
 	}
 	// The try is itself a sign of life: a worker back from a freeze claims calls before its next heartbeat.
-	alive := time.Now().Add(last.Time.Sub(w.store.Now()))
-	if !w.peers.absent(last.Worker, alive, w.store.Reconnected()) {
+	silence := w.store.Now().Sub(last.Time)
+	absent := w.peers.absent(last.Worker, time.Now().Add(-silence), w.store.Reconnected())
+	if !absent && (silence < w.lease() || !x.mayTakeOverEarly()) {
 		return false, nil
 	}
-	present, err := w.store.Presence.WorkerIDs(w.life) // it may have started since the last heartbeat
-	return !slices.Contains(present, last.Worker), err
+	present, err := w.store.Presence.WorkerIDs(w.life) // it may have come or gone since the last heartbeat
+	// Steadiness is asked after the read, which may itself have waited out an outage.
+	return !slices.Contains(present, last.Worker) && (absent || w.peers.steady(w.store.Reconnected())), err
+}
+
+// mayTakeOverEarly also goes by the call's own serial key, which this worker's spec may lack.
+func (x *execution) mayTakeOverEarly() bool {
+	log := x.gate.log
+	return log.call.Serial == "" && lifecycle.MayTakeOverEarly(log.last.Event, x.spec)
+}
+
+// holderCheckDelay is how long a call that another worker is running waits for the next look at that worker.
+func (x *execution) holderCheckDelay() time.Duration {
+	if x.mayTakeOverEarly() {
+		return x.worker.lease() / 10
+	}
+	return x.worker.lease() / 4
 }

@@ -113,17 +113,32 @@ func mayRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
 	return last.Try-last.Drained < spec.Retry.Attempts && (last.Repeatable || last.UnderWay() && spec.Effect.Repeatable())
 }
 
-// whileStarted goes by the stricter of the effect that was recorded and the one that this worker knows.
 func whileStarted(started protocol.Event, w *Worker) Step {
 	if !w.HolderGone {
 		return Step{Action: Wait}
 	}
-	effect := w.Spec.Effect
+	return Step{Action: TakeOver, Event: lostTry(started, w.Spec)}
+}
+
+// MayTakeOverEarly reports whether little is lost if a try is taken from a worker that turns out to be alive.
+// Another try must follow, so that the mistake cannot end the call, and the tool must promise no order among its calls.
+func MayTakeOverEarly(started protocol.Event, spec protocol.ToolSpec) bool {
+	if !started.UnderWay() || spec.Serial != "" || spec.Session != "" {
+		return false
+	}
+	failed := lostTry(started, spec)
+	failed.Drained = started.Drained
+	return HasTriesLeft(failed, spec)
+}
+
+// lostTry returns the event for a try whose worker is gone. It goes by the stricter of the effect that was recorded and the spec's.
+func lostTry(started protocol.Event, spec protocol.ToolSpec) protocol.Event {
+	effect := spec.Effect
 	if !started.Effect.Repeatable() {
 		effect = protocol.SideEffects
 	}
 	lost := protocol.Errorf(protocol.KindUnavailable, "its worker %s was lost during the try", started.Worker)
-	return Step{Action: TakeOver, Event: Failed(started.Try, effect, lost)}
+	return Failed(started.Try, effect, lost)
 }
 
 // nextTry is for a ready call that nobody is running.
