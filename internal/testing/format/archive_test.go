@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
@@ -30,9 +32,9 @@ var archive = flag.String("archive", "", "add a data folder of this version to t
 // streamsFolder is the part of a data folder that holds no token, address or lock.
 const streamsFolder = "jetstream"
 
-// writeArchive stores the streams anew, since a broker's files have checksums and so cannot be
-// cleared of this machine's name. It never replaces an archive.
-func writeArchive(t *testing.T, path string, streams []stream) {
+// storeAnew writes the streams to a folder with a new broker, since a broker's files have checksums
+// and so cannot be cleared of this machine's name.
+func storeAnew(t *testing.T, folder string, streams []stream) {
 	dir := t.TempDir()
 	b, err := embedded.Open(t.Context(), embedded.Config{Dir: dir})
 	must(t, err)
@@ -50,26 +52,42 @@ func writeArchive(t *testing.T, path string, streams []stream) {
 			continue
 		}
 		for _, m := range s.messages {
-			_, err := js.Publish(t.Context(), m.subject, []byte(m.body))
-			must(t, err)
+			// Messages name each other by sequence, so the gaps between them must stay.
+			for seq := uint64(0); seq < m.seq; {
+				ack, err := js.Publish(t.Context(), m.subject, []byte(m.body))
+				must(t, err)
+				if seq = ack.Sequence; seq < m.seq {
+					must(t, created.DeleteMsg(t.Context(), seq))
+				}
+			}
 		}
 	}
 	must(t, b.Close())
+	must(t, os.CopyFS(folder, os.DirFS(filepath.Join(dir, streamsFolder))))
+}
+
+// writeArchive never replaces an archive.
+func writeArchive(t *testing.T, path, folders string) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	must(t, err)
 	zipped := zip.NewWriter(file)
-	must(t, zipped.AddFS(os.DirFS(filepath.Join(dir, streamsFolder))))
+	must(t, zipped.AddFS(os.DirFS(folders)))
 	must(t, zipped.Close())
 	must(t, file.Close())
 }
 
-func openArchive(t *testing.T, path string) *embedded.Broker {
+func openArchive(t *testing.T, path, folder string) *embedded.Broker {
 	t.Helper()
 	zipped, err := zip.OpenReader(path)
 	must(t, err)
 	defer zipped.Close()
 	dir := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(dir, streamsFolder), zipped))
+	streams, err := fs.Sub(zipped, folder)
+	must(t, err)
+	must(t, os.CopyFS(filepath.Join(dir, streamsFolder), streams))
+	for _, s := range scenarios[1:] { // the broker would take these for accounts
+		must(t, os.RemoveAll(filepath.Join(dir, streamsFolder, s.folder)))
+	}
 	b, err := embedded.Open(t.Context(), embedded.Config{Dir: dir})
 	must(t, err)
 	t.Cleanup(func() { must(t, b.Close()) })
@@ -89,19 +107,31 @@ func TestOpensArchivedPools(t *testing.T) {
 		t.Fatal("testdata has no archived pool")
 	}
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) {
-			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
-			defer cancel()
-			b := openArchive(t, path)
-			p, err := pool.Open(ctx, b.Conn(), pool.Config{})
-			must(t, err)
-			defer p.Close()
-			must(t, janitor.Pass(ctx, dispatch.Of(p).Store(), 0))
-			checkHistory(ctx, t, p)
-			pooltest.Start(t, b.Conn(), worker.Config{Tools: []*tools.Tool{refund()}})
-			checkResume(ctx, t, p)
-		})
+		held := scenarios
+		if filepath.Base(path) == "pool-v1.zip" {
+			held = scenarios[:1]
+		}
+		t.Run(filepath.Base(path), func(t *testing.T) { checkArchive(t, path, held) })
 	}
+}
+
+func checkArchive(t *testing.T, path string, held []scenario) {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	for _, s := range held {
+		b := openArchive(t, path, s.folder)
+		p, err := pool.Open(ctx, b.Conn(), pool.Config{})
+		must(t, err)
+		t.Cleanup(p.Close)
+		must(t, janitor.Pass(ctx, dispatch.Of(p).Store(), 0))
+		s.check(ctx, t, p, b.Conn())
+	}
+}
+
+func checkBasics(ctx context.Context, t *testing.T, p *pool.Pool, conn *nats.Conn) {
+	checkHistory(ctx, t, p)
+	pooltest.Start(t, conn, worker.Config{Tools: []*tools.Tool{refund()}})
+	checkResume(ctx, t, p)
 }
 
 func checkHistory(ctx context.Context, t *testing.T, p *pool.Pool) {
@@ -128,16 +158,20 @@ func checkHistory(ctx context.Context, t *testing.T, p *pool.Pool) {
 		}
 		history, lives[name] = append(history, line), life
 	}
+	checkpoint, resolved := " checkpoint", " resolved"
+	if dispatch.Of(p).Store().Known().Format == 1 {
+		checkpoint, resolved = "", ""
+	}
 	same(t, "the history", history, []string{
 		"fresh: lookup ok: started finished",
 		"cached: lookup ok: finished",
 		"replay of fresh: lookup ok: started finished",
-		"retried: flaky ok: started failed started finished",
+		"retried: flaky ok: started" + checkpoint + " failed started finished",
 		"refused: missing unknown_tool: finished",
 		"large: echo ok: started finished",
 		"approved: refund ok: approved started finished",
 		"rejected: refund denied: finished",
-		"late: slow outcome_unknown: started finished late",
+		"late: slow outcome_unknown: started finished late" + resolved,
 		"answered: echo ok: started finished",
 		"paused: refund pending held:",
 	})

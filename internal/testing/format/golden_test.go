@@ -25,7 +25,10 @@ type stream struct {
 	messages  []message
 }
 
-type message struct{ subject, body string }
+type message struct {
+	seq           uint64
+	subject, body string
+}
 
 // readStreams gives the workers, whose ids hold this machine's name, ids that do not.
 func readStreams(t *testing.T, js jetstream.JetStream, workers []string) (all []stream) {
@@ -51,7 +54,7 @@ func readStreams(t *testing.T, js jetstream.JetStream, workers []string) (all []
 				break
 			}
 			must(t, err)
-			read := message{anonymous(msg.Subject), anonymous(string(msg.Data))}
+			read := message{msg.Sequence, anonymous(msg.Subject), anonymous(string(msg.Data))}
 			if s.config.MaxMsgsPerSubject == 1 {
 				s.messages = slices.DeleteFunc(s.messages, func(m message) bool { return m.subject == read.subject })
 			}
@@ -70,10 +73,10 @@ var varying = []struct {
 }{
 	{regexp.MustCompile(`x{100,}`), "xxx..."},
 	{regexp.MustCompile(`"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)"`), `"TIME"`},
-	{regexp.MustCompile(`"(\w+_ms|pid|busy)":[\d.]+`), `"$1":0`},
+	{regexp.MustCompile(`"(\w+_ms|pid|busy|bytes)":[\d.]+`), `"$1":0`},
 	{regexp.MustCompile(`"quick":true,|"crowded":\[[^\]]*\],`), ""},
 	{regexp.MustCompile(`"host":"[^"]*"`), `"host":"HOST"`},
-	{regexp.MustCompile(`(~tokens\.\w+\.|"hash":")[0-9a-f]{16,}`), "${1}HASH"},
+	{regexp.MustCompile(`(~tokens\.\w+\.|"hash":"|"callbacks":\[")[0-9a-f]{16,}`), "${1}HASH"},
 	{regexp.MustCompile(`\b[a-z2-7]{14}\b`), "ID"},
 }
 
@@ -112,13 +115,12 @@ func (s stream) golden(t *testing.T) string {
 	return fmt.Sprintf("stream %s on %s\n", s.config.Name, strings.Join(s.config.Subjects, " ")) + strings.Join(slices.Concat(queues, messages), "")
 }
 
-func TestWritesTheGoldenMessages(t *testing.T) {
-	f, workers := fill(t)
-	streams := readStreams(t, f.JetStream(), workers)
+func compareGolden(t *testing.T, dir string, streams []stream) {
 	for _, s := range streams {
-		path := filepath.Join("testdata", strings.ToLower(strings.TrimPrefix(s.config.Name, "TOOLPOOL_default_"))+".golden")
+		path := filepath.Join(dir, strings.ToLower(strings.TrimPrefix(s.config.Name, "TOOLPOOL_default_"))+".golden")
 		got := s.golden(t)
 		if *update {
+			must(t, os.MkdirAll(dir, 0o750))
 			must(t, os.WriteFile(path, []byte(got), 0o600))
 		}
 		want, err := os.ReadFile(path)
@@ -127,10 +129,24 @@ func TestWritesTheGoldenMessages(t *testing.T) {
 			t.Errorf("the stored format differs from %s. If docs/storage.md allows the change, run with -update.\n%s", path, diff)
 		}
 	}
-	if golden, _ := filepath.Glob("testdata/*.golden"); len(golden) != len(streams) {
+	if golden, _ := filepath.Glob(filepath.Join(dir, "*.golden")); len(golden) != len(streams) {
 		t.Errorf("a pool has %d streams, and the golden files are %v", len(streams), golden)
 	}
-	if *archive != "" {
-		writeArchive(t, filepath.Join("testdata", *archive), streams)
+}
+
+// TestWritesTheGoldenMessages also makes an archive and opens it, so that one can be added at any time.
+func TestWritesTheGoldenMessages(t *testing.T) {
+	folders := t.TempDir()
+	for _, s := range scenarios {
+		f, workers := s.fill(t)
+		streams := readStreams(t, f.JetStream(), workers)
+		compareGolden(t, filepath.Join("testdata", s.folder), streams)
+		storeAnew(t, filepath.Join(folders, s.folder), streams)
 	}
+	path := filepath.Join(t.TempDir(), "pool.zip")
+	if *archive != "" {
+		path = filepath.Join("testdata", *archive)
+	}
+	writeArchive(t, path, folders)
+	checkArchive(t, path, scenarios)
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
@@ -23,6 +24,16 @@ import (
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// scenario fills a pool, and checks that a copy of that pool can still be used.
+type scenario struct {
+	// folder holds its golden files in testdata, and its streams in an archive.
+	folder string
+	fill   func(*testing.T) (f *pooltest.Fleet, workers []string)
+	check  func(context.Context, *testing.T, *pool.Pool, *nats.Conn)
+}
+
+var scenarios = []scenario{{".", fill, checkBasics}, {"features", fillFeatures, checkFeatures}}
 
 // century keeps an archived pool's history, and its held call, however late it is opened.
 const century = 100 * 365 * 24 * time.Hour
@@ -90,7 +101,7 @@ func newAgent(t *testing.T, p *pool.Pool, call protocol.ToolCall) *agent.Agent {
 	return a
 }
 
-// fill makes a pool write every kind of message, one at a time. It returns the ids of its workers.
+// fill makes a pool write the basic kinds of message, one at a time. It returns the ids of its workers.
 func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	// With so long a lease, no heartbeat or janitor writes of its own accord.
 	f = pooltest.NewFleet(t, protocol.Settings{Lease: time.Hour, Retention: century, ApprovalWait: century, WorkerWait: century})
@@ -149,10 +160,15 @@ func fill(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	f.Must(f.Store().Presence.AnnounceDriver(f.Ctx, "paused")) // as a run does once it has lasted a while
 
 	f.AwaitIdle()
-	pooltest.Eventually(t, "the worker is the scheduler, and not a caller that stood in", func() bool {
-		lease, err := f.Store().Scheduling.Lease(f.Ctx)
-		return err == nil && lease.Holder == live.Info().ID
-	})
+	awaitScheduler(t, f, live)
 	f.Must(janitor.Pass(f.Ctx, f.Store(), 0))
 	return f, []string{retired.Info().ID, live.Info().ID}
+}
+
+func awaitScheduler(t *testing.T, f *pooltest.Fleet, w *pooltest.Worker) {
+	t.Helper()
+	pooltest.Eventually(t, "the worker is the scheduler, and not a caller that stood in", func() bool {
+		lease, err := f.Store().Scheduling.Lease(f.Ctx)
+		return err == nil && lease.Holder == w.Info().ID
+	})
 }
