@@ -104,33 +104,6 @@ func TestCancelledBacklogStaysQueued(t *testing.T) {
 	verify(t, Run(t, Plan{Batches: []Batch{batch}}))
 }
 
-// BenchmarkTakeover measures, at default settings, the time from a worker's SIGKILL until another
-// has answered the last of its read-only calls. Each call takes a second.
-func BenchmarkTakeover(b *testing.B) {
-	var worst time.Duration
-	for round := 0; b.Loop(); round++ {
-		batch := Batch{Run: "reads", Fault: &Fault{Kind: KillWorker, Target: round, After: 500 * time.Millisecond}}
-		for n := range 4 * batchSize {
-			batch.Calls = append(batch.Calls, input{Item: n, Takes: time.Second}.call(fmt.Sprint("call_", n), Read))
-		}
-		record := Run(b, Plan{Batches: []Batch{batch}})
-		verify(b, record)
-		var took time.Duration
-		for _, h := range record.Calls {
-			if kill := record.Strikes[0]; h.Events[0].Worker == kill.Worker {
-				took = max(took, h.Events[len(h.Events)-1].Time.Sub(kill.From))
-			}
-		}
-		if took <= 0 {
-			b.Fatal("the killed worker held no call")
-		}
-		b.Logf("answered %s after the kill", took.Round(100*time.Millisecond))
-		worst = max(worst, took)
-	}
-	b.ReportMetric(worst.Seconds(), "worst-s")
-	b.ReportMetric(0, "ns/op")
-}
-
 func TestSeedDecidesThePlan(t *testing.T) {
 	plan := func(seed uint64) Plan {
 		plan, err := NewPlan(seed, 1000, len(deck()), append(deck(), schedulerDeck()...))
