@@ -132,17 +132,30 @@ var reference = regexp.MustCompile(`"\$ref"\s*:\s*("(?:[^"\\]|\\.)*")`)
 
 // isRecursive reports whether a reference leads back to itself, or to the document's root.
 func isRecursive(s site) bool {
-	document, seen := parseObject(s.document), map[string]bool{}
+	seen := map[string]bool{}
 	for queue := []string{s.value().Str}; len(queue) > 0; queue = queue[1:] {
 		if queue[0] == "#" {
 			return true
 		}
-		for _, found := range reference.FindAllStringSubmatch(document.at(queue[0]).Raw, -1) {
-			if next := gjson.Parse(found[1]).Str; !seen[next] {
+		for _, next := range s.referencesAt(queue[0]) {
+			if !seen[next] {
 				seen[next] = true
 				queue = append(queue, next)
 			}
 		}
 	}
 	return seen[s.value().Str]
+}
+
+// referencesAt lists the references within the schema that ref names. It reads each schema once,
+// as a long chain of them is followed from every link.
+func (c *copier) referencesAt(ref string) []string {
+	within, known := c.references[ref]
+	if !known {
+		for _, found := range reference.FindAllStringSubmatch(c.document.at(ref).Raw, -1) {
+			within = append(within, gjson.Parse(found[1]).Str)
+		}
+		c.references[ref] = within
+	}
+	return within
 }

@@ -38,8 +38,9 @@ func Tool(parameters json.RawMessage, use Use) (json.RawMessage, Renames) {
 // Answer returns the copy of an answer's schema. It returns nil if every copy that the provider
 // accepts would rule out answers that the original allows.
 func Answer(schema json.RawMessage, use Use) json.RawMessage {
-	c := copier{use: use, document: gjson.ParseBytes(schema)}
-	accepted := c.copy(c.document)
+	document := gjson.ParseBytes(schema)
+	c := copier{use: use, document: parseObject(document), references: map[string][]string{}}
+	accepted := c.copy(document)
 	if c.impossible {
 		return nil
 	}
@@ -49,7 +50,8 @@ func Answer(schema json.RawMessage, use Use) json.RawMessage {
 // copier applies the rules of one use to one document.
 type copier struct {
 	use        Use
-	document   gjson.Result
+	document   *object
+	references map[string][]string // see referencesAt
 	renames    Renames
 	impossible bool
 }
