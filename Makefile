@@ -2,6 +2,7 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 TESTFLAGS ?= -race
 SEED      ?= 1
+FUZZTIME  ?= 20s
 CHROMIUM  ?= /usr/bin/chromium
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
 PROGRAMS   = ./cmd/orchestrator ./cmd/toolworker
@@ -9,7 +10,7 @@ SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python test-install chaos bench lint portable dist clean
+.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python test-install chaos fuzz bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -56,6 +57,12 @@ chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, s
 	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^TestCrowdedChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -long -seed $(SEED)
 	go test ./internal/testing/parked -v -count=1 -timeout 1h -args -calls 10000
+
+fuzz: ## Fuzz each of the project's own parsers for FUZZTIME (ONLY= picks targets by pattern)
+	@set -e; for found in $$(grep -rEo --include='*_test.go' '^func Fuzz[A-Za-z]+' internal pkg | sed 's/:func /:/' | grep -E '$(or $(ONLY),.)'); do \
+		echo $$found; \
+		go test ./$$(dirname $$found) -run '^$$' -fuzz "^$${found#*:}\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(FUZZFLAGS); \
+	done
 
 bench: build ## Measure toolpool beside the bare broker and asynq (ONLY= picks scenarios by pattern)
 	cd bench && go run . -only '$(ONLY)'

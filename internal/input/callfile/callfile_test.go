@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"unicode/utf8"
 
 	"go.uber.org/goleak"
 
@@ -165,4 +166,35 @@ func BenchmarkRead(b *testing.B) {
 			}
 		})
 	}
+}
+
+func FuzzWrittenCallsReadBack(f *testing.F) {
+	f.Add("a", "stock", "é\r\n}]", true)
+	f.Add("", "calls", "\ufeff\"\\", false)
+	f.Fuzz(func(t *testing.T, id, name, text string, pretty bool) {
+		if name == "" || !utf8.ValidString(id) || !utf8.ValidString(name) || !utf8.ValidString(text) {
+			t.Skip()
+		}
+		call := map[string]any{"id": id, "name": name, "args": map[string]string{"text": text}}
+		written, _ := json.Marshal(call)
+		if pretty {
+			written, _ = json.MarshalIndent(call, "", "\t")
+		}
+		if len(written) > limit/4 {
+			t.Skip()
+		}
+		line := string(written) + "\n"
+		for _, file := range []string{line + line, "[" + line + "," + line + "]", "\ufeff" + strings.ReplaceAll(line+"\n"+line, "\n", "\r\n")} {
+			entries := mustRead(t, file)
+			if len(entries) != 2 {
+				t.Fatalf("%q gave %s", file, brief(entries))
+			}
+			for _, e := range entries {
+				var args struct{ Text string }
+				if err := json.Unmarshal(e.Args, &args); err != nil || e.ID != id || e.Name != name || args.Text != text {
+					t.Fatalf("%q gave %s", file, brief(entries))
+				}
+			}
+		}
+	})
 }

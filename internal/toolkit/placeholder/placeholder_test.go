@@ -110,3 +110,48 @@ func FuzzTextStaysText(f *testing.F) {
 		}
 	})
 }
+
+func FuzzTemplatesAndKeys(f *testing.F) {
+	f.Add(`order {{n}}/{{ call.scope }}`, `{"n":7.0}`)
+	f.Add(`{{"{{"}}{{a}}/{{.Id}}{{call.meta.k}}`, `{"a":["{{a}}", 1e400]}`)
+	f.Add(`{{n}}{{n}}`, `{"n":1e-99999999}`)
+	f.Add(`{{"\q"}}{{secret.A}}`, `[]`)
+	call := protocol.Call{Key: "nightly.0.3", Scope: "acme", Meta: map[string]string{"k": "{{a}}"}}
+	f.Fuzz(func(t *testing.T, source, args string) {
+		if key, err := placeholder.Key(source, call, []byte(args)); err == nil && (key == "" || len(key) > 200) {
+			t.Errorf("the key is %q", key)
+		}
+		template, err := placeholder.Parse(source)
+		if err != nil {
+			return
+		}
+		if len(template.Fixed()) > 3*len(source) { // a byte that is not UTF-8 may become U+FFFD
+			t.Errorf("the fixed text grew to %q", template.Fixed())
+		}
+		values, err := placeholder.NewValues([]byte(args), call)
+		if err != nil {
+			return
+		}
+		size := len(template.Fixed())
+		whole, err := template.Expand(values, func(value placeholder.Value) (string, error) {
+			if !json.Valid(value.JSON) {
+				t.Errorf("{{%s}} has the JSON %q", value.Name, value.JSON)
+			}
+			size += len(value.Text)
+			return value.Text, nil
+		})
+		if err != nil {
+			return
+		}
+		if len(whole) != size {
+			t.Errorf("%q is not the fixed text and each value once", whole)
+		}
+		if before, after, found := template.Cut("/"); found {
+			left, _ := before.Expand(values, placeholder.Plain)
+			right, _ := after.Expand(values, placeholder.Plain)
+			if left+"/"+right != whole {
+				t.Errorf("%q was cut into %q and %q", whole, left, right)
+			}
+		}
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -135,6 +136,28 @@ func FuzzJSONStaysValid(f *testing.F) {
 		known.Diagnostic(value)
 		if got := known.JSON(json.RawMessage(value)); json.Valid([]byte(value)) && !json.Valid(got) {
 			t.Errorf("%s became %s", value, got)
+		}
+	})
+}
+
+func FuzzNoSecretIsLeft(f *testing.F) {
+	f.Add(`a"b\c`, `{"key":"`, `"}`)
+	f.Add("é <&>\n", `\`, "sk-")
+	f.Fuzz(func(t *testing.T, middle, before, after string) {
+		secret := "sk-" + middle + "-key" // which is in no mark, and is no JSON literal
+		if len(secret) > secrets.MaxBytes || strings.Contains(secret, "\x00") || !utf8.ValidString(secret) {
+			t.Skip()
+		}
+		known, text := given(t, "", secret).Known(), before+secret+after
+		quoted, _ := json.Marshal(text)
+		var fromJSON string
+		if err := json.Unmarshal(known.JSON(quoted), &fromJSON); err != nil {
+			t.Fatal(err)
+		}
+		for _, shown := range []string{known.Output(text), known.Diagnostic(text), fromJSON} {
+			if strings.Contains(shown, secret) {
+				t.Errorf("%q became %q", text, shown)
+			}
 		}
 	})
 }

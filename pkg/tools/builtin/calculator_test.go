@@ -1,6 +1,9 @@
 package builtin_test
 
 import (
+	"fmt"
+	"go/token"
+	"go/types"
 	"math/big"
 	"strings"
 	"testing"
@@ -74,6 +77,9 @@ func FuzzCalculator(f *testing.F) {
 			}
 			return
 		}
+		if len(answer.Content) > 50_000 { // a rounded number and its fraction have 10,000 digits in each part
+			t.Fatalf("the answer takes %d bytes", len(answer.Content))
+		}
 		if _, exact := new(big.Rat).SetString(answer.Content); !exact || len(text)+len(answer.Content) > 100 {
 			return
 		}
@@ -91,4 +97,40 @@ func BenchmarkCalculatorAtItsLimits(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+// FuzzCalculatorAgreesWithGo compares it with the exact arithmetic of Go's constants.
+func FuzzCalculatorAgreesWithGo(f *testing.F) {
+	f.Add([]byte("\x01\x12\x23\x34"))
+	f.Add([]byte("\x47\x83\xf2\x30\x99"))
+	calculator := builtin.Calculator()
+	f.Fuzz(func(t *testing.T, steps []byte) {
+		text := "1.5"
+		for _, step := range steps[:min(len(steps), 40)] {
+			if step&0x80 != 0 {
+				text = "-(" + text + ")"
+			}
+			text += fmt.Sprintf(" %c %d.%d", "+-*/"[step>>4&3], step&15, step>>6&1*25)
+		}
+		want, undefined := types.Eval(token.NewFileSet(), nil, token.NoPos, text)
+		if undefined != nil { // it divides by zero
+			if got, err := calculator.Invoke(t.Context(), expression(text)); err == nil {
+				t.Fatalf("%s gave %s, and in Go: %v", text, got.Content, undefined)
+			}
+			return
+		}
+		got, err := calculator.Invoke(t.Context(), expression(text))
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		number := got.Content
+		if _, fraction, rounded := strings.Cut(number, "exactly "); rounded {
+			number = strings.TrimSuffix(fraction, ")")
+		} else if strings.Contains(number, "rounded") { // its fraction is too long to show
+			return
+		}
+		if exact, ok := new(big.Rat).SetString(number); !ok || exact.RatString() != want.Value.ExactString() {
+			t.Errorf("%s gave %s, and in Go %s", text, got.Content, want.Value.ExactString())
+		}
+	})
 }
