@@ -13,11 +13,12 @@ import (
 
 // bench is one run of the benchmark.
 type bench struct {
-	rounds   int
-	bin      string
-	profiles string
-	dir      string
-	rows     []row
+	rounds       int
+	historyCalls int
+	bin          string
+	profiles     string
+	dir          string
+	rows         []row
 }
 
 var scenarios = []struct {
@@ -34,6 +35,7 @@ var scenarios = []struct {
 	{"size", (*bench).size},
 	{"caller-memory", (*bench).callerMemory},
 	{"takeover", (*bench).takeover},
+	{"history", (*bench).history},
 	{"fair-wait", (*bench).fairWait},
 	{"fair-crowd", (*bench).fairCrowd},
 	{"fair-shares", (*bench).fairShares},
@@ -50,6 +52,7 @@ func main() {
 	}
 	b := &bench{}
 	flag.IntVar(&b.rounds, "rounds", 5, "rounds of each measure")
+	flag.IntVar(&b.historyCalls, "history-calls", 100_000, "the size of the history scenario's batch")
 	flag.StringVar(&b.bin, "bin", "../bin", "the folder of orchestrator and toolworker")
 	flag.StringVar(&b.profiles, "profiles", "", "write each process's CPU, allocation and lock profiles to this folder")
 	only := flag.String("only", "", "run the scenarios that match this pattern")

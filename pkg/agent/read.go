@@ -5,10 +5,12 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"sync"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/core/window"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/scopedname"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -40,6 +42,9 @@ type Filter struct {
 	// Thread matches a scoped token's thread by the name that the token gave, and by the stored one.
 	Thread string
 	Status protocol.RunStatus
+	// Before keeps the runs that began before this one, which need not match. The last run of a page
+	// gives the next page. One that the pool lacks is pool.ErrNotFound.
+	Before string
 }
 
 // Validate reports, as pool.ErrInvalid, a status that no run can have.
@@ -61,19 +66,46 @@ func (f Filter) wants(head *store.Run) bool {
 
 var errNoMatch = errors.New("the run does not match the filter")
 
+// infosAhead bounds the runs whose steps are being read at once.
+const infosAhead = 8
+
 // Search is List for the runs that match f.
 func Search(ctx context.Context, p *pool.Pool, f Filter) iter.Seq2[Info, error] {
 	d := dispatch.Of(p)
-	heads := seqs.Lazy(func() (iter.Seq2[*store.Run, error], error) { return d.Store().Runs.List(ctx), f.Validate() })
-	return seqs.Map(heads, func(head *store.Run) (Info, error) {
+	infos := window.Work[*store.Run, Info]{
+		Size:  infosAhead,
+		Items: func(ctx context.Context) iter.Seq2[*store.Run, error] { return f.heads(ctx, d) },
+		Start: func(ctx context.Context, head *store.Run) (func() (Info, error), error) {
+			wait := sync.OnceValues(func() (Info, error) { return readInfo(ctx, d, head) })
+			go wait() //nolint:errcheck // the second call gets the error
+			return wait, nil
+		},
+	}
+	return seqs.Map(infos.InOrder(ctx), func(info Info) (Info, error) {
+		if f.Status != "" && f.Status != info.Status {
+			return Info{}, errNoMatch
+		}
+		return info, nil
+	}, errNoMatch)
+}
+
+// heads yields the starts of the runs that may match f, the newest first.
+func (f Filter) heads(ctx context.Context, d *dispatch.Dispatcher) iter.Seq2[*store.Run, error] {
+	all := seqs.Lazy(func() (iter.Seq2[*store.Run, error], error) {
+		if err := f.Validate(); err != nil || f.Before == "" {
+			return d.Store().Runs.List(ctx, store.Span{}), err
+		}
+		bound, err := d.FindRun(ctx, f.Before)
+		if err != nil {
+			return nil, err
+		}
+		return d.Store().Runs.List(ctx, store.Span{To: bound.Seq}), nil
+	})
+	return seqs.Map(all, func(head *store.Run) (*store.Run, error) {
 		if !f.wants(head) {
-			return Info{}, errNoMatch
+			return nil, errNoMatch
 		}
-		info, err := readInfo(ctx, d, head)
-		if err == nil && f.Status != "" && f.Status != info.Status {
-			return Info{}, errNoMatch
-		}
-		return info, err
+		return head, nil
 	}, errNoMatch)
 }
 

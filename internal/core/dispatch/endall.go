@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -28,12 +29,17 @@ func (d *Dispatcher) endAll(ctx context.Context, sel store.Selection, seq uint64
 	e := &ending{store: d.store, cause: cause, since: before.End.Events}
 	queued, queuedCtx := errgroup.WithContext(ctx)
 	queued.SetLimit(endAtOnce)
-	for c, err := range d.store.Calls.ListMany(queuedCtx, sel, seq) {
+	calls := func(ctx context.Context) iter.Seq2[*store.Call, error] { return d.store.Calls.ListMany(ctx, sel, seq) }
+	for o, err := range d.store.Events.Outcomes(queuedCtx, calls, nil) {
+		if o.Finished != nil {
+			e.keep(o.Finished)
+			continue
+		}
 		queued.Go(func() error {
 			if err != nil {
 				return err
 			}
-			return e.endUnlessBegun(queuedCtx, c)
+			return e.endUnlessBegun(queuedCtx, o.Call)
 		})
 	}
 	if err := queued.Wait(); err != nil {

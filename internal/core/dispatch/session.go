@@ -44,6 +44,7 @@ type Session struct {
 	// listening is the store's Reconnected, as of when no cancellation had been missed.
 	listening atomic.Value
 	attached  atomic.Bool
+	ahead     lookahead
 	receipt   atomic.Pointer[receiptLook]
 	landing   sync.Map // for each scope and serial key, a channel that is closed once its last call is stored
 	lookedAt  sync.Map // the tools whose queues have been checked for a pause
@@ -83,6 +84,7 @@ func (d *Dispatcher) Begin(turn Turn) (s *Session, err error) {
 // End stops listening. OnUpdate is not called after it returns.
 func (s *Session) End() {
 	s.stop()
+	s.ahead.end()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	clear(s.tickets)
@@ -112,6 +114,9 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	}
 	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1), landed: func() {}}
 	s.track(t)
+	if err := t.attachAhead(ctx); err != nil || t.stored {
+		return t, err
+	}
 	// A large body is stored before its call, and would stay behind if that turned out to be stored already.
 	if covered || view.full != nil || !s.turn.Resumed.IsZero() || !s.turn.Fresh && len(c.Args) > largeArgs {
 		if err := t.attach(ctx, covered); err != nil {

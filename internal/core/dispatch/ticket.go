@@ -73,6 +73,7 @@ func (t *Ticket) takeCall(ctx context.Context, holder *store.Call) error {
 	}
 	t.stored, t.call = true, holder
 	if t.attached {
+		t.session.readAhead(ctx, holder.Key)
 		return t.session.noteAttached(ctx)
 	}
 	return nil

@@ -40,7 +40,7 @@ type Query struct {
 	store.Selection
 	Span     store.Span
 	Backward bool
-	// Want, if set, passes over calls before their events are read. It is called concurrently.
+	// Want, if set, passes over calls before their events are read.
 	Want func(*store.Call) bool
 	// Origins asks for each entry's Origin.
 	Origins bool
@@ -50,34 +50,13 @@ func (q Query) wants(c *store.Call) bool {
 	return (q.Tool == "" || q.Tool == c.Name) && (q.Want == nil || q.Want(c))
 }
 
-// Search yields each matching call once.
-func (r Reader) Search(ctx context.Context, q Query) iter.Seq2[*Entry, error] {
-	calls := func(ctx context.Context) iter.Seq2[*store.Call, error] {
-		selected := r.Store.Calls.Range(ctx, q.Selection, q.Span, q.Backward)
-		if q.Lane != "" || q.Tool == "" || q.Tool == "_" {
-			return selected
-		}
-		refused := r.Store.Calls.Range(ctx, store.Selection{Lane: lifecycle.Refused, Run: q.Run}, q.Span, q.Backward)
-		return merge(selected, refused, q.Backward)
-	}
-	return entries(ctx, calls, func(ctx context.Context, c *store.Call) (*Entry, error) {
-		if !q.wants(c) {
-			return nil, nil
-		}
-		if place, err := r.placeOf(ctx, c); err != nil || place != c.Seq {
-			return nil, err
-		}
-		return r.entry(ctx, c, c.Seq, q.Origins)
-	})
-}
-
 // Changed yields the matching calls whose last event lies in q.Span of the events, in the order of
 // those events: the calls that are pending, or else those that are finished.
 func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*Entry, error] {
 	events := func(ctx context.Context) iter.Seq2[store.KeyedEvent, error] {
 		return r.Store.Events.Range(ctx, q.Run, q.Span)
 	}
-	return entries(ctx, events, func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
+	return entries(ctx, events, nil, func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
 		if e.Finished() == pending || e.Type == protocol.EventCheckpoint && !e.Carried {
 			return nil, nil
 		}
@@ -110,13 +89,17 @@ func (r Reader) Get(ctx context.Context, key protocol.Key) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.entry(ctx, c, place, false)
+	return r.entry(ctx, store.Outcome{Call: c}, place, false)
 }
 
-func (r Reader) entry(ctx context.Context, c *store.Call, place uint64, withOrigin bool) (e *Entry, err error) {
-	e = &Entry{Call: c, Place: place}
-	if e.Last, err = r.Store.Events.Current(ctx, c); err != nil {
-		return nil, err
+// entry reads whatever o lacks.
+func (r Reader) entry(ctx context.Context, o store.Outcome, place uint64, withOrigin bool) (e *Entry, err error) {
+	c := o.Call
+	e = &Entry{Call: c, Last: o.Finished, Place: place}
+	if e.Last == nil {
+		if e.Last, err = r.Store.Events.Current(ctx, c); err != nil {
+			return nil, err
+		}
 	}
 	if c.Lane == lifecycle.Held && e.Last.Type != "" { // only an approval makes a copy that differs
 		newest, err := r.Store.Calls.Outline(ctx, c.Key)
@@ -127,11 +110,13 @@ func (r Reader) entry(ctx context.Context, c *store.Call, place uint64, withOrig
 			e.Call = newest
 		}
 	}
-	found, err := r.Store.Events.Finding(ctx, c, e.Last)
-	if err != nil {
-		return nil, err
+	if !o.NoNotes {
+		found, err := r.Store.Events.Finding(ctx, c, e.Last)
+		if err != nil {
+			return nil, err
+		}
+		e.Happened = found.Happened()
 	}
-	e.Happened = found.Happened()
 	if withOrigin {
 		e.Origin, err = r.Origin(ctx, e.Call)
 	}

@@ -9,10 +9,16 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/window"
 )
 
-// entries yields, in order, what read makes of each item, unless that is nil. Reads overlap.
-func entries[T any](ctx context.Context, items func(context.Context) iter.Seq2[T, error], read func(context.Context, T) (*Entry, error)) iter.Seq2[*Entry, error] {
+// entries yields, in order, what read makes of each item, unless that is nil. Reads overlap,
+// but for those of which atHand, if it is set, says that they need nothing from the broker.
+func entries[T any](
+	ctx context.Context, items func(context.Context) iter.Seq2[T, error], atHand func(T) bool, read func(context.Context, T) (*Entry, error),
+) iter.Seq2[*Entry, error] {
 	return func(yield func(*Entry, error) bool) {
 		reads := window.Work[T, *Entry]{Size: readAhead, Items: items, Start: func(ctx context.Context, item T) (func() (*Entry, error), error) {
+			if atHand != nil && atHand(item) {
+				return func() (*Entry, error) { return read(ctx, item) }, nil
+			}
 			wait := sync.OnceValues(func() (*Entry, error) { return read(ctx, item) })
 			go wait() //nolint:errcheck // the second call gets the error
 			return wait, nil

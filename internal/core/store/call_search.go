@@ -62,10 +62,14 @@ func (s Calls) Range(ctx context.Context, sel Selection, span Span, backward boo
 			}
 			span.To = min(span.To, newest+1)
 		}
-		if backward {
-			return s.backward(ctx, calls, s.filter(sel), span), nil
+		filter := s.filter(sel)
+		if sel == (Selection{}) {
+			filter = s.everything()
 		}
-		return s.forward(ctx, calls, s.filter(sel), span), nil
+		if backward {
+			return s.backward(ctx, calls, filter, span), nil
+		}
+		return s.fewOrMany(ctx, calls, filter, span), nil
 	}))
 }
 

@@ -58,7 +58,7 @@ type KeyedEvent struct {
 // Range yields the events in a span, those of one run if it is given. A message that is no event is passed over.
 func (s Events) Range(ctx context.Context, run string, span Span) iter.Seq2[KeyedEvent, error] {
 	prefix := s.eventSubject("")
-	return seqs.Map(s.forward(ctx, events, prefix+cmp.Or(run, "*")+".>", span), func(msg message) (KeyedEvent, error) {
+	return seqs.Map(s.fewOrMany(ctx, events, prefix+cmp.Or(run, "*")+".>", span), func(msg message) (KeyedEvent, error) {
 		e, err := decodeEvent(msg)
 		return KeyedEvent{Event: e, Key: protocol.Key(strings.TrimPrefix(msg.Subject, prefix))}, err
 	}, ErrDamaged)

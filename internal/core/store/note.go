@@ -63,6 +63,12 @@ func (s Events) Finding(ctx context.Context, c *Call, last *Event) (found Findin
 	return found, nil
 }
 
+// hasNotes reports whether any call of a run has a note.
+func (s Events) hasNotes(ctx context.Context, run string) (bool, error) {
+	_, err := s.get(ctx, events, query{Last: s.noteSubject(protocol.Key(run + ".*.*"))})
+	return err == nil, unless(err, ErrNotFound)
+}
+
 // Resolve adds a resolution to a finished call's notes, unless another note came since found was read: that is ErrLost.
 func (s Events) Resolve(ctx context.Context, c *Call, found Finding, resolution protocol.Event) error {
 	if s.Known().Format < 2 { // the first release would still replay a call that happened

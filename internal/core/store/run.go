@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,13 +112,26 @@ func (s Runs) Latest(ctx context.Context, id string) (*Run, *Step, error) {
 	return head, last, err
 }
 
-// List yields every run's start, the newest first.
-func (s Runs) List(ctx context.Context) iter.Seq2[*Run, error] {
+// List yields the starts of the runs in a span, the newest first. If its To is zero, it has no end.
+func (s Runs) List(ctx context.Context, span Span) iter.Seq2[*Run, error] {
 	heads := seqs.Lazy(func() (iter.Seq2[message, error], error) {
 		extent, err := s.state(ctx, runs, "")
-		return s.backward(ctx, runs, s.runSubject("*", "head"), Span{extent.First, extent.Last + 1}), err
+		within := Span{max(span.From, extent.First), cmp.Or(span.To, extent.Last+1)}
+		return s.backward(ctx, runs, s.runSubject("*", "head"), within), err
 	})
 	return seqs.Map(heads, func(msg message) (*Run, error) { return s.decodeRun(ctx, msg) })
+}
+
+// At returns the start of the run that has a sequence, or ErrNotFound.
+func (s Runs) At(ctx context.Context, seq uint64) (*Run, error) {
+	msg, err := s.get(ctx, runs, query{Seq: seq})
+	if err != nil {
+		return nil, err
+	}
+	if !subjectMatches(s.runSubject("*", "head"), msg.Subject) {
+		return nil, ErrNotFound
+	}
+	return s.decodeRun(ctx, msg)
 }
 
 func (s *link) decodeRun(ctx context.Context, msg message) (*Run, error) {

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// backSpan is the widest span of sequences that is read forwards, and then reversed.
-	backSpan = 32
+	// These bound the span of sequences that is read forwards, and then reversed.
+	narrowestBack, widestBack = 32, 16384
 	// readAhead bounds the reads in flight in a scan, and so the messages held.
 	readAhead = 64
 )
@@ -21,29 +21,39 @@ const (
 type Span struct{ From, To uint64 }
 
 // backward yields a span's messages that match filter, the newest first. The broker reads only
-// forwards, so spans are halved, and one read shows a span to be empty.
+// forwards, so spans are halved until one is narrow enough to hold, and one read shows a span to be
+// empty. The more has been yielded, the wider a span may be.
 func (s *link) backward(ctx context.Context, from stream, filter string, whole Span) iter.Seq2[message, error] {
 	return func(yield func(message, error) bool) {
+		width := uint64(narrowestBack)
 		for spans := []Span{whole}; len(spans) > 0; {
 			at := spans[len(spans)-1]
 			spans = spans[:len(spans)-1]
 			var found []message
-			for msg, err := range s.forward(ctx, from, filter, at) {
+			bytes := 0
+			for msg, err := range s.fewOrMany(ctx, from, filter, at) {
 				if err != nil {
 					yield(message{}, err)
 					return
 				}
-				if at.To-msg.Seq > backSpan {
-					middle := (msg.Seq + at.To) / 2
-					spans = append(spans, Span{msg.Seq, middle}, Span{middle, at.To})
+				found, bytes = append(found, msg), bytes+len(msg.Data)
+				first := found[0].Seq
+				if bytes > bulkBytes {
+					width = max(msg.Seq-first, 1)
+				}
+				if at.To-first > width {
+					middle := (first + at.To) / 2
+					spans, found = append(spans, Span{first, middle}, Span{middle, at.To}), nil
 					break
 				}
-				found = append(found, msg)
 			}
 			for _, msg := range slices.Backward(found) {
 				if !yield(msg, nil) {
 					return
 				}
+			}
+			if bytes < bulkBytes/4 {
+				width = min(width+2*uint64(len(found)), widestBack)
 			}
 		}
 	}

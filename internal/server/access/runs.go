@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 
@@ -27,29 +26,20 @@ func (p *Pool) StartRun(ctx context.Context, setup agentsetup.Setup, prompt stri
 	return p.runner.Start(setup, prompt, opts, p.who.Tools)
 }
 
-var errNotOlder = errors.New("the run is on an earlier page")
-
 // Runs is agent.Search. If before names a run, which need not match, it yields only older ones.
 func (p *Pool) Runs(ctx context.Context, f agent.Filter, before string) iter.Seq2[agent.Info, error] {
 	return seqs.Lazy(func() (_ iter.Seq2[agent.Info, error], err error) {
 		f.Scope, err = p.Scope(f.Scope)
-		var bound *Run
 		if err == nil && before != "" {
-			bound, err = p.FindRun(ctx, before)
+			var bound *Run
+			if bound, err = p.FindRun(ctx, before); err == nil {
+				f.Before = bound.ID
+			}
 		}
 		return seqs.Map(agent.Search(ctx, p.pool, f), func(run agent.Info) (agent.Info, error) {
-			if bound != nil { // by sequence, as the clocks of a cluster's nodes differ
-				switch head, err := p.store.Runs.Get(ctx, run.Run); {
-				case errors.Is(err, store.ErrNotFound), err == nil && head.Seq >= bound.Seq:
-					return run, errNotOlder
-				case err != nil:
-					return run, err
-				}
-				bound = nil
-			}
 			run.Error = p.redactText(run.Error)
 			return run, nil
-		}, errNotOlder), err
+		}), err
 	})
 }
 

@@ -3,6 +3,7 @@ package runner
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,16 +15,27 @@ import (
 // stalledLeases is the time between checks of a run that only a person can help on.
 const stalledLeases = 30
 
-// takeover resumes the runs that a server started and that have lost their driver. It reads each
-// stored run once. After that a pass costs only as much as there are new and unfinished runs.
+// bookmarkEvery is how many runs are read before the bookmark is moved.
+const bookmarkEvery = 256
+
+// takeover resumes the runs that a server started and that have lost their driver. It starts from
+// the pool's bookmark, so that a pass costs only as much as there are new and unfinished runs.
 type takeover struct {
 	*Runner
-	// seen is the sequence of the newest run that checkNew has read.
-	seen uint64
-	// nextCheck maps the id of each run that may yet go on to a time.Time.
+	// place is how far checkNew has read. Its Open are the runs that it has yet to check before that.
+	place *store.Bookmark
+	// unsaved counts the runs that it has read since it last stored or loaded a bookmark.
+	unsaved int
+	// nextCheck maps the id of each run that may yet go on to a dueCheck.
 	nextCheck sync.Map
 	// missing maps the id of each run whose driver was not found at the last check to an absence.
 	missing sync.Map
+}
+
+// dueCheck is when to check the run whose start has a sequence.
+type dueCheck struct {
+	at  time.Time
+	seq uint64
 }
 
 // watch runs two loops, so that reading a long history does not delay the checks of its newest runs.
@@ -47,24 +59,50 @@ func (t *takeover) repeat(pass func() error) {
 }
 
 func (t *takeover) checkNew() error {
-	newest := t.seen
-	for run, err := range t.store.Runs.List(t.ctx) {
+	place, err := t.store.Runs.Bookmark(t.ctx, t.place)
+	if err != nil {
+		return err
+	}
+	t.place = place
+	newest := place.Through
+	for run, err := range t.store.Runs.List(t.ctx, store.Span{From: place.Through + 1}) {
 		if err != nil {
 			return err
 		}
-		if run.Seq <= t.seen {
-			break
-		}
 		newest = max(newest, run.Seq)
+		t.unsaved++
 		t.check(run)
 	}
-	t.seen = newest
-	return nil
+	place.Through = newest
+	for ; len(place.Open) > 0; place.Open = place.Open[1:] {
+		switch run, err := t.store.Runs.At(t.ctx, place.Open[0]); {
+		case err == nil:
+			t.check(run)
+		case !errors.Is(err, store.ErrNotFound):
+			return err
+		}
+	}
+	return t.moveBookmark()
+}
+
+// moveBookmark spares the next server that starts the runs that have ended.
+func (t *takeover) moveBookmark() error {
+	if t.unsaved < bookmarkEvery {
+		return nil
+	}
+	t.unsaved = 0
+	mark := store.Bookmark{Stream: t.place.Stream, Through: t.place.Through}
+	for _, due := range t.nextCheck.Range {
+		mark.Open = append(mark.Open, due.(dueCheck).seq)
+	}
+	slices.Sort(mark.Open)
+	slices.Reverse(mark.Open)
+	return t.store.Runs.SetBookmark(t.ctx, mark)
 }
 
 func (t *takeover) checkDue() error {
 	for id, due := range t.nextCheck.Range {
-		if time.Now().Before(due.(time.Time)) {
+		if time.Now().Before(due.(dueCheck).at) {
 			continue
 		}
 		switch run, err := t.store.Runs.Get(t.ctx, id.(string)); {
@@ -102,5 +140,5 @@ func (t *takeover) check(run *store.Run) {
 			t.log.Info().Str("run", run.ID).Msg("adopted an interrupted run")
 		}
 	}
-	t.nextCheck.Store(run.ID, time.Now().Add(wait))
+	t.nextCheck.Store(run.ID, dueCheck{at: time.Now().Add(wait), seq: run.Seq})
 }
