@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,8 +85,8 @@ func (b *mixedBatch) wantHistory(t *testing.T, p *pool.Pool, filter pool.Filter,
 	if filter.NewestFirst {
 		slices.Reverse(want)
 	}
-	if diff := cmp.Diff(want, must(gather(p.History(b.Ctx, filter)))); diff != "" {
-		t.Errorf("%+v differs from the calls read one by one:\n%.3000s", filter, diff)
+	if got := must(gather(p.History(b.Ctx, filter))); !reflect.DeepEqual(got, want) { // cmp is slow on large bodies
+		t.Errorf("%+v differs from the calls read one by one:\n%.3000s", filter, cmp.Diff(want, got))
 	}
 }
 
