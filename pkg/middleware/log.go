@@ -15,9 +15,9 @@ import (
 // A call that is handed back to wait has its line when it ends.
 func Log(logger zerolog.Logger) Middleware {
 	return func(next Handler) Handler {
-		return func(ctx context.Context, req Request) (protocol.Result, error) {
+		return func(ctx context.Context, req Request) (res protocol.Result, err error) {
 			start := time.Now()
-			res, err := next(ctx, req)
+			res, err = next(ctx, req)
 			if handback.Left(ctx) {
 				return res, err
 			}

@@ -17,10 +17,10 @@ import (
 // In a worker, a long wait ends the context, and the call is delivered again when the wait is over.
 func Retry() Middleware {
 	return func(next Handler) Handler {
-		return func(ctx context.Context, req Request) (protocol.Result, error) {
+		return func(ctx context.Context, req Request) (res protocol.Result, err error) {
 			began := 0
 			for try := 1; ; try++ {
-				res, err := next(ctx, req)
+				res, err = next(ctx, req)
 				tried := res.Attempts > began
 				began = max(began, res.Attempts) // a step that refuses a try does not know the count
 				res.Attempts = began

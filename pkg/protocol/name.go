@@ -22,5 +22,11 @@ func notInName(r rune) bool {
 
 // NewID returns a random valid name of 14 characters (70 bits).
 func NewID() string {
-	return strings.ToLower(rand.Text()[:14])
+	const alphabet = "abcdefghijklmnopqrstuvwxyz234567"
+	var id [14]byte
+	_, _ = rand.Read(id[:]) // it never fails
+	for i, random := range id {
+		id[i] = alphabet[int(random)%len(alphabet)]
+	}
+	return string(id[:])
 }

@@ -23,8 +23,8 @@ type callLog struct {
 	// interrupt stops the call's chain, and its try.
 	interrupt context.CancelCauseFunc
 
-	// needsApproval says that another worker demands an approval which the call lacks.
-	needsApproval bool
+	// asker is what this worker knows. Its spec needs approval also if another worker demands one which the call lacks.
+	asker lifecycle.Worker
 
 	// tellLoss is nil unless the call is in a session. See session.Host.Tell.
 	tellLoss func() (done func(stored bool))
@@ -42,11 +42,11 @@ type callLog struct {
 	pause      pause
 }
 
-func (l *callLog) state() lifecycle.Call { return l.call.After(l.last) }
+func (l *callLog) overdue() *protocol.Error { return l.call.After(l.last).Overdue() }
 
-func (l *callLog) next(asker *lifecycle.Worker) lifecycle.Step {
-	asker.Spec.Approval = asker.Spec.Approval || l.needsApproval
-	return lifecycle.Next(l.state(), lifecycle.Situation{Now: l.worker.store.Now(), Worker: asker})
+// next asks the lifecycle, as asker.
+func (l *callLog) next() lifecycle.Step {
+	return lifecycle.Next(l.call.After(l.last), lifecycle.Situation{Now: l.worker.store.Now(), Worker: &l.asker})
 }
 
 func (l *callLog) read() (err error) {
@@ -101,9 +101,9 @@ func (l *callLog) halt(err error) error {
 }
 
 // start claims the next try.
-func (l *callLog) start(started protocol.Event) error {
+func (l *callLog) start(started *protocol.Event) error {
 	first := l.last.Seq == 0
-	if err := l.write(started); err != nil || !first {
+	if err := l.write(*started); err != nil || !first {
 		return err
 	}
 	// While this worker was frozen, the call may have been finished and trimmed, log and all.

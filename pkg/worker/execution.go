@@ -42,11 +42,8 @@ func (s *toolRunner) handle(d store.Delivery) {
 		return
 	}
 	if err == nil {
-		ctx, interrupt := context.WithCancelCause(w.life)
-		defer interrupt(nil)
-		log := &callLog{worker: w, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
-		x := &execution{toolRunner: s, delivery: d, id: call.IdempotencyKey(), run: call.Key.Run()}
-		x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot, earlier: earlier}
+		x := s.newExecution(d, call, earlier, slot)
+		defer x.gate.log.interrupt(nil)
 		defer x.gate.freeRoom()
 		err = x.execute()
 		if deferred, ok := errors.AsType[*deferral](err); ok {
@@ -63,6 +60,15 @@ func (s *toolRunner) handle(d store.Delivery) {
 		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("handing back a call")
 		d.HandBack(w.lease())
 	}
+}
+
+func (s *toolRunner) newExecution(d store.Delivery, call *store.Call, earlier int, slot *slot) *execution {
+	ctx, interrupt := context.WithCancelCause(s.worker.life)
+	log := &callLog{worker: s.worker, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
+	log.asker.Spec = s.spec
+	x := &execution{toolRunner: s, delivery: d, id: call.IdempotencyKey(), run: call.Key.Run()}
+	x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot, earlier: earlier}
+	return x
 }
 
 // execute returns nil once the call has its result, from whichever writer.
@@ -126,7 +132,8 @@ func (x *execution) advance() error {
 	if err != nil {
 		return err
 	}
-	switch step := log.next(&lifecycle.Worker{Spec: x.spec, HolderGone: gone}); {
+	log.asker.HolderGone = gone
+	switch step := log.next(); {
 	case step.Action == lifecycle.Done:
 		return nil
 	case step.Action == lifecycle.Wait && log.last.Type == protocol.EventParked:
@@ -138,11 +145,7 @@ func (x *execution) advance() error {
 	case step.Action == lifecycle.Wait:
 		return errNotYet{step.Until.Sub(w.store.Now())}
 	case step.Action == lifecycle.TakeOver:
-		w.log.Warn().Str("tool", x.spec.Name).Str("key", string(log.call.Key)).Str("from", log.last.Worker).Msg("taking over a call")
-		if err := log.write(step.Event); err != nil {
-			return err
-		}
-		return x.advance()
+		return x.takeOver(step.Event)
 	case step.Action == lifecycle.Finish && w.store.Now().After(log.call.Due()):
 		return log.fail(step.Error)
 	case step.Action == lifecycle.Run && x.needsRelease():
@@ -159,7 +162,20 @@ func (x *execution) advance() error {
 	return fmt.Errorf("call %s is in a state that is not understood: %w", log.call.Key, store.ErrNewer)
 }
 
+// takeOver stores that the last try has failed with its worker, and goes on from there.
+func (x *execution) takeOver(failed *protocol.Event) error {
+	w, log := x.worker, x.gate.log
+	w.log.Warn().Str("tool", x.spec.Name).Str("key", string(log.call.Key)).Str("from", log.last.Worker).Msg("taking over a call")
+	if err := log.write(*failed); err != nil {
+		return err
+	}
+	return x.advance()
+}
+
 // answer runs the middleware chain, and stores its result.
+//
+// What is on the stack while a tool runs is kept for every call in flight, and a stack grows by doubling.
+// So the functions from handle down to try leave the work before and after the tool to others, which return.
 func (x *execution) answer() error {
 	w, g, log := x.worker, &x.gate, x.gate.log
 	if err := w.store.Calls.Load(w.life, log.call); errors.Is(err, store.ErrDamaged) {
@@ -167,13 +183,19 @@ func (x *execution) answer() error {
 	} else if err != nil {
 		return err
 	}
-	ctx, span := tracing.Process(tracing.Continue(g.ctx, log.call.Trace), w.identity.ID, log.call.Call)
+	ctx, span := tracing.Process(tracing.Continue(g.ctx, log.call.Trace), w.identity.ID, &log.call.Call)
 	defer func() { span.EndCall(log.last.Result) }()
 	g.deadline = time.Now().Add(log.call.Due().Sub(w.store.Now()))
-	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, log.state().Overdue())
+	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, log.overdue())
 	defer cancel()
-	result := x.runChain(ctx, log.call.Call)
+	var result protocol.Result
+	x.runChain(ctx, &result)
+	return x.conclude(&result)
+}
 
+// conclude stores the chain's result, unless the call is to go on elsewhere or later.
+func (x *execution) conclude(result *protocol.Result) error {
+	w, g, log := x.worker, &x.gate, x.gate.log
 	cause := context.Cause(g.ctx)
 	leaving := errors.Is(cause, errStopping) || errors.Is(cause, errMoving)
 	log.interrupt(errChainReturned) // a middleware may have left a try running
@@ -204,21 +226,23 @@ func (x *execution) answer() error {
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
 		return log.fail(truth)
 	}
-	return log.finish(result)
+	return log.finish(*result)
 }
 
-func (x *execution) runChain(ctx context.Context, call protocol.Call) (result protocol.Result) {
+// runChain sets result, however the chain ends.
+func (x *execution) runChain(ctx context.Context, result *protocol.Result) {
+	var err error
+	call := &x.gate.log.call.Call
 	defer func() {
 		if value := recover(); value != nil {
-			result = protocol.Failure(call, x.panicked(call.Key, value, nil), 0)
+			err = x.panicked(call.Key, value, nil)
 		}
+		*result = protocol.Complete(*call, *result, err)
 	}()
-	spec := x.spec
-	spec.Retry.Attempts += x.gate.log.last.Drained
-	result, err := x.handler(ctx, middleware.Request{
-		Call: call, Spec: spec, Pool: x.worker.store.Pool(), Workers: int(x.sharers.Load()), CheckArgs: x.tool.CheckArgs,
-	})
-	return protocol.Complete(call, result, err)
+	var req middleware.Request
+	req.Call, req.Spec, req.Pool, req.Workers, req.CheckArgs = *call, x.spec, x.worker.store.Pool(), int(x.sharers.Load()), x.checkArgs
+	req.Spec.Retry.Attempts += x.gate.log.last.Drained
+	*result, err = x.handler(ctx, req)
 }
 
 // yield follows a lost write: the call is finished, or is another worker's for now.

@@ -77,53 +77,78 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 
 // pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
 func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
+	started, instead := g.decide(ctx, call)
+	if instead != nil {
+		return instead
+	}
+	ctx, instead = g.begin(ctx, call, started)
+	if instead != nil {
+		return instead
+	}
+	ctx, span := tracing.Try(ctx, call, started.Try)
+	o := g.tryUnlessDemanded(ctx, call)
+	span.EndTry(o.result.Content, o.err)
+	return g.end(call, o)
+}
+
+// decide returns the event that starts the next try, or else what the chain gets in place of one.
+func (g *gate) decide(ctx context.Context, call *protocol.Call) (*protocol.Event, *outcome) {
 	if g.log.last.Type == protocol.EventParked {
-		return &outcome{err: handback.ErrLeft}
+		return nil, &outcome{err: handback.ErrLeft}
 	}
 	if g.tried != nil && g.slot.blocksFleet() { // a try beside the stuck one would exceed the fleet's limit
 		patience, stop := context.WithTimeout(ctx, g.spec.Timeout)
 		g.slot.awaitStuck(patience)
 		stop()
 		if g.slot.blocksFleet() {
-			return g.tried
+			return nil, g.tried
 		}
 	}
 	demanded, err := g.peerDemandsApproval(g.log.call)
 	if g.log.halt(err) != nil {
-		return &outcome{err: errEnded}
+		return nil, &outcome{err: errEnded}
 	}
-	g.log.needsApproval = demanded
-	step := g.log.next(&lifecycle.Worker{Spec: g.spec, Again: g.tried != nil})
+	asker := &g.log.asker
+	asker.Spec.Approval, asker.HolderGone, asker.Again = g.spec.Approval || demanded, false, g.tried != nil
+	step := g.log.next()
 	switch {
 	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error: // both are nil after a success
-		return g.tried
+		return nil, g.tried
 	case step.Action == lifecycle.Finish:
-		return &outcome{err: step.Error}
+		return nil, &outcome{err: step.Error}
 	case step.Action != lifecycle.Run || g.shouldMove(call): // either way, the next delivery decides
 		g.log.interrupt(errMoving)
 	}
+	return step.Event, nil
+}
+
+// begin waits for the try's turn and records its start. It returns the try's context, or why there is no try.
+// started may be nil only if the chain has been interrupted.
+func (g *gate) begin(ctx context.Context, call *protocol.Call, started *protocol.Event) (context.Context, *outcome) {
 	if err := g.admit(ctx, call.Args); err != nil {
-		return &outcome{err: protocol.Classify(err)}
+		return nil, &outcome{err: protocol.Classify(err)}
 	}
 	g.setBusy(true)
 	if cause := g.interrupted(ctx); cause != nil {
-		return &outcome{err: cause}
+		return nil, &outcome{err: cause}
 	}
 	if g.log.last.Try == 0 && (g.rested || g.spec.Rate.Count > 0) {
 		g.log.waited = time.Since(g.log.arrived)
 	}
-	ctx = g.issueToken(ctx, &step.Event)
-	if err := g.log.start(step.Event); err != nil {
-		return &outcome{err: errEnded}
+	ctx = g.issueToken(ctx, started)
+	if err := g.log.start(started); err != nil {
+		return nil, &outcome{err: errEnded}
 	}
 	g.claim.Release()
 	g.claim = g.worker.room.Claim()
 	if g.session != nil {
 		ctx = session.With(ctx, g.session)
 	}
-	ctx, span := tracing.Try(ctx, *call, step.Event.Try)
-	o := g.tryUnlessDemanded(ctx, call)
-	span.EndTry(o.result, o.err)
+	return ctx, nil
+}
+
+// end records how a try has ended, and returns what the chain gets.
+func (g *gate) end(call *protocol.Call, o *outcome) *outcome {
 	if o.err == nil && g.spec.Callback {
 		return g.park(o.result)
 	}
@@ -183,7 +208,7 @@ func (g *gate) interrupted(ctx context.Context) *protocol.Error {
 		return protocol.Classify(cause)
 	}
 	if call := g.log.call; g.worker.store.Now().After(call.Due()) {
-		return g.log.state().Overdue()
+		return g.log.overdue()
 	}
 	return nil
 }

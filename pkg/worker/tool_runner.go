@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -32,6 +33,7 @@ type toolRunner struct {
 	successor   store.Declared
 	orphanedFor int
 	handler     middleware.Handler
+	checkArgs   func(json.RawMessage) (json.RawMessage, error)
 	timedOut    error
 	// denied says that the worker's rules refuse every call of the tool.
 	denied      bool
@@ -60,7 +62,7 @@ func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	return &toolRunner{
 		worker: w, tool: tool, spec: spec, declared: store.Declare(spec), handler: w.config.chain(spec)(enterGate),
 		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
-		speed: speed{epoch: time.Now()}, host: session.HostOf(tool),
+		speed: speed{epoch: time.Now()}, host: session.HostOf(tool), checkArgs: tool.CheckArgs,
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
 		},

@@ -140,7 +140,7 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if c.Lane == lifecycle.Refused {
 		queue = string(lifecycle.Refused)
 	}
-	ctx, t.span = tracing.Send(ctx, queue, c.Call)
+	ctx, t.span = tracing.Send(ctx, queue, &c.Call)
 	c.Trace = tracing.Context(ctx)
 	if t.submission, err = s.store.Calls.Submit(ctx, c, s.turn.Fresh); err != nil {
 		t.span.EndWith(err)

@@ -51,13 +51,13 @@ func (w *world) ask(in lifecycle.Situation) actor {
 				w.call.Lane, w.call.Approved, w.call.Queued = lifecycle.Ready, true, w.now
 			}
 		case lifecycle.TakeOver:
-			w.write(length, step.Event)
+			w.write(length, *step.Event)
 		case lifecycle.Finish:
 			if w.write(length, protocol.Event{Type: protocol.EventFinished}) {
 				w.result = step.Error
 			}
 		case lifecycle.Run:
-			if w.write(length, step.Event) {
+			if w.write(length, *step.Event) {
 				return w.try(w.length, step.Event.Try)
 			}
 		}

@@ -32,7 +32,7 @@ type Step struct {
 	// Until is when a Wait ends by itself. It is zero for a wait on another worker's try.
 	Until time.Time
 	// Event is what Run and TakeOver write.
-	Event protocol.Event
+	Event *protocol.Event
 	// Error is what Finish ends the call with. It is nil if the asker's own last try succeeded.
 	Error *protocol.Error
 }
@@ -70,15 +70,15 @@ type Worker struct {
 
 // Next says what happens next to a call.
 func Next(c Call, in Situation) Step {
-	switch last, w := c.Last, in.Worker; {
+	switch last, w := &c.Last, in.Worker; {
 	case last.Type == protocol.EventFinished:
 		return Step{Action: Done}
 	case !c.Understood():
 		return Step{Action: NotUnderstood}
-	case w != nil && w.Again && !mayRepeat(last, w.Spec):
+	case w != nil && w.Again && !mayRepeat(last, &w.Spec):
 		return Step{Action: Finish, Error: last.Error}
 	case w != nil && !w.Again && last.UnderWay():
-		return whileStarted(last, w)
+		return whileStarted(*last, w)
 	case in.Stop != nil:
 		return finish(last, in.Stop)
 	case c.Lane == Held && last.Type != "":
@@ -90,13 +90,13 @@ func Next(c Call, in Situation) Step {
 	case !c.Lane.Queued(), last.Type == protocol.EventParked:
 		return Step{Action: Wait, Until: c.Due()}
 	case w != nil:
-		return nextTry(c, w, in.Now)
+		return nextTry(&c, w, in.Now)
 	}
-	return awaitWorker(c, in)
+	return awaitWorker(&c, in)
 }
 
-func finish(last protocol.Event, cause *protocol.Error) Step {
-	return Step{Action: Finish, Error: Verdict(last, cause)}
+func finish(last *protocol.Event, cause *protocol.Error) Step {
+	return Step{Action: Finish, Error: Verdict(*last, cause)}
 }
 
 // HasTriesLeft reports whether a call's tries so far allow another worker to make one. A worker that must
@@ -109,7 +109,7 @@ func HasTriesLeft(last protocol.Event, spec protocol.ToolSpec) bool {
 }
 
 // mayRepeat is asked after the worker's own try. If last still has it under way, that try succeeded.
-func mayRepeat(last protocol.Event, spec protocol.ToolSpec) bool {
+func mayRepeat(last *protocol.Event, spec *protocol.ToolSpec) bool {
 	return last.Try-last.Drained < spec.Retry.Attempts && (last.Repeatable || last.UnderWay() && spec.Effect.Repeatable())
 }
 
@@ -117,7 +117,7 @@ func whileStarted(started protocol.Event, w *Worker) Step {
 	if !w.HolderGone {
 		return Step{Action: Wait}
 	}
-	return Step{Action: TakeOver, Event: lostTry(started, w.Spec)}
+	return Step{Action: TakeOver, Event: new(lostTry(started, w.Spec))}
 }
 
 // MayTakeOverEarly reports whether little is lost if a try is taken from a worker that turns out to be alive.
@@ -142,12 +142,12 @@ func lostTry(started protocol.Event, spec protocol.ToolSpec) protocol.Event {
 }
 
 // nextTry is for a ready call that nobody is running.
-func nextTry(c Call, w *Worker, now time.Time) Step {
-	last := c.Last
+func nextTry(c *Call, w *Worker, now time.Time) Step {
+	last := &c.Last
 	if last.Type == protocol.EventFailed && !w.Again {
 		earliest := last.Time.Add(last.Error.RetryAfter)
 		switch {
-		case !HasTriesLeft(last, w.Spec), earliest.After(c.Due()):
+		case !HasTriesLeft(*last, w.Spec), earliest.After(c.Due()):
 			return Step{Action: Finish, Error: last.Error}
 		case last.Error.RetryAfter > 0 && earliest.After(now):
 			return Step{Action: Wait, Until: earliest}
@@ -156,7 +156,7 @@ func nextTry(c Call, w *Worker, now time.Time) Step {
 	if NeedsApproval(w.Spec, c.InFork) && !c.Approved {
 		return finish(last, protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again"))
 	}
-	return Step{Action: Run, Event: protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
+	return Step{Action: Run, Event: &protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
 }
 
 // NeedsApproval reports whether a call must be approved before it runs. A fork may only read unasked.
@@ -165,7 +165,7 @@ func NeedsApproval(spec protocol.ToolSpec, inFork bool) bool {
 }
 
 // awaitWorker is for whoever cannot run a queued call. Each call gets the whole of the limit.
-func awaitWorker(c Call, in Situation) Step {
+func awaitWorker(c *Call, in Situation) Step {
 	u := in.Unserved
 	if u.Since.IsZero() {
 		return Step{Action: Wait, Until: c.Due()}
@@ -175,7 +175,7 @@ func awaitWorker(c Call, in Situation) Step {
 	case in.Now.Before(until):
 		return Step{Action: Wait, Until: slices.MinFunc([]time.Time{until, c.Due()}, time.Time.Compare)}
 	case u.Why != "":
-		return finish(c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has been able to run it for %s: %s", u.Limit, u.Why))
+		return finish(&c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has been able to run it for %s: %s", u.Limit, u.Why))
 	}
-	return finish(c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has served it for %s", u.Limit))
+	return finish(&c.Last, protocol.Errorf(protocol.KindUnavailable, "no worker has served it for %s", u.Limit))
 }

@@ -66,15 +66,18 @@ type Call struct {
 
 // After returns the call as the rules see it, given its last event.
 func (c *Call) After(last *Event) lifecycle.Call {
-	limit := c.Deadline
-	if c.Lane == lifecycle.Held {
-		limit = c.ApprovalWait
-	}
-	return lifecycle.Call{Lane: c.Lane, Queued: c.Queued, Limit: limit, Approved: c.Approved, InFork: c.ForkOf != "", Refusal: c.Refusal, Last: last.Event}
+	return lifecycle.Call{Lane: c.Lane, Queued: c.Queued, Limit: c.limit(), Approved: c.Approved, InFork: c.ForkOf != "", Refusal: c.Refusal, Last: last.Event}
 }
 
 // Due is when the call's wait for approval, or else its deadline, ends.
-func (c *Call) Due() time.Time { return c.After(&Event{}).Due() }
+func (c *Call) Due() time.Time { return c.Queued.Add(c.limit()) }
+
+func (c *Call) limit() time.Duration {
+	if c.Lane == lifecycle.Held {
+		return c.ApprovalWait
+	}
+	return c.Deadline
+}
 
 // AskedArgs returns the arguments as they were submitted.
 func (c *Call) AskedArgs() json.RawMessage {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,6 +26,9 @@ const (
 	// answerGrace is how much sooner the broker may answer a ping than a request.
 	answerGrace = 100 * time.Millisecond
 )
+
+// timers spares each request a timer of its own. One that is stopped or reset delivers nothing from before.
+var timers = sync.Pool{New: func() any { return time.NewTimer(longestTimeout) }}
 
 // request is a message that has been sent, and whose answer must be awaited.
 type request struct {
@@ -155,9 +159,11 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 	case r.sendErr != nil:
 		timeout = 0
 	}
-	timer := time.NewTimer(timeout)
-	defer timer.Stop()
+	timer := timers.Get().(*time.Timer)
+	timer.Reset(timeout)
 	err := r.awaitAnswer(ctx, into, timer.C)
+	timer.Stop()
+	timers.Put(timer)
 	if !errors.Is(err, errSilence) {
 		return err
 	}

@@ -14,18 +14,18 @@ import (
 
 // Send begins the caller's span of a call, which lasts until it has the result. The queue is the
 // tool's name, or a fixed word where a model may have invented that.
-func Send(ctx context.Context, queue string, call protocol.Call) (context.Context, Span) {
+func Send(ctx context.Context, queue string, call *protocol.Call) (context.Context, Span) {
 	return start(ctx, "send", queue, trace.SpanKindProducer, func() []attribute.KeyValue { return message("send", queue, call) })
 }
 
 // Process begins a worker's span of one delivery.
-func Process(ctx context.Context, worker string, call protocol.Call) (context.Context, Span) {
+func Process(ctx context.Context, worker string, call *protocol.Call) (context.Context, Span) {
 	return start(ctx, "process", call.Name, trace.SpanKindConsumer, func() []attribute.KeyValue {
 		return append(message("process", call.Name, call), attribute.String("messaging.client.id", worker))
 	})
 }
 
-func message(operation, queue string, call protocol.Call) []attribute.KeyValue {
+func message(operation, queue string, call *protocol.Call) []attribute.KeyValue {
 	return []attribute.KeyValue{
 		attribute.String("messaging.system", "nats"),
 		attribute.String("messaging.operation.name", operation),
@@ -36,7 +36,7 @@ func message(operation, queue string, call protocol.Call) []attribute.KeyValue {
 }
 
 // Try begins the span of one try of a tool.
-func Try(ctx context.Context, call protocol.Call, attempt int) (context.Context, Span) {
+func Try(ctx context.Context, call *protocol.Call, attempt int) (context.Context, Span) {
 	return start(ctx, "execute_tool", call.Name, trace.SpanKindInternal, func() []attribute.KeyValue {
 		return append(content("gen_ai.tool.call.arguments", string(call.Args)),
 			attribute.String("gen_ai.operation.name", "execute_tool"),
@@ -47,9 +47,9 @@ func Try(ctx context.Context, call protocol.Call, attempt int) (context.Context,
 }
 
 // EndTry ends the span of a try with its answer.
-func (s Span) EndTry(result protocol.Result, err *protocol.Error) {
+func (s Span) EndTry(answer string, err *protocol.Error) {
 	if s.recording != nil && err == nil {
-		s.recording.SetAttributes(content("gen_ai.tool.call.result", result.Content)...)
+		s.recording.SetAttributes(content("gen_ai.tool.call.result", answer)...)
 	}
 	s.End(kindOf(err))
 }

@@ -1,5 +1,5 @@
 // Package tracing makes toolpool's spans, after OpenTelemetry's GenAI and messaging conventions.
-// They go to the global tracer provider, and cost little while there is none.
+// They go to the global tracer provider, and cost nothing while there is none.
 //
 // A span holds an error's kind and never its text, which may quote arguments.
 package tracing
@@ -7,6 +7,7 @@ package tracing
 import (
 	"context"
 	"net/http"
+	"reflect"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -20,8 +21,18 @@ var tracer = otel.Tracer("github.com/toolpool-dev/toolpool")
 // Span is a span that has begun. The zero Span records nothing.
 type Span struct{ recording trace.Span }
 
+// off reports whether the global provider is still OpenTelemetry's stand-in, which allocates spans
+// and records none. The API has no way to ask, so this goes by its package.
+func off() bool {
+	provider := reflect.TypeOf(otel.GetTracerProvider())
+	return provider.Kind() == reflect.Pointer && provider.Elem().PkgPath() == "go.opentelemetry.io/otel/internal/global"
+}
+
 // start makes the attributes only if they will be kept.
 func start(ctx context.Context, operation, subject string, kind trace.SpanKind, describe func() []attribute.KeyValue) (context.Context, Span) {
+	if off() {
+		return ctx, Span{}
+	}
 	inner, span := tracer.Start(ctx, operation+" "+subject, trace.WithSpanKind(kind))
 	if !span.IsRecording() {
 		if span.SpanContext().IsValid() { // the decision not to sample must travel too
@@ -58,6 +69,9 @@ func Context(ctx context.Context) map[string]string {
 
 // Continue returns ctx within the trace that fields name, if they name one.
 func Continue(ctx context.Context, fields map[string]string) context.Context {
+	if len(fields) == 0 {
+		return ctx
+	}
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier(fields))
 }
 
