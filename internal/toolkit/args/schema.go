@@ -15,7 +15,8 @@ const schemaURL = "tool:///schema.json"
 
 // Schema is a compiled JSON Schema. It is safe for concurrent use.
 type Schema struct {
-	root *jsonschema.Schema
+	root  *jsonschema.Schema
+	plain *plain
 	// noDefaults leaves out what was not given.
 	noDefaults bool
 }
@@ -31,13 +32,14 @@ func Compile(schema json.RawMessage) (*Schema, error) {
 	if err != nil {
 		return nil, explainCompile(err)
 	}
+	quick := newPlain(document)
 	if bytes.Contains(schema, []byte(`nullable"`)) {
 		walk(document, nil, admitNull)
 		if withNulls, err := compile(document); err == nil { // unless a reference points into what has moved
 			root = withNulls
 		}
 	}
-	return &Schema{root: root}, nil
+	return &Schema{root: root, plain: quick}, nil
 }
 
 // Parameters compiles the schema of a tool's arguments, so that [Schema.Check] follows its spec.
@@ -75,6 +77,9 @@ func explainCompile(err error) error {
 // bytes that it was given. Its error is of kind invalid_args, and names each bad field.
 func (s *Schema) Check(raw json.RawMessage) (json.RawMessage, error) {
 	raw = unwrap(raw)
+	if raw[0] == '{' && s.plain.passes(raw) {
+		return raw, nil
+	}
 	given, err := decode(raw)
 	if err != nil {
 		return nil, unreadable(err)
