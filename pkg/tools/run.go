@@ -37,40 +37,53 @@ func (t *Tool) CheckArgs(raw json.RawMessage) (json.RawMessage, error) {
 // or its own checks gives a bad_output error, and a result's Content is never empty.
 // The secrets that the tool was given are hidden in the result and the error.
 // Run applies no timeout and recovers no panic: a worker does both.
-func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (protocol.Result, error) {
-	result, err := t.run(ctx, raw)
-	known := secrets.From(ctx).Known()
-	return known.Result(result), known.Error(err)
+func (t *Tool) Run(ctx context.Context, raw json.RawMessage) (result protocol.Result, err error) {
+	err = hideSecrets(ctx, &result, t.run(ctx, raw, &result))
+	return result, err
 }
 
-func (t *Tool) run(ctx context.Context, raw json.RawMessage) (protocol.Result, error) {
+func hideSecrets(ctx context.Context, result *protocol.Result, err error) error {
+	known := secrets.From(ctx).Known()
+	*result = known.Result(*result)
+	return known.Error(err)
+}
+
+// run sets result only if the try succeeds. Each copy of a result would take stack for as long as the tool runs.
+func (t *Tool) run(ctx context.Context, raw json.RawMessage, result *protocol.Result) error {
 	if t.err != nil {
-		return protocol.Result{}, t.err
+		return t.err
 	}
 	ctx, leave, err := t.enterSession(ctx, raw)
 	if err != nil {
-		return protocol.Result{}, err
+		return err
 	}
 	defer func() { leave(err) }()
 	given, err := t.handler(ctx, raw)
-	switch {
-	case err != nil:
-		return protocol.Result{}, err
-	case given.Error != nil:
-		return protocol.Result{}, given.Error
-	case given.Status == protocol.StatusError:
-		return protocol.Result{}, errors.New(given.Content)
+	if err != nil {
+		return err
 	}
-	result := protocol.Result{
+	return t.accept(&given, result)
+}
+
+// accept sets result to what the handler has given, unless that is an error or fails the tool's checks.
+func (t *Tool) accept(given, result *protocol.Result) error {
+	switch {
+	case given.Error != nil:
+		return given.Error
+	case given.Status == protocol.StatusError:
+		return errors.New(given.Content)
+	}
+	checked := protocol.Result{
 		Status: protocol.StatusOK, Content: given.Content, Value: given.Value, Parts: given.Parts, Artifact: given.Artifact,
 	}
-	if err := t.checkOutput(&result); err != nil {
-		return protocol.Result{}, protocol.Errorf(protocol.KindBadOutput, "%w", err)
+	if err := t.checkOutput(&checked); err != nil {
+		return protocol.Errorf(protocol.KindBadOutput, "%w", err)
 	}
-	if strings.TrimSpace(result.Content) == "" {
-		result.Content = defaultContent(result)
+	if strings.TrimSpace(checked.Content) == "" {
+		checked.Content = defaultContent(checked)
 	}
-	return result, nil
+	*result = checked
+	return nil
 }
 
 // Invoke checks args and makes one try, with no broker, retry or cache: it is for a tool's unit

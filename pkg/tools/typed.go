@@ -30,16 +30,16 @@ func New[In, Out any](name, description string, fn func(context.Context, In) (Ou
 	d := definition{declared: protocol.ToolSpec{Name: name, Description: description}}
 	d.declared.Parameters, d.inferenceErr = infer(reflect.TypeFor[In]())
 	if fn != nil {
-		d.handler = func(ctx context.Context, raw json.RawMessage) (protocol.Result, error) {
+		d.handler = func(ctx context.Context, raw json.RawMessage) (result protocol.Result, _ error) {
 			in, err := decode[In](raw)
 			if err != nil {
-				return protocol.Result{}, invalidArgs(err)
+				return result, invalidArgs(err)
 			}
 			out, err := fn(ctx, in)
-			if err != nil {
-				return protocol.Result{}, err
+			if err == nil {
+				err = setResult(&result, out)
 			}
-			return resultOf(out)
+			return result, err
 		}
 	}
 	return d.build(opts)
@@ -65,16 +65,18 @@ func encode(v any) (json.RawMessage, error) {
 		jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false), jsontext.EscapeForHTML(false))
 }
 
-func resultOf(out any) (protocol.Result, error) {
+func setResult(result *protocol.Result, out any) error {
 	switch out := out.(type) {
 	case string:
-		return protocol.Result{Content: out}, nil
+		result.Content = out
 	case protocol.Result:
-		return out, nil
+		*result = out
+	default:
+		value, err := encode(out)
+		if err != nil {
+			return protocol.Errorf(protocol.KindBadOutput, "the output cannot be written as JSON: %w", err)
+		}
+		result.Content, result.Value = string(value), value
 	}
-	value, err := encode(out)
-	if err != nil {
-		return protocol.Result{}, protocol.Errorf(protocol.KindBadOutput, "the output cannot be written as JSON: %w", err)
-	}
-	return protocol.Result{Content: string(value), Value: value}, nil
+	return nil
 }

@@ -116,7 +116,7 @@ func (l *callLog) start(started *protocol.Event) error {
 
 // finish stores the call's result, or an error if that cannot be stored.
 func (l *callLog) finish(result protocol.Result) error {
-	err := l.worker.checkSize(result)
+	err := l.worker.checkSize(&result)
 	if err == nil {
 		err = l.write(l.finished(result))
 		if !errors.Is(err, store.ErrNotJSON) {
@@ -147,7 +147,7 @@ func (l *callLog) finished(result protocol.Result) protocol.Event {
 
 // checkSize counts Content or Value, whichever is longer, as one usually repeats the other.
 // An error passes, so that it never loses its kind.
-func (w *Worker) checkSize(result protocol.Result) error {
+func (w *Worker) checkSize(result *protocol.Result) error {
 	size := max(len(result.Content), len(result.Value)) + len(result.Artifact)
 	for _, part := range result.Parts {
 		size += len(part.Data)

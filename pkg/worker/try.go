@@ -94,15 +94,13 @@ func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(
 		}
 		done(o)
 	}()
-	result, err := g.tool.Run(ctx, arguments)
-	if err == nil {
-		err = g.worker.checkSize(result)
+	var err error
+	if o.result, err = g.tool.Run(ctx, arguments); err == nil {
+		err = g.worker.checkSize(&o.result)
 	}
 	if err != nil {
-		o.err = protocol.Classify(err)
+		*o = outcome{err: protocol.Classify(err)}
 		hideTokens(o.err)
-	} else {
-		o.result = result
 	}
 	returned = true
 }

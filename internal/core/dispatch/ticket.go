@@ -183,18 +183,22 @@ func (d *Dispatcher) Result(ctx context.Context, c *store.Call, last *store.Even
 		pending := protocol.Result{Status: protocol.StatusPending, State: last.State(c), Attempts: last.Try, Worker: last.Worker}
 		return pending.For(c.Call), nil
 	}
-	whole := *last
-	whole.Result = new(*last.Result) // an update may still refer to the outline
-	switch err := d.store.Events.Load(ctx, &whole); {
-	case errors.Is(err, store.ErrDamaged):
-		return *store.Forgotten(c).Result, nil
-	case err != nil:
-		return protocol.Result{}, err
+	result := *last.Result
+	if last.Blob != nil || len(last.Log) > 0 {
+		whole := *last
+		whole.Result = new(result) // an update may still refer to the outline
+		switch err := d.store.Events.Load(ctx, &whole); {
+		case errors.Is(err, store.ErrDamaged):
+			return *store.Forgotten(c).Result, nil
+		case err != nil:
+			return protocol.Result{}, err
+		}
+		result = *whole.Result
 	}
 	// A tool that makes this call may return its error, which must not vouch for the rest of that tool's try.
-	if failure := whole.Result.Error; failure != nil && tools.CallFrom(ctx).Attempt > 0 {
-		whole.Result.Error = new(*failure)
-		whole.Result.Error.NoEffect = false
+	if failure := result.Error; failure != nil && tools.CallFrom(ctx).Attempt > 0 {
+		result.Error = new(*failure)
+		result.Error.NoEffect = false
 	}
-	return *whole.Result, nil
+	return result, nil
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -60,6 +61,20 @@ func (s *link) scan(ctx context.Context, from stream, filter string, seq uint64)
 type stored struct {
 	status
 	Seq uint64 `json:"seq"`
+}
+
+// readPlain reads the usual answer to a write, {"stream":"NAME","seq":1}, and reports false for any other.
+func (s *stored) readPlain(answer []byte) bool {
+	rest, named := bytes.CutPrefix(answer, []byte(`{"stream":"`))
+	_, rest, _ = bytes.Cut(rest, []byte(`"`))
+	rest, numbered := bytes.CutPrefix(rest, []byte(`,"seq":`))
+	digits, closed := bytes.CutSuffix(rest, []byte("}"))
+	if !named || !numbered || !closed {
+		return false
+	}
+	seq, err := strconv.ParseUint(string(digits), 10, 64)
+	s.Seq = seq
+	return err == nil
 }
 
 // after returns a message that is stored only if last is still its subject's last sequence.

@@ -201,6 +201,9 @@ func (r *request) awaitAnswer(ctx context.Context, into answer, timeUp <-chan ti
 		if len(msg.Data) == 0 { // no responders, as while a leader is elected
 			return errUnknown
 		}
+		if ack, isAck := into.(*stored); isAck && ack.readPlain(msg.Data) {
+			return r.link.noteSpace(r.msg, nil)
+		}
 		if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
 			return fmt.Errorf("the broker's answer makes no sense: %w", err)
 		}
