@@ -24,6 +24,8 @@ func TestCancelByState(t *testing.T) {
 		tools.Retry(protocol.RetryPolicy{Delay: 10 * time.Minute}))
 	f.Register(queued.Tool)
 	f.Serve(held.Tool, reading.Tool, paying.Tool, retrying.Tool, done.Tool)
+	// A retry that no scheduler has heard of stays in its queue for the whole wait, even once it is cancelled.
+	pooltest.Eventually(t, "the scheduler listens", func() bool { return errOf(f.Store().Scheduling.Ask(f.Ctx, "")) == nil })
 	for _, c := range []struct {
 		probe   *pooltest.Probe
 		events  int
