@@ -20,7 +20,7 @@ func (b *bench) workerMemory() {
 		return worker.memory("VmRSS")
 	})
 	busy := newMeasure("a worker with 10,000 calls in flight", "MiB", func() float64 {
-		tp := b.startToolpool("-slots", "10000", "-slow", "4s")
+		tp := b.startToolpool("-slots", "10000", "-slow", "10s")
 		defer tp.stop()
 		done := make(chan struct{})
 		go func() { defer close(done); tp.stream(calls, calls, "slow") }()
