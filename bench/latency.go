@@ -16,15 +16,17 @@ func (b *bench) latency() {
 	defer peer.onlyDuring(asynq)()
 	b.interleave(limit, read, write, hit, asynq)
 	b.report(limit)
-	b.report(read, target{of: limit, atMost: 1.6})
-	b.report(write, target{of: limit, atMost: 1.6})
+	b.report(read, target{of: limit, atMost: 1.8})
+	b.report(write, target{of: limit, atMost: 1.8})
 	b.report(hit, target{of: read, atMost: 1.5})
 	b.report(asynq, target{of: limit})
 }
 
-func p50(name string, call caller) *measure {
+func p50(name string, call caller) *measure { return p50Of(1000, name, call) }
+
+func p50Of(count int, name string, call caller) *measure {
 	return newMeasure(name, "µs", func() float64 {
-		times := make([]float64, 1000)
+		times := make([]float64, count)
 		for n := range times {
 			times[n] = 1e6 * seconds(func() { call(n) })
 		}

@@ -27,6 +27,7 @@ var scenarios = []struct {
 }{
 	{"latency", (*bench).latency},
 	{"throughput", (*bench).throughput},
+	{"setups", (*bench).setups},
 	{"turn", (*bench).turn},
 	{"scaling", (*bench).scaling},
 	{"cold", (*bench).cold},

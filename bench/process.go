@@ -107,7 +107,7 @@ func play(role string, args []string) {
 	defer profile(os.Getenv(profileVariable), fmt.Sprintf("%s-%d", role, os.Getpid()))()
 	roles := map[string]func(context.Context, []string, func(string)){
 		"broker": runBroker, "bare": runBareWorker, "toolpool": runToolpoolWorker, "asynq": runAsynqWorker, "mcp": runMCPServer,
-		"slow-toolpool": runSlowToolpoolWorker, "slow-asynq": runSlowAsynqWorker,
+		"slow-toolpool": runSlowToolpoolWorker, "slow-asynq": runSlowAsynqWorker, "configured-broker": runConfiguredBroker,
 	}
 	roles[role](ctx, args, func(url string) { fmt.Println(url) })
 }

@@ -78,7 +78,12 @@ func (b *bench) startBrokerAt(format int) process {
 }
 
 func (b *bench) startToolpoolOn(server process, workerArgs ...string) fleet {
-	f := fleet{system: system{server: server, worker: b.start("toolpool", append(workerArgs, "-nats", server.url)...)}}
+	return connectTo(server, b.start("toolpool", append(workerArgs, "-nats", server.url)...))
+}
+
+// connectTo opens the caller's pool on a server that has its worker.
+func connectTo(server, worker process) fleet {
+	f := fleet{system: system{server: server, worker: worker}}
 	conn := must(broker.Connect(context.Background(), server.url))
 	f.pool = must(pool.Open(context.Background(), conn, pool.Config{}))
 	f.disconnect = func() { f.pool.Close(); conn.Close() }
