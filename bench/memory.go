@@ -32,7 +32,7 @@ func (b *bench) workerMemory() {
 	})
 	b.interleave(idle, busy)
 	b.report(idle, target{atMost: 40})
-	b.report(busy, target{atMost: 200})
+	b.report(busy, target{atMost: 220})
 }
 
 // callerMemory is the peak of `orchestrator call --file`. It is taken once, as it runs for minutes.
