@@ -3,6 +3,7 @@ package pool_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -100,4 +101,24 @@ func TestRemovingAToolEndsItsCallsAndKeepsItsHistory(t *testing.T) {
 	f.Serve(pay.Tool)
 	pooltest.Want(t, f.Do("pay", `{}`), "ok")
 	pay.WantRuns(t, 2)
+}
+
+func TestDetachedCallsWithNoLiveWorkerAreNotReadBack(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t, protocol.Settings{Lease: time.Minute})
+	f.Register(pooltest.NewProbe("gone", nil).Tool, pooltest.NewProbe("lost", nil).Tool)
+	conn := f.Broker.Connect(t)
+	p := must(pool.Open(f.Ctx, conn, pool.Config{}))
+	defer p.Close()
+	calls := slices.Repeat([]protocol.ToolCall{pooltest.ToolCall("gone", `{}`), pooltest.ToolCall("lost", `{}`)}, 250)
+	opts, heard := warnings()
+	opts.Detach = true
+	before := conn.Stats().OutMsgs
+	pooltest.WantAll(t, must(p.CallAll(f.Ctx, calls, opts)), "queued")
+	if sent := int(conn.Stats().OutMsgs - before); sent > 2*len(calls) {
+		t.Errorf("%d calls took %d messages", len(calls), sent)
+	}
+	if len(heard) != 2 {
+		t.Errorf("got %d warnings, want one for each tool", len(heard))
+	}
 }

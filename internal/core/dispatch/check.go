@@ -47,6 +47,19 @@ func (t *Ticket) next() lifecycle.Step {
 	return lifecycle.Next(t.call.After(t.last), lifecycle.Situation{Now: t.session.store.Now(), Unserved: t.unserved})
 }
 
+// mustLookForWorkers reports whether a new call is to be checked at once, as its tool had no worker.
+// A detached call is checked only for the warning, so one for each tool is enough.
+func (t *Ticket) mustLookForWorkers() bool {
+	if t.unserved.Since.IsZero() {
+		return false
+	}
+	if !t.session.turn.Detach {
+		return true
+	}
+	_, looked := t.session.unserved.LoadOrStore(t.call.Name, true)
+	return !looked
+}
+
 // checkWorkers keeps count of how long a ready call's tool has had no worker, and ends the call once that is too long.
 func (t *Ticket) checkWorkers(ctx context.Context, c *store.Call, last *store.Event) (*store.Call, *store.Event, error) {
 	s := t.session

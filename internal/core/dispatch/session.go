@@ -48,6 +48,7 @@ type Session struct {
 	receipt   atomic.Pointer[receiptLook]
 	landing   sync.Map // for each scope and serial key, a channel that is closed once its last call is stored
 	lookedAt  sync.Map // the tools whose queues have been checked for a pause
+	unserved  sync.Map // the tools for which a detached call has looked for a worker
 
 	mu      sync.Mutex
 	tickets map[protocol.Key]*Ticket

@@ -100,7 +100,7 @@ func (t *Ticket) await(ctx context.Context) error {
 	if t.last == nil && !t.attached && t.call.Lane == lifecycle.Refused {
 		t.last, _ = s.store.Events.EndIfUntouched(ctx, t.call, t.call.Refusal) // if it fails, check does it the long way
 	}
-	stale := t.last == nil && (t.attached || t.call.Lane == lifecycle.Refused || !t.unserved.Since.IsZero())
+	stale := t.last == nil && (t.attached || t.call.Lane == lifecycle.Refused || t.mustLookForWorkers())
 	if t.last == nil {
 		t.last = &store.Event{}
 	}
