@@ -127,7 +127,7 @@ func (n *draft) add(message protocol.Message) error {
 	}
 	n.skipOpenCalls()
 	if message.Role == protocol.RoleAssistant {
-		message.Calls = storable(message.Calls, n.run.Messages)
+		message.Calls = storable(message.Calls, n.run.Messages, n.driver.rec.thread.unread)
 		n.run.Turns++
 	}
 	n.append(message)
@@ -148,7 +148,7 @@ func (n *draft) skipOpenCalls() {
 
 // storable returns calls with valid JSON for arguments, and with ids that are unique in the
 // conversation, as strict providers demand.
-func storable(calls []protocol.ToolCall, before []protocol.Message) []protocol.ToolCall {
+func storable(calls []protocol.ToolCall, before []protocol.Message, unread idHashes) []protocol.ToolCall {
 	if len(calls) == 0 {
 		return nil
 	}
@@ -161,7 +161,7 @@ func storable(calls []protocol.ToolCall, before []protocol.Message) []protocol.T
 	calls = slices.Clone(calls)
 	for i := range calls {
 		call := &calls[i]
-		if taken[call.ID] || len(call.ID) > maxIDBytes {
+		if taken[call.ID] || unread.mayHave(call.ID) || len(call.ID) > maxIDBytes {
 			call.ID = "call_" + protocol.NewID()
 		}
 		taken[call.ID], call.Args = true, storableArgs(call.Args)

@@ -31,7 +31,7 @@ func (a *Agent) openThread(ctx context.Context, head *store.Run) (*thread, error
 		}
 	}
 	if holdsFor(last, head) {
-		t := &thread{fromExchanges: true, state: last.State, summaries: []*store.Summary{last}, lastSummary: last.Seq}
+		t := &thread{fromExchanges: true, state: last.State, summaries: []*store.Summary{last}, lastSummary: last.Seq, unread: last.CallIDs}
 		err := t.readExchanges(ctx, a.dispatcher, head, last.Link)
 		if _, found := t.end(last); err != nil || found { // else the run in which it ends has just been removed
 			return t, err
@@ -59,7 +59,7 @@ func (t *thread) readExchanges(ctx context.Context, d *dispatch.Dispatcher, head
 		return err
 	}
 	if len(links) > 0 && links[0].Expired() && from > 0 { // the janitor has not yet removed what was read
-		exchanges, t.state, t.summaries = nil, nil, nil
+		exchanges, t.state, t.summaries, t.unread = nil, nil, nil, nil
 		if err := runs.ForgetThread(ctx, head.Thread, links[0].Seq); err != nil {
 			return err
 		}

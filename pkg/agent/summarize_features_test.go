@@ -140,3 +140,23 @@ func TestAScriptKeepsItsPlaceAfterASummary(t *testing.T) {
 	equal(t, []any{result.Answer, len(result.Summaries) > 1}, []any{"go: ship 0", true})
 	equal(t, r.ran.all(), []string{"ship 0", "ship 1", "ship 2", "ship 3", "ship 4"})
 }
+
+func TestACallDoesNotTakeAnIDFromBehindASummary(t *testing.T) {
+	r := newRig(t)
+	shipping := func(id string, n int) string {
+		asked := call("ship", n)
+		asked.ID = id
+		result, err := r.agent(asks(asked), agent.Summarize(agent.Summarizing{})).Run(t.Context(), "go", agent.Options{Thread: "t"})
+		r.check(err)
+		return result.Messages[result.Earlier+1].Calls[0].ID
+	}
+	shipping("first", 1)
+	chat(t, r.configured(summarizing(&repeating{})), 9) // each summary must pass on what the one before it hid
+
+	equal(t, shipping("first", 2) == "first", false)
+	equal(t, shipping("second", 3), "second")
+	read := protocol.ToolCall{Name: "read_result", Args: json.RawMessage(`{"id":"first"}`)}
+	result, err := r.agent(asks(read), agent.Summarize(agent.Summarizing{}), agent.ReadResults()).Run(t.Context(), "read", agent.Options{Thread: "t"})
+	r.check(err)
+	contains(t, result.Answer, "ship 1")
+}

@@ -93,7 +93,7 @@ func (d *driver) storeSummary(ctx context.Context, text string, end, length int)
 	defer d.storing.Unlock()
 	t := d.rec.thread
 	link, start, before := t.runAt(end)
-	summary := &store.Summary{Text: text, Link: link, Covers: end - start, Kept: length - end, State: before}
+	summary := &store.Summary{Text: text, Link: link, Covers: end - start, Kept: length - end, State: before, CallIDs: t.unread.with(t.messages[:start])}
 	switch err := d.store.Runs.AppendSummary(ctx, d.rec.head, t.lastSummary, summary); {
 	case err == nil:
 		t.lastSummary = summary.Seq

@@ -28,6 +28,8 @@ type thread struct {
 	summaries []*store.Summary
 	// lastSummary is the sequence that a new summary must follow.
 	lastSummary uint64
+	// unread has the ids of the calls in the runs that a summary has spared it from reading.
+	unread idHashes
 }
 
 // earlierRun is one of the runs in a thread's messages.

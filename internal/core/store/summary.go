@@ -25,6 +25,8 @@ type Summary struct {
 	Kept int `json:"kept,omitempty"`
 	// State is the thread's state before the run of Link.
 	State map[string]json.RawMessage `json:"state,omitempty"`
+	// CallIDs has a short hash of each call's id in the runs before that of Link, which a driver does not read.
+	CallIDs []byte `json:"call_ids,omitempty"`
 
 	Seq uint64 `json:"-"`
 }
