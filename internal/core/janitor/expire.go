@@ -16,8 +16,13 @@ func (p *pass) expireIfDue(ctx context.Context) error {
 	if p.settings.RunRetention > 0 {
 		shortest = min(shortest, p.settings.RunRetention)
 	}
-	if now.Sub(p.upkeep.Expired) < shortest/expiries && !p.outOfSpace {
-		return nil
+	due := now.Sub(p.upkeep.Expired) >= shortest/expiries || p.outOfSpace
+	var claims error
+	if due || Pressure(p.extent, p.settings.MaxBytes) >= Crowded { // no cut takes them
+		claims = p.store.Runs.ExpireClaims(ctx, now.Add(-p.settings.Lease))
+	}
+	if !due {
+		return claims
 	}
 	err := p.expireCalls(ctx)
 	if err == nil {
@@ -29,7 +34,7 @@ func (p *pass) expireIfDue(ctx context.Context) error {
 	if err == nil {
 		p.upkeep.Expired = now
 	}
-	return err
+	return errors.Join(claims, err)
 }
 
 // expireCalls removes the calls and receipts that are past the retention. It works on a broker that refuses every write.

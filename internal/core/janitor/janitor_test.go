@@ -109,3 +109,29 @@ func TestTheWaitForAWorkerCountsOnlyWhileAJanitorWatches(t *testing.T) {
 	}
 	pooltest.Eventually(t, "the call ends", endedByAPass)
 }
+
+func TestClaimsOnIDsLapseAndDoNotKeepAPoolCrowded(t *testing.T) {
+	t.Parallel()
+	const budget = 256 << 10
+	f, st := quiet(t, protocol.Settings{MaxBytes: budget}, oneCall)
+	f.Must(janitor.Pass(f.Ctx, st, 0)) // the next expiry is then far off
+	crowded := func() bool {
+		extent, err := st.Retention.Extent(f.Ctx)
+		f.Must(err)
+		return janitor.Pressure(extent, budget) >= janitor.Crowded
+	}
+	claim := func(id string, long bool) bool {
+		claimed, err := st.Runs.ClaimID(f.Ctx, id, long)
+		f.Must(err)
+		return claimed
+	}
+	n := 0
+	for ; !crowded(); n++ {
+		claim(fmt.Sprint("id", n), true)
+	}
+	pooltest.Eventually(t, "the newest claim lapses", func() bool { return claim(fmt.Sprint("id", n-1), false) })
+	f.Must(janitor.Pass(f.Ctx, st, 0))
+	if crowded() {
+		t.Error("the pool is still crowded")
+	}
+}

@@ -110,6 +110,23 @@ func (s *link) swap(ctx context.Context, in stream, last uint64, subject string,
 	return 0, err
 }
 
+// purgeBefore removes the messages that match filter and were stored before a time.
+func (s *link) purgeBefore(ctx context.Context, from stream, filter string, before time.Time) error {
+	oldest, err := s.get(ctx, from, query{Next: filter, Seq: 1})
+	if err != nil || oldest.Time.After(before) {
+		return unless(err, ErrNotFound)
+	}
+	extent, err := s.state(ctx, from, "")
+	if err != nil {
+		return err
+	}
+	kept, err := s.firstSince(ctx, from, before, 0, extent.Last+1)
+	if err != nil {
+		return err
+	}
+	return s.purge(ctx, from, filter, kept-1)
+}
+
 // purge removes the messages that match filter, up to and including sequence through.
 func (s *link) purge(ctx context.Context, from stream, filter string, through uint64) error {
 	if through == 0 { // the broker would take it to mean everything

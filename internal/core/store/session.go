@@ -80,19 +80,7 @@ func (s Sessions) HostRetired(ctx context.Context, o *Owner) (bool, error) {
 
 // Expire forgets the sessions whose owners were stored before a time.
 func (s Sessions) Expire(ctx context.Context, before time.Time) error {
-	oldest, err := s.get(ctx, runs, query{Next: s.ownerSubjects() + "*", Seq: 1})
-	if err != nil || oldest.Time.After(before) {
-		return unless(err, ErrNotFound)
-	}
-	extent, err := s.state(ctx, runs, "")
-	if err != nil {
-		return err
-	}
-	kept, err := s.firstSince(ctx, runs, before, 0, extent.Last+1)
-	if err != nil {
-		return err
-	}
-	return s.purge(ctx, runs, s.ownerSubjects()+"*", kept-1)
+	return s.purgeBefore(ctx, runs, s.ownerSubjects()+"*", before)
 }
 
 // Assignment has a host run a call of the waiting lane, or end a session. It is not stored: the scheduler

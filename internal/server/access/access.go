@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
@@ -26,6 +27,7 @@ type Pool struct {
 	runner  *runner.Runner
 	metrics http.Handler
 	census  *census
+	given   sync.Map // the names that a scoped token's request gave, by their long forms
 }
 
 // Binder returns the function that binds a pool, its runner and its metrics to a principal.
@@ -64,7 +66,8 @@ func (p *Pool) checkTool(name string) error {
 	return nil
 }
 
-// Redact returns an error as the principal may read it. Why a pool is full, or what is wrong with a stored message, may tell of any tenant.
+// Redact returns an error as the principal may read it, with its ids as the request gave them.
+// Why a pool is full, or what is wrong with a stored message, may tell of any tenant.
 func (p *Pool) Redact(err error) error {
 	switch {
 	case errors.Is(err, pool.ErrFull):
@@ -72,7 +75,7 @@ func (p *Pool) Redact(err error) error {
 	case errors.Is(err, store.ErrDamaged) && p.scoped():
 		return store.ErrDamaged
 	}
-	return err
+	return p.withGivenNames(err)
 }
 
 func (p *Pool) redactText(text string) string {

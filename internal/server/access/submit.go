@@ -25,7 +25,7 @@ func (p *Pool) admit(ctx context.Context, requests []pool.Request, opts pool.Opt
 		}
 	}
 	scope := cmp.Or(opts.Scope, sharedScope(requests))
-	if opts.Run, err = p.nameToWrite(ctx, scope, opts.Run, p.hasID); err != nil {
+	if opts.Run, err = p.idToWrite(ctx, scope, opts.Run); err != nil {
 		return opts, err
 	}
 	opts.Thread, err = p.nameToWrite(ctx, scope, opts.Thread, p.hasThread)

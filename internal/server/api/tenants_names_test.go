@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/toolpool-dev/toolpool/internal/core/seqs"
@@ -106,4 +107,39 @@ turns:
 	second := serve(t, fleet, config)
 	work.Release()
 	second.await("GET /v1/runs/"+id, "status", "ok").has("the tools are work").lacks("payroll")
+}
+
+func TestANewIDThatIsSentWithBothTokensAtOnceRunsOnce(t *testing.T) {
+	fleet, work := pooltest.NewFleet(t, steadyLease), pooltest.NewProbe("work", nil)
+	fleet.Serve(work.Tool)
+	servers := []*server{serve(t, fleet, api.Config{}), serve(t, fleet, api.Config{})}
+	tokens := [][]string{nil, issue(fleet, protocol.Token{Scope: "acme"})}
+	const batches = 40
+	for n := range batches {
+		var sending sync.WaitGroup
+		var answers [2]answer
+		for i, s := range servers {
+			sending.Go(func() {
+				answers[i] = s.do(fmt.Sprint("POST /v1/calls?scope=acme&id=b", n), `[{"name": "work"}]`, tokens[i]...)
+			})
+		}
+		sending.Wait()
+		answers[0].want(200, "id", answers[1].want(200).get("id"))
+	}
+	work.WantRuns(t, batches)
+}
+
+func TestAnErrorNamesWhatAScopedTokenGave(t *testing.T) {
+	fleet := pooltest.NewFleet(t, steadyLease)
+	fleet.Serve(pooltest.NewProbe("work", nil).Tool)
+	s, acme := serve(t, fleet, withAgent(t)), issue(fleet, protocol.Token{Scope: "acme"})
+	const id = "an_order_with_a_rather_long_id"
+	stored := s.do("POST /v1/calls?id="+id, `[{"name": "work"}]`, acme...).want(200).get("id")
+	const other = `[{"name": "work", "args": {"n": 2}}]`
+	s.do("POST /v1/calls?id="+id, other, acme...).refused(409, "call "+id+".0.0 is already stored")
+	s.do("POST /v1/calls?id="+stored, other, acme...).refused(409, "call "+stored+".0.0 is already stored")
+	s.do("POST /v1/calls?id="+id, other, append([]string{"Accept", "application/x-ndjson"}, acme...)...).has("call " + id + ".0.0 is already stored")
+	s.do("POST /v1/runs", `{"prompt": "Hi", "id": "`+id+`"}`, acme...).refused(409, "the id "+id+" is taken")
+	s.do("GET /v1/calls/"+id+".0.7", "", acme...).want(404).lacks(stored)
+	s.do("GET /v1/runs/"+id, "", acme...).want(404).lacks(stored)
 }

@@ -55,7 +55,7 @@ func (m *request) callTool(ctx context.Context, req *sdk.CallToolRequest) (*sdk.
 	case err != nil && m.Stopped.Err() != nil:
 		return nil, fmt.Errorf("this server is stopping, and call %s goes on: look it up before you call again", key)
 	case chosen && errors.Is(err, pool.ErrConflict):
-		return nil, idConflict(req.Params.Meta, err)
+		return nil, idConflict(req.Params.Meta, m.Pool.Redact(err))
 	case errors.As(err, new(*auth.Refusal)): // to this client, there is no such tool
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: err.Error()}
 	case err != nil:
