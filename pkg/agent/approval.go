@@ -55,7 +55,8 @@ func (c *call) hold(key protocol.Key) error {
 // with the arguments that it asked for.
 func (c *call) approvalNote(made protocol.Call) (string, error) {
 	spec := c.store.Known().Tools[made.Name]
-	if !spec.Approval && made.ForkOf == "" {
+	// An earlier driver may have had it held for a fork's call that has since been rejected.
+	if !spec.Approval && made.ForkOf == "" && made.MayRepeat == "" && !c.resumed {
 		return "", nil
 	}
 	stored, err := c.store.Calls.Get(c.turnCtx, made.Key)

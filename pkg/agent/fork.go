@@ -32,7 +32,7 @@ type Origin struct {
 //
 // A call that equals one which the parent made from that turn on takes its result, and does not run. Each
 // record serves once. Any other call runs if its tool is read-only, and else is held for approval. The tools
-// of middleware always run.
+// of middleware always run. If the parent goes on and makes a call that equals a held one, that is held too.
 //
 // The fork has the parent's scope and meta, and no thread, so opts must name none. It has the parent's system
 // prompt and priority, unless it is given others. The agent must have the parent's middleware. The parent
@@ -92,6 +92,9 @@ func (a *Agent) forkHead(ctx context.Context, parent *store.Run, from Branch, op
 		Fork: &store.Fork{Parent: parent.ID, ParentNonce: parent.Nonce, Turn: from.Turn, NewPrompt: from.Prompt != ""},
 	}
 	head.Version = 2 // a program that knows no forks then cannot read it, let alone resume it
+	if parent.Fork != nil {
+		head.Fork.Root = parent.Root()
+	}
 	if head.Fork.NewPrompt {
 		head.Input = []protocol.Message{{Role: protocol.RoleUser, Content: from.Prompt}}
 	}

@@ -21,6 +21,7 @@ type lineup struct {
 	began   time.Time
 	newest  *place
 	serial  []*place
+	forks   forkCalls
 
 	mu sync.Mutex
 	// submitted is closed once every submission that has been queued is made.

@@ -72,6 +72,9 @@ func (c *call) await(ctx context.Context, made protocol.Call) (result protocol.R
 		c.place.arrive()
 		return result, err
 	}
+	if made.MayRepeat, err = c.guardRepeat(made); err != nil {
+		return result, err
+	}
 	var ticket *dispatch.Ticket
 	c.place.submit(func() { ticket, err = c.session.Submit(c.turnCtx, made) })
 	if err != nil {

@@ -34,6 +34,8 @@ type Record struct {
 	Thread string `json:"thread,omitempty"`
 	// ForkOf is the parent of the run that made the call or the one that it replays, if that is a fork.
 	ForkOf string `json:"fork_of,omitempty"`
+	// MayRepeat is the key of a fork's call, if this one was held because it may be the same.
+	MayRepeat protocol.Key `json:"may_repeat,omitempty"`
 }
 
 // Life is all that a pool knows of one call.
@@ -104,7 +106,7 @@ func (p *Pool) record(ctx context.Context, e *history.Entry) (Record, error) {
 		return Record{}, err
 	}
 	result, err := p.dispatcher().Result(ctx, c, e.Last)
-	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority, Thread: c.Thread, ForkOf: c.ForkOf}
+	record := Record{Result: result, Args: c.Args, Scope: c.Scope, Meta: c.Meta, ReplayOf: c.ReplayOf, Submitted: c.Submitted.UTC(), Priority: c.Priority, Thread: c.Thread, ForkOf: c.ForkOf, MayRepeat: c.MayRepeat}
 	if e.Last.Finished() {
 		record.Finished, record.Happened = e.Last.Time.UTC(), e.Happened
 	}

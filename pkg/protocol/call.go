@@ -38,6 +38,8 @@ type Call struct {
 	Thread string `json:"thread,omitempty"`
 	// ForkOf is the parent of the run that made the call or the one that it replays, if that is a fork. Unless it only reads, the call then needs approval.
 	ForkOf string `json:"fork_of,omitempty"`
+	// MayRepeat is the key of a call that a fork of this call's run has made, and that may be the same. This one then needs approval.
+	MayRepeat Key `json:"may_repeat,omitempty"`
 }
 
 // IdempotencyKey is the same on every try of this call, and on no other call.

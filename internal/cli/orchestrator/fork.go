@@ -85,7 +85,7 @@ func (c *forkCommand) prepare(ctx context.Context, s *session) (config agent.Con
 		return config, nil, cli.Usage(err)
 	}
 	if last == nil || last.Status != protocol.RunOK && last.Status != protocol.RunCancelled {
-		s.Screen.Notef("Run %s can still go on, and would then repeat what is approved in this fork. To end it: %s",
+		s.Screen.Notef("Run %s can still go on, and would then ask for approval to repeat a call of this fork. To end it: %s",
 			parent.ID, s.Suggest("orchestrator cancel "+parent.ID))
 	}
 	return config, stored, s.serve(ctx, file)

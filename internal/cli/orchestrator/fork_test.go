@@ -103,3 +103,20 @@ func TestAForkWarnsOfAParentThatCanGoOn(t *testing.T) {
 		t.Errorf("the fork of a cancelled run says %s", said)
 	}
 }
+
+func TestAParentsRepeatOfAForksCallIsHeldWithTheReason(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t, ledgerTools)
+	f.write("parent.yaml", "turns: [{calls: [{name: refund, args: {name: bob}}]}, {calls: [{name: note, args: {name: ann}}]}, {say: Done.}]")
+	f.write("fork.yaml", "turns: [{calls: [{name: note, args: {name: ann}}]}, {say: Done.}]")
+	f.run(3, "run", "Go.", "--model", "script:parent.yaml", "--id", "r")
+	f.run(3, "fork", "r", "--turn", "0", "--model", "script:fork.yaml", "--id", "f")
+	f.run(0, "approve", "f.0.0")
+	f.run(0, "resume", "f")
+	f.run(0, "reject", "r.0.0")
+	f.run(3, "resume", "r").says("may repeat f.0.0")
+	f.run(0, "show", "r.1.0").prints("May repeat")
+	if got := f.ledger(); !slices.Equal(got, []string{"ann"}) {
+		t.Errorf("the ledger has %v", got)
+	}
+}

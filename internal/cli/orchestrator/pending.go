@@ -66,6 +66,9 @@ func (s *session) explainHeld(ctx context.Context, held heldCalls) {
 		var args string
 		if call, err := s.dispatcher().Find(ctx, result.Key); err == nil {
 			args = terminal.Line(string(call.Args), argsWidth)
+			if call.MayRepeat != "" {
+				args += " (may repeat " + string(call.MayRepeat) + ", a fork's call)"
+			}
 		}
 		s.Screen.Notef("  %s %s %s", result.Key, result.Name, args)
 	}

@@ -61,6 +61,7 @@ func (c shownLife) text() string {
 	page.field("Session", c.Session)
 	page.field("Replay of", string(c.ReplayOf))
 	page.field("In fork of", c.ForkOf)
+	page.field("May repeat", string(c.MayRepeat))
 	page.field("Thread", c.Thread)
 	page.labels(c.Scope, c.Meta)
 	page.field("Asked", string(c.Asked))

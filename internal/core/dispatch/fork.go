@@ -13,7 +13,7 @@ import (
 
 // specFor returns a tool's spec as it holds for one call, which may need an approval that others do not.
 func specFor(call protocol.Call, spec protocol.ToolSpec) protocol.ToolSpec {
-	spec.Approval = lifecycle.NeedsApproval(spec, call.ForkOf != "")
+	spec.Approval = lifecycle.NeedsApproval(spec, call.ForkOf != "") || call.MayRepeat != ""
 	return spec
 }
 

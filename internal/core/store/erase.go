@@ -192,6 +192,7 @@ func (s Erasure) eraseRun(ctx context.Context, p *Plan, run PlannedRun, erased *
 		part{runs, s.runSubject(run.ID, "head"), p.Through[runs], nil, &erased.Runs},
 		part{runs, s.runSubject(run.ID, "log"), p.Through[runs], nil, &erased.Steps},
 		part{runs, s.runSubject(run.ID, "blob.>"), p.Through[runs], nil, &erased.Chunks},
+		part{runs, s.runSubject(run.ID, "forks.>"), p.Through[runs], nil, &erased.Steps},
 		// What is left of its calls that were trimmed:
 		part{blobs, s.receiptSubject(Page{Run: run.ID}), p.Through[blobs], nil, &erased.Receipts},
 		part{blobs, s.prefix + "blob." + run.ID + ".>", p.Through[blobs], s.hasNoCall(ctx), &erased.Chunks},

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
@@ -17,6 +18,14 @@ type Fork struct {
 	NewPrompt bool `json:"new_prompt,omitempty"`
 	// OtherMeta has the meta of the thread's earlier runs, whose messages the fork holds too.
 	OtherMeta []map[string]string `json:"other_meta,omitempty"`
+	// Root is set if the parent is a fork too.
+	Root Root `json:"root,omitzero"`
+}
+
+// Root names the run, itself no fork, from which a line of forks descends.
+type Root struct {
+	ID    string `json:"id"`
+	Nonce string `json:"nonce"`
 }
 
 // Past is a fork's copy of all that it needs of its parent, which may be deleted. It is in the fork's first step.
@@ -57,6 +66,14 @@ func (r *Run) ForkOf() string {
 		return ""
 	}
 	return r.Fork.Parent
+}
+
+// Root returns the run's first ancestor, which is the run itself if it is no fork.
+func (r *Run) Root() Root {
+	if r.Fork == nil {
+		return Root{r.ID, r.Nonce}
+	}
+	return cmp.Or(r.Fork.Root, Root{r.Fork.Parent, r.Fork.ParentNonce})
 }
 
 // FirstTurn is the number of the first turn that the run makes itself.

@@ -20,8 +20,8 @@ type stream string
 const (
 	calls   stream = "CALLS"   // call.<lane>.<tool>.<key>
 	events  stream = "EVENTS"  // event.<key>, republished as live.<key>; note.<key>
-	blobs   stream = "BLOBS"   // blob.<key>.<unique>.<chunk>; blob.<run>.receipt.<page>
-	runs    stream = "RUNS"    // run.<id>.head, run.<id>.log, run.<id>.blob.<unique>.<chunk>; thread.<name>; run.~threads.<name>.>; run.~tokens.<name>.<id>; run.~takeover.bookmark
+	blobs   stream = "BLOBS"   // blob.<key>.<unique>.<chunk>; blob.<run>.receipt.<page>; blob.~ids.<hash>
+	runs    stream = "RUNS"    // run.<id>.head, run.<id>.log, run.<id>.forks.>, run.<id>.blob.<unique>.<chunk>; thread.<name>; run.~threads.<name>.>; run.~tokens.<name>.<id>; run.~takeover.bookmark
 	config  stream = "CONFIG"  // the last value of tool.<name>, settings and upkeep
 	workers stream = "WORKERS" // the last value of worker.<id> and driver.<run>, for a lease
 )

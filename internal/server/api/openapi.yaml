@@ -639,6 +639,7 @@ components:
         thread: {type: string}
         replay_of: {$ref: "#/components/schemas/Key"}
         fork_of: {type: string, description: "The parent of the run that made the call or the one that it replays, if that is a fork."}
+        may_repeat: {$ref: "#/components/schemas/Key", description: "A fork's call, if this one was held because it may be the same."}
         happened: {type: boolean, description: "Whether a failed call took effect, once it is resolved or a late answer is a success."}
         priority: {$ref: "#/components/schemas/Priority"}
         submitted: {$ref: "#/components/schemas/Time"}

@@ -78,6 +78,8 @@ class Record(Result):
     finished: str | None = None
     thread: str | None = None
     fork_of: str | None = None
+    may_repeat: str | None = None
+    """The key of a fork's call, if this one was held because it may be the same."""
     happened: bool | None = None
     """Whether a call with an unknown outcome took effect, once that is resolved."""
     traceback: str | None = field(default=None, repr=False)

@@ -34,7 +34,7 @@ async function fateOf(call, signal) {
 
 const approval = ({ call, fate }) => h('section.card.approval', { key: identity(call), class: fate && 'decided' },
   h('header', h('h2', call.name, ' ', h('small', 'asked ', when(call.submitted))), fate ? h('span.fate', fate) : h('div.buttons', mayUse(call.name) ? decisionButtons(call) : h('span.note', 'This token may not use the tool'))),
-  facts([['Call', callLink(call.key)], ['Run', runLink(runOf(call.key))], ['In a fork of', call.fork_of && runLink(call.fork_of)], ['Scope', call.scope], ['Meta', meta(call)]]),
+  facts([['Call', callLink(call.key)], ['Run', runLink(runOf(call.key))], ['In a fork of', call.fork_of && runLink(call.fork_of)], ['May repeat', call.may_repeat && callLink(call.may_repeat)], ['Scope', call.scope], ['Meta', meta(call)]]),
   argsBlock(call.args));
 
 const nothing = () => (me.scope

@@ -81,7 +81,7 @@ export function view(call) {
         card('Life', [h('div.whole', track(spans(call, call), start, end), legend()), story(call)]),
         card('Details', facts([
           ['Submitted', moment(call.submitted)], ['Due', call.due && moment(call.due)], ['Worker', call.worker],
-          ['tool_call_id', call.tool_call_id], ['In a fork of', call.fork_of && runLink(call.fork_of)],
+          ['tool_call_id', call.tool_call_id], ['In a fork of', call.fork_of && runLink(call.fork_of)], ['May repeat', call.may_repeat && callLink(call.may_repeat)],
           ['Replay of', call.replay_of && callLink(call.replay_of)], ['Scope', call.scope], ['Meta', meta(call)],
           ['Thread', threadLink('calls', call.thread)], ['Priority', call.priority], ['Serial key', call.serial], ['Session', call.session],
         ])))),
