@@ -96,6 +96,9 @@ func fillFeatures(t *testing.T) (f *pooltest.Fleet, workers []string) {
 	})
 
 	writeRuns(t, f)
+	writeBookmark(f)
+	_, err := f.Store().Runs.ClaimID(f.Ctx, "claimed", true)
+	f.Must(err)
 	f.AwaitIdle()
 	return f, []string{retired.Info().ID, live.Info().ID}
 }
@@ -127,6 +130,17 @@ func writeParkedAndCarried(t *testing.T, f *pooltest.Fleet) {
 	f.Must(f.Store().Events.Carry(f.Ctx, c))
 }
 
+// writeBookmark stores what a server would, had it looked at the first run and found it paused.
+func writeBookmark(f *pooltest.Fleet) {
+	runs := f.Store().Runs
+	paused, err := runs.Get(f.Ctx, "kept")
+	f.Must(err)
+	bookmark, err := runs.Bookmark(f.Ctx, nil)
+	f.Must(err)
+	bookmark.Through, bookmark.Open = paused.Seq, []uint64{paused.Seq}
+	f.Must(runs.SetBookmark(f.Ctx, *bookmark))
+}
+
 func writeRuns(t *testing.T, f *pooltest.Fleet) {
 	run := func(a *agent.Agent, prompt string, opts agent.Options, want protocol.RunStatus) {
 		t.Helper()
@@ -152,4 +166,8 @@ func writeRuns(t *testing.T, f *pooltest.Fleet) {
 			Fork(f.Ctx, agent.Branch{Run: "parent", Turn: turn}, agent.Options{Run: fmt.Sprint("fork", turn)})
 		f.Must(err)
 	}
+	// A fork of a paused run tells it of a new side effect.
+	_, err := scripted(t, f.Pool, agent.Config{}, "Done.", pooltest.ToolCall("refund", `{"cents":3}`)).
+		Fork(f.Ctx, agent.Branch{Run: "kept"}, agent.Options{Run: "fork2"})
+	f.Must(err)
 }
