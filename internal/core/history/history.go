@@ -34,6 +34,11 @@ type Entry struct {
 // Unresolved reports whether the call ended as outcome_unknown, and still nobody knows.
 func (e *Entry) Unresolved() bool { return e.Last.Unknown() && e.Happened == nil }
 
+// lacksFinding reports whether the call failed, and no note says whether it took effect.
+func (e *Entry) lacksFinding() bool {
+	return e.Last.Finished() && e.Last.Result.Error != nil && e.Happened == nil
+}
+
 // Query picks calls from the history.
 type Query struct {
 	// Selection's Tool matches refused calls too.
@@ -56,7 +61,7 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 	events := func(ctx context.Context) iter.Seq2[store.KeyedEvent, error] {
 		return r.Store.Events.Range(ctx, q.Run, q.Span)
 	}
-	return entries(ctx, events, nil, func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
+	read := func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
 		if e.Finished() == pending || e.Type == protocol.EventCheckpoint && !e.Carried {
 			return nil, nil
 		}
@@ -71,7 +76,8 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 		}
 		found, err := r.Store.Events.Finding(ctx, c, e.Event)
 		return &Entry{Call: c, Last: e.Event, Happened: found.Happened()}, err
-	})
+	}
+	return r.withBodies(ctx, entries(ctx, events, nil, read))
 }
 
 // isCurrent reports whether e is still its call's state. Checkpoints do not change that.
