@@ -21,7 +21,7 @@ func (s *session) noteTrimmed(ctx context.Context, f pool.Filter, matches int) {
 		}
 		return
 	}
-	if matches > 0 || f.State != "" || f.Status == protocol.StatusPending { // unfinished calls are never trimmed
+	if f.Limit > 0 && matches >= f.Limit || f.State != "" || f.Status == protocol.StatusPending { // unfinished calls are never trimmed
 		return
 	}
 	stored := s.dispatcher().Store()

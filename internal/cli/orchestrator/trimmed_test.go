@@ -45,7 +45,7 @@ func TestCommandsSayWhatACrowdedPoolHasTrimmed(t *testing.T) {
 			"show whole", "show whole.0.0", "calls --run whole", "replay part.0.1", "cancel whole", "cancel whole.0.0", "approve whole.0.0",
 		},
 		"has trimmed 3 calls of part": {"show part", "calls --run part", "replay --run part --dry-run"},
-		"history up to ":              {"replay --status error", "calls --status error"},
+		"history up to ":              {"replay --status error", "calls --status error", "calls --json", "replay --dry-run"},
 		"mistyped":                    {"cancel whole.0.1", "show other"},
 	} {
 		for _, command := range commands {
