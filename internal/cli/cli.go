@@ -69,6 +69,7 @@ func Main(program Program) int {
 	spaceOutCollections()
 	ctx, secondSignal := watchSignals()
 	p := &Process{Screen: terminal.New(os.Stdout, os.Stderr), secondSignal: secondSignal, cleanups: new([]func())}
+	p.Screen.StopWith(ctx)
 	err := p.run(ctx, program, os.Args[1:])
 	status, message := exitFor(cmp.Or(err, p.Screen.Flush()))
 	if message != "" {
