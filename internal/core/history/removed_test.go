@@ -63,7 +63,9 @@ func TestARemovedCallIsNotListedWithoutItsLargeBody(t *testing.T) {
 func TestARemovedCallIsNotListedWithoutItsResolution(t *testing.T) {
 	t.Parallel()
 	f := pooltest.NewFleet(t)
-	lost := func(context.Context) error { return &protocol.Error{Kind: protocol.KindOutcomeUnknown, Message: "lost"} }
+	lost := func(context.Context) error {
+		return &protocol.Error{Kind: protocol.KindOutcomeUnknown, Message: "lost"}
+	}
 	f.Serve(pooltest.NewProbe("pay", lost).Tool)
 	results, err := f.CallAll(f.Ctx, pooltest.Calls("pay", 320), pool.Options{Run: "gone"})
 	f.Must(err)
