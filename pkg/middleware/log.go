@@ -17,6 +17,9 @@ func Log(logger zerolog.Logger) Middleware {
 	return func(next Handler) Handler {
 		return func(ctx context.Context, req Request) (res protocol.Result, err error) {
 			start := time.Now()
+			if holder := handback.From(ctx); holder != nil {
+				start = start.Add(-holder.RanAhead())
+			}
 			res, err = next(ctx, req)
 			if handback.Left(ctx) {
 				return res, err

@@ -27,17 +27,15 @@ func (s *toolRunner) peerDemandsApproval(call *store.Call) (bool, error) {
 	return err == nil && catalog.Tools[name].Approval, err
 }
 
-// tryUnlessDemanded asks again once the try is claimed, since the claim may have taken long, as in a freeze.
-func (g *gate) tryUnlessDemanded(ctx context.Context, call *protocol.Call) *outcome {
+// recheckDemand asks again once the try is claimed, since the claim may have taken long, as in a freeze.
+func (g *gate) recheckDemand() *protocol.Error {
 	switch demanded, err := g.peerDemandsApproval(g.log.call); {
 	case err != nil:
-		return &outcome{err: &protocol.Error{Kind: protocol.KindUnavailable, Message: "its spec cannot be read: " + err.Error(), NoEffect: true}}
+		return &protocol.Error{Kind: protocol.KindUnavailable, Message: "its spec cannot be read: " + err.Error()}
 	case demanded:
-		return &outcome{err: &protocol.Error{
-			Kind: protocol.KindDenied, Message: "it needs approval, and was queued before it did: call it again", NoEffect: true,
-		}}
+		return &protocol.Error{Kind: protocol.KindDenied, Message: "it needs approval, and was queued before it did: call it again"}
 	}
-	return g.try(ctx, call)
+	return nil
 }
 
 func (w *Worker) demandsApproval() bool {

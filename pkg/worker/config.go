@@ -96,7 +96,7 @@ func (c Config) chain(spec protocol.ToolSpec) middleware.Middleware {
 		steps = append(append(steps, awaitRefusals), c.Middleware...)
 	}
 	steps = append(steps, middleware.Validate())
-	if own || spec.Cache > 0 || len(spec.Invalidates) > 0 {
+	if own || usesCache(spec) {
 		steps = append(steps, middleware.Cache(c.Cache))
 	}
 	steps = append(steps, middleware.Retry())
@@ -105,6 +105,13 @@ func (c Config) chain(spec protocol.ToolSpec) middleware.Middleware {
 	}
 	return middleware.Chain(steps...)
 }
+
+// stepsIn reports whether a step of the chain, beside Allow and Validate, may act before a call's first try.
+func (c Config) stepsIn(spec protocol.ToolSpec) bool {
+	return c.Chain != nil || len(c.Middleware) > 0 || usesCache(spec) || spec.Rate.Count > 0
+}
+
+func usesCache(spec protocol.ToolSpec) bool { return spec.Cache > 0 || len(spec.Invalidates) > 0 }
 
 func (c Config) drainTimeout() time.Duration {
 	if c.DrainTimeout > 0 {

@@ -10,7 +10,6 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
-	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -20,7 +19,10 @@ type execution struct {
 	delivery store.Delivery
 	// id is the call's idempotency key. Other goroutines read it and run, as loading the call rewrites its fields.
 	id, run string
-	gate    gate
+	// inHand says that it is among the worker's running calls.
+	inHand bool
+	span   tracing.Span
+	gate   gate
 }
 
 // errNotYet leaves a call for a later delivery.
@@ -28,57 +30,90 @@ type errNotYet struct{ delay time.Duration }
 
 func (errNotYet) Error() string { return "the call is left for a later delivery" }
 
-var errChainReturned = protocol.Errorf(protocol.KindCancelled, "a middleware stopped waiting for it")
+// errToAnswer says that the call is this worker's to answer now.
+var errToAnswer = errors.New("the call is yet to be answered")
 
-// handle sees a delivery through, and answers the broker.
+// emptyLog is the last event of a call that has none. Nothing may change it.
+var emptyLog = &store.Event{}
+
+// handle sees a delivery through, which has a slot and is counted as running. It gives both up, and answers the broker.
+// If the tool will not stop, another goroutine does that while handle still waits for it.
 func (s *toolRunner) handle(d store.Delivery) {
-	w := s.worker
-	slot := &slot{runner: s}
-	defer slot.free()
 	call, earlier, err := d.Call()
-	if errors.Is(err, store.ErrDamaged) {
-		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("dropping a message that is no call")
-		d.Ack()
+	if err != nil {
+		s.refuse(d, err)
 		return
 	}
-	if err == nil {
-		x := s.newExecution(d, call, earlier, slot)
-		defer x.gate.log.interrupt(nil)
-		defer x.gate.freeRoom()
-		err = x.execute()
-		if deferred, ok := errors.AsType[*deferral](err); ok {
-			x.handBack(deferred)
-			return
-		}
+	x := s.newExecution(d, call, earlier)
+	if err := x.examine(); errors.Is(err, errToAnswer) {
+		x.answer()
+	} else {
+		x.settle(err)
 	}
+}
+
+// refuse ends a delivery that cannot be read.
+func (s *toolRunner) refuse(d store.Delivery, err error) {
+	if errors.Is(err, store.ErrDamaged) {
+		s.worker.log.Error().Err(err).Str("tool", s.spec.Name).Msg("dropping a message that is no call")
+		err = nil
+	}
+	s.tellBroker(d, err)
+	s.puller.Load().Release()
+	s.worker.running.letGo(d)
+}
+
+func (s *toolRunner) tellBroker(d store.Delivery, err error) {
 	switch later, isLater := errors.AsType[errNotYet](err); {
 	case err == nil:
 		d.Ack()
 	case isLater:
 		d.HandBack(later.delay)
 	default:
-		w.log.Error().Err(err).Str("tool", s.spec.Name).Msg("handing back a call")
-		d.HandBack(w.lease())
+		s.worker.log.Error().Err(err).Str("tool", s.spec.Name).Msg("handing back a call")
+		d.HandBack(s.worker.lease())
 	}
 }
 
-func (s *toolRunner) newExecution(d store.Delivery, call *store.Call, earlier int, slot *slot) *execution {
-	ctx, interrupt := context.WithCancelCause(s.worker.life)
-	log := &callLog{worker: s.worker, call: call, last: &store.Event{}, arrived: time.Now(), interrupt: interrupt}
-	log.asker.Spec = s.spec
+func (s *toolRunner) newExecution(d store.Delivery, call *store.Call, earlier int) *execution {
 	x := &execution{toolRunner: s, delivery: d, id: call.IdempotencyKey(), run: call.Key.Run()}
-	x.gate = gate{toolRunner: s, ctx: ctx, log: log, slot: slot, earlier: earlier}
+	g, log := &x.gate, &x.gate.log
+	g.toolRunner, g.slot.runner, g.earlier = s, s, earlier
+	g.ctx, log.interrupt = context.WithCancelCause(s.worker.life)
+	log.worker, log.call, log.last, log.arrived, log.asker.Spec = s.worker, call, emptyLog, time.Now(), s.spec
 	return x
 }
 
-// execute returns nil once the call has its result, from whichever writer.
-func (x *execution) execute() error {
-	w, log := x.worker, x.gate.log
-	if !w.running.add(x) {
+// settle ends the execution. err is nil if the call has its result, from whichever writer.
+func (x *execution) settle(err error) {
+	w, g := x.worker, &x.gate
+	x.span.EndCall(g.log.last.Result)
+	g.leaveSession()
+	if errors.Is(err, store.ErrLost) {
+		x.readsLogFirst.Store(true)
+		err = x.yield()
+	}
+	if x.inHand {
+		g.slot.holdFleetPlace() // while the call is in hand, heartbeats keep its delivery
+		w.running.remove(x)
+	}
+	if deferred, ok := errors.AsType[*deferral](err); ok {
+		x.handBack(deferred)
+	} else {
+		x.tellBroker(x.delivery, err)
+	}
+	g.freeRoom()
+	g.log.interrupt(nil)
+	g.slot.free()
+	w.running.letGo(x.delivery)
+}
+
+// examine takes the call in hand, and deals with it unless that needs the tool's chain: then it returns errToAnswer.
+func (x *execution) examine() error {
+	w, log := x.worker, &x.gate.log
+	if x.inHand = w.running.add(x); !x.inHand {
 		return errNotYet{w.lease() / 2}
 	}
-	defer w.running.remove(x)
-	defer x.gate.slot.holdFleetPlace() // while the call is in hand, heartbeats keep its delivery
 	if w.draining.Load() && (x.delivery.Assignment == nil || w.sessions.isClosed()) {
 		return errNotYet{}
 	}
@@ -105,16 +140,12 @@ func (x *execution) execute() error {
 		}
 		x.readsLogFirst.Store(log.last.Finished())
 	}
-	if err := x.advance(); !errors.Is(err, store.ErrLost) {
-		return err
-	}
-	x.readsLogFirst.Store(true)
-	return x.yield()
+	return x.advance()
 }
 
 // endIfTrimmedBefore ends a call that may repeat one which ran and was trimmed while it was on its way.
 func (x *execution) endIfTrimmedBefore() (bool, error) {
-	w, log := x.worker, x.gate.log
+	w, log := x.worker, &x.gate.log
 	bar, err := w.store.Receipts.Bar(w.life, log.call)
 	if err != nil || bar == nil {
 		return false, err
@@ -127,7 +158,7 @@ func (x *execution) endIfTrimmedBefore() (bool, error) {
 
 // advance does what the lifecycle says of the call.
 func (x *execution) advance() error {
-	w, log := x.worker, x.gate.log
+	w, log := x.worker, &x.gate.log
 	gone, err := x.holderGone()
 	if err != nil {
 		return err
@@ -153,96 +184,25 @@ func (x *execution) advance() error {
 	case step.Action == lifecycle.Run && log.inherited != nil && log.inherited.Worker == w.identity.ID &&
 		x.gate.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
 		return errNotYet{passDelay}
+	case step.Action == lifecycle.Run && x.host != nil:
+		return x.enterSession()
 	case step.Action == lifecycle.Run:
-		return x.answerInSession()
+		return errToAnswer
 	case step.Action == lifecycle.Finish:
 		// The chain runs even if no try may, to log the outcome and to invalidate what an earlier try changed.
-		return x.answer()
+		return errToAnswer
 	}
 	return fmt.Errorf("call %s is in a state that is not understood: %w", log.call.Key, store.ErrNewer)
 }
 
 // takeOver stores that the last try has failed with its worker, and goes on from there.
 func (x *execution) takeOver(failed *protocol.Event) error {
-	w, log := x.worker, x.gate.log
+	w, log := x.worker, &x.gate.log
 	w.log.Warn().Str("tool", x.spec.Name).Str("key", string(log.call.Key)).Str("from", log.last.Worker).Msg("taking over a call")
 	if err := log.write(*failed); err != nil {
 		return err
 	}
 	return x.advance()
-}
-
-// answer runs the middleware chain, and stores its result.
-//
-// What is on the stack while a tool runs is kept for every call in flight, and a stack grows by doubling.
-// So the functions from handle down to try leave the work before and after the tool to others, which return.
-func (x *execution) answer() error {
-	w, g, log := x.worker, &x.gate, x.gate.log
-	if err := w.store.Calls.Load(w.life, log.call); errors.Is(err, store.ErrDamaged) {
-		return log.fail(err)
-	} else if err != nil {
-		return err
-	}
-	ctx, span := tracing.Process(tracing.Continue(g.ctx, log.call.Trace), w.identity.ID, &log.call.Call)
-	defer func() { span.EndCall(log.last.Result) }()
-	g.deadline = time.Now().Add(log.call.Due().Sub(w.store.Now()))
-	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, log.overdue())
-	defer cancel()
-	var result protocol.Result
-	x.runChain(ctx, &result)
-	return x.conclude(&result)
-}
-
-// conclude stores the chain's result, unless the call is to go on elsewhere or later.
-func (x *execution) conclude(result *protocol.Result) error {
-	w, g, log := x.worker, &x.gate, x.gate.log
-	cause := context.Cause(g.ctx)
-	leaving := errors.Is(cause, errStopping) || errors.Is(cause, errMoving)
-	log.interrupt(errChainReturned) // a middleware may have left a try running
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.session != nil { // before the result, which lets the next call in
-		g.leaveSession()
-	}
-	if log.halted != nil {
-		return log.halted
-	}
-	if log.last.Type == protocol.EventParked {
-		return g.deferParked()
-	}
-	if _, deferred := errors.AsType[*deferral](cause); deferred && lifecycle.HasTriesLeft(log.last.Event, g.spec) {
-		return cause // even if a middleware has made an answer of the interruption
-	}
-	if result.Cache == protocol.CacheHit {
-		x.speed.end(x.speed.begin()) // it spent no time in the tool
-	}
-	if leaving && result.Status == protocol.StatusError && lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
-		return errNotYet{}
-	}
-	if refusal := result.Error; refusal != nil && refusal.Kind == protocol.KindInvalidArgs && g.tried == nil && x.host == nil && x.peerMayAccept(log.call.Call) {
-		slower := max(x.gate.earlier-schemaPasses, 1) // after so many passes, the peer must be busy
-		return errNotYet{min(time.Duration(slower)*passDelay, w.lease()/4)}
-	}
-	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
-		return log.fail(truth)
-	}
-	return log.finish(*result)
-}
-
-// runChain sets result, however the chain ends.
-func (x *execution) runChain(ctx context.Context, result *protocol.Result) {
-	var err error
-	call := &x.gate.log.call.Call
-	defer func() {
-		if value := recover(); value != nil {
-			err = x.panicked(call.Key, value, nil)
-		}
-		*result = protocol.Complete(*call, *result, err)
-	}()
-	var req middleware.Request
-	req.Call, req.Spec, req.Pool, req.Workers, req.CheckArgs = *call, x.spec, x.worker.store.Pool(), int(x.sharers.Load()), x.checkArgs
-	req.Spec.Retry.Attempts += x.gate.log.last.Drained
-	*result, err = x.handler(ctx, req)
 }
 
 // yield follows a lost write: the call is finished, or is another worker's for now.

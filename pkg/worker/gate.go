@@ -13,7 +13,6 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/session"
-	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/shorten"
@@ -30,7 +29,7 @@ type gate struct {
 	*toolRunner
 	// ctx ends when the chain should stop, with the reason as its cause.
 	ctx  context.Context
-	slot *slot
+	slot slot
 	// deadline is the call's, by this machine's clock.
 	deadline time.Time
 	// earlier counts the call's deliveries before this one.
@@ -39,16 +38,19 @@ type gate struct {
 	busy atomic.Bool
 
 	mu        sync.Mutex
-	log       *callLog
+	log       callLog
 	tried     *outcome // of the latest try
 	triedArgs json.RawMessage
 	// varied says that the tries have differed in their arguments, and rested that one has waited out a cool-off.
 	varied, rested bool
 	// claim is the latest try's room for its result.
 	claim *room.Claim
-	// session is nil unless the call is in one.
-	session      *session.Session
-	leaveSession func()
+	// ahead is the outcome of a try that was made ahead of the chain, until the chain asks for it. ranAhead is how long it took.
+	ahead    *outcome
+	ranAhead time.Duration
+	// session is nil unless the call has entered one, and inSession says that it has yet to leave.
+	session   *session.Session
+	inSession bool
 }
 
 // outcome is how a try ended.
@@ -65,7 +67,10 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	o := g.pass(ctx, &req.Call)
+	o := g.ahead
+	if g.ahead = nil; o == nil {
+		o = g.passAndWait(ctx, &req.Call)
+	}
 	result := o.result.For(g.log.call.Call)
 	result.Attempts = g.log.last.Try
 	if o.err != nil {
@@ -75,57 +80,61 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 	return result, nil
 }
 
-// pass makes a try if one is allowed. Where only a repeat is forbidden, it gives the last try's outcome again.
-func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
-	started, instead := g.decide(ctx, call)
-	if instead != nil {
-		return instead
-	}
-	ctx, instead = g.begin(ctx, call, started)
-	if instead != nil {
-		return instead
-	}
-	ctx, span := tracing.Try(ctx, call, started.Try)
-	o := g.tryUnlessDemanded(ctx, call)
-	span.EndTry(o.result.Content, o.err)
-	return g.end(call, o)
+// passAndWait is pass for a chain, whose goroutine must not be the tool's.
+func (g *gate) passAndWait(ctx context.Context, call *protocol.Call) *outcome {
+	ended := make(chan *outcome, 1)
+	g.pass(ctx, call, func(t *try) { g.worker.tries.Go(t.run) }, func(o *outcome) { ended <- o })
+	return <-ended
 }
 
-// decide returns the event that starts the next try, or else what the chain gets in place of one.
-func (g *gate) decide(ctx context.Context, call *protocol.Call) (*protocol.Event, *outcome) {
+// pass has run make a try if one is allowed. Where only a repeat is forbidden, the last try's outcome comes again.
+// then gets the outcome once, on any goroutine, and on time whether or not the tool has returned.
+func (g *gate) pass(ctx context.Context, call *protocol.Call, run func(*try), then func(*outcome)) {
+	instead := g.decide(ctx, call.Args)
+	if instead == nil {
+		ctx, instead = g.begin(ctx, call.Args)
+	}
+	if instead != nil {
+		then(instead)
+		return
+	}
+	run(g.newTry(ctx, call, then))
+}
+
+// decide returns what the chain gets in place of a try, or nil.
+func (g *gate) decide(ctx context.Context, args json.RawMessage) *outcome {
 	if g.log.last.Type == protocol.EventParked {
-		return nil, &outcome{err: handback.ErrLeft}
+		return &outcome{err: handback.ErrLeft}
 	}
 	if g.tried != nil && g.slot.blocksFleet() { // a try beside the stuck one would exceed the fleet's limit
 		patience, stop := context.WithTimeout(ctx, g.spec.Timeout)
 		g.slot.awaitStuck(patience)
 		stop()
 		if g.slot.blocksFleet() {
-			return nil, g.tried
+			return g.tried
 		}
 	}
 	demanded, err := g.peerDemandsApproval(g.log.call)
 	if g.log.halt(err) != nil {
-		return nil, &outcome{err: errEnded}
+		return &outcome{err: errEnded}
 	}
 	asker := &g.log.asker
 	asker.Spec.Approval, asker.HolderGone, asker.Again = g.spec.Approval || demanded, false, g.tried != nil
 	step := g.log.next()
 	switch {
 	case step.Action == lifecycle.Finish && g.tried != nil && step.Error == g.log.last.Error: // both are nil after a success
-		return nil, g.tried
+		return g.tried
 	case step.Action == lifecycle.Finish:
-		return nil, &outcome{err: step.Error}
-	case step.Action != lifecycle.Run || g.shouldMove(call): // either way, the next delivery decides
+		return &outcome{err: step.Error}
+	case step.Action != lifecycle.Run || g.shouldMove(args): // either way, the next delivery decides
 		g.log.interrupt(errMoving)
 	}
-	return step.Event, nil
+	return nil
 }
 
 // begin waits for the try's turn and records its start. It returns the try's context, or why there is no try.
-// started may be nil only if the chain has been interrupted.
-func (g *gate) begin(ctx context.Context, call *protocol.Call, started *protocol.Event) (context.Context, *outcome) {
-	if err := g.admit(ctx, call.Args); err != nil {
+func (g *gate) begin(ctx context.Context, args json.RawMessage) (context.Context, *outcome) {
+	if err := g.admit(ctx, args); err != nil {
 		return nil, &outcome{err: protocol.Classify(err)}
 	}
 	g.setBusy(true)
@@ -135,8 +144,9 @@ func (g *gate) begin(ctx context.Context, call *protocol.Call, started *protocol
 	if g.log.last.Try == 0 && (g.rested || g.spec.Rate.Count > 0) {
 		g.log.waited = time.Since(g.log.arrived)
 	}
-	ctx = g.issueToken(ctx, started)
-	if err := g.log.start(started); err != nil {
+	started := lifecycle.Started(g.log.last.Try, &g.spec)
+	ctx = g.issueToken(ctx, &started)
+	if err := g.log.start(&started); err != nil {
 		return nil, &outcome{err: errEnded}
 	}
 	g.claim.Release()
@@ -148,7 +158,7 @@ func (g *gate) begin(ctx context.Context, call *protocol.Call, started *protocol
 }
 
 // end records how a try has ended, and returns what the chain gets.
-func (g *gate) end(call *protocol.Call, o *outcome) *outcome {
+func (g *gate) end(args json.RawMessage, o *outcome) *outcome {
 	if o.err == nil && g.spec.Callback {
 		return g.park(o.result)
 	}
@@ -161,8 +171,8 @@ func (g *gate) end(call *protocol.Call, o *outcome) *outcome {
 		g.claim.Release()
 		o.err = g.recordFailure(*o.err)
 	}
-	g.varied = g.varies(call.Args)
-	g.tried, g.triedArgs = o, call.Args
+	g.varied = g.varies(args)
+	g.tried, g.triedArgs = o, args
 	return o
 }
 
@@ -175,8 +185,8 @@ func (g *gate) freeRoom() {
 
 // shouldMove reports whether the next try is better left to another worker. A middleware that tries
 // other arguments would lose its place there, so its call moves only if the tool cannot run here.
-func (g *gate) shouldMove(call *protocol.Call) bool {
-	repeating := g.tried != nil && bytes.Equal(call.Args, g.triedArgs)
+func (g *gate) shouldMove(args json.RawMessage) bool {
+	repeating := g.tried != nil && bytes.Equal(args, g.triedArgs)
 	return g.host == nil && (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
 }
 

@@ -94,7 +94,7 @@ func (g *gate) startCoolOff(failure *protocol.Error) {
 
 // needsRelease reports whether the call must go by the scheduler before its next try.
 func (x *execution) needsRelease() bool {
-	log, until := x.gate.log, x.holds.shareUntil.Load()
+	log, until := &x.gate.log, x.holds.shareUntil.Load()
 	return !log.call.Released && (lifecycle.Scheduled(x.spec) || until > 0 && log.last.Try == 0 && x.worker.store.Now().UnixNano() < until)
 }
 

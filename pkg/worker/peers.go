@@ -102,7 +102,7 @@ func (x *execution) holderGone() (bool, error) {
 
 // mayTakeOverEarly also goes by the call's own serial key, which this worker's spec may lack.
 func (x *execution) mayTakeOverEarly() bool {
-	log := x.gate.log
+	log := &x.gate.log
 	return log.call.Serial == "" && lifecycle.MayTakeOverEarly(log.last.Event, x.spec)
 }
 

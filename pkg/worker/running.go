@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -58,6 +59,14 @@ func (r *running) pauseCheckpoints(id string) {
 	if x := r.calls[id]; x != nil {
 		x.gate.log.pause.extend()
 	}
+}
+
+// letGo is the last that is done with a delivery.
+func (r *running) letGo(d store.Delivery) {
+	if d.Done != nil {
+		d.Done()
+	}
+	r.group.Done()
 }
 
 func (r *running) wait() { r.group.Wait() }

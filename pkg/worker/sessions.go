@@ -78,7 +78,6 @@ func (w *Worker) takeAssignment(host *session.Host, a *store.Assignment) {
 	all.inHand[a.Seq] = true
 	w.running.group.Add(1)
 	w.handlers.Go(func() {
-		defer w.running.group.Done()
 		s := w.runners[i]
 		d, err := w.store.Sessions.Deliver(w.life, a)
 		d.Done = sync.OnceFunc(func() {
@@ -86,18 +85,16 @@ func (w *Worker) takeAssignment(host *session.Host, a *store.Assignment) {
 			defer all.mu.Unlock()
 			delete(all.inHand, a.Seq)
 		})
-		defer d.Done()
-		if err == nil && s.puller.Load().Claim(w.life) {
-			s.handle(d)
+		if err != nil || !s.puller.Load().Claim(w.life) {
+			w.running.letGo(d)
+			return
 		}
+		s.handle(d)
 	})
 }
 
-// answerInSession is answer, with the call in its session if its tool has them.
-func (x *execution) answerInSession() error {
-	if x.host == nil {
-		return x.answer()
-	}
+// enterSession returns errToAnswer once the call is in its session.
+func (x *execution) enterSession() error {
 	g, a := &x.gate, x.delivery.Assignment
 	if a == nil { // it was released before the scheduler knew of the tool's sessions
 		return g.deferFor(protocol.WaitsForRetry, refusedPause)
@@ -120,9 +117,15 @@ func (x *execution) answerInSession() error {
 	case err != nil:
 		return g.log.fail(err)
 	}
-	g.session, g.leaveSession = entered, sync.OnceFunc(entered.Leave)
-	defer g.leaveSession()
-	return x.answer()
+	g.session, g.inSession = entered, true
+	return errToAnswer
+}
+
+func (g *gate) leaveSession() {
+	if g.inSession {
+		g.inSession = false
+		g.session.Leave()
+	}
 }
 
 // hosted describes the worker's sessions for its heartbeat, and returns a number that changes when one comes or goes.

@@ -33,8 +33,10 @@ type toolRunner struct {
 	successor   store.Declared
 	orphanedFor int
 	handler     middleware.Handler
-	checkArgs   func(json.RawMessage) (json.RawMessage, error)
-	timedOut    error
+	// triesAhead says that a call's first try is made ahead of the chain. See execution.answer.
+	triesAhead bool
+	checkArgs  func(json.RawMessage) (json.RawMessage, error)
+	timedOut   error
 	// denied says that the worker's rules refuse every call of the tool.
 	denied      bool
 	eligibility eligibility
@@ -59,9 +61,10 @@ type toolRunner struct {
 
 func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 	spec := tool.Spec()
+	denied := !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny)
 	return &toolRunner{
 		worker: w, tool: tool, spec: spec, declared: store.Declare(spec), handler: w.config.chain(spec)(enterGate),
-		denied: !middleware.Allowed(spec.Name, w.config.Allow, w.config.Deny), eligibility: eligibility{changed: make(chan struct{})},
+		denied: denied, triesAhead: !denied && !w.config.stepsIn(spec), eligibility: eligibility{changed: make(chan struct{})},
 		speed: speed{epoch: time.Now()}, host: session.HostOf(tool), checkArgs: tool.CheckArgs,
 		timedOut: &protocol.Error{
 			Kind: protocol.KindTimeout, Message: "it gave no answer within " + spec.Timeout.String(), Cause: context.DeadlineExceeded,
@@ -73,10 +76,7 @@ func newToolRunner(w *Worker, tool *tools.Tool) *toolRunner {
 func (s *toolRunner) pull(ctx context.Context, pulling func()) error {
 	puller := s.worker.store.Queues.NewPuller(s.spec.Name, s.spec.Concurrency, func(d store.Delivery) {
 		s.worker.running.group.Add(1)
-		s.worker.handlers.Go(func() {
-			defer s.worker.running.group.Done()
-			s.handle(d)
-		})
+		s.worker.handlers.Go(func() { s.handle(d) })
 	})
 	s.worker.sharedSlots.Add(puller)
 	s.puller.Store(puller)

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/callback"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/room"
 	"github.com/toolpool-dev/toolpool/internal/toolkit/secrets"
@@ -20,89 +22,159 @@ import (
 // stopGrace is how long an interrupted tool has to clean up, and to say that it had no effect.
 const stopGrace = 100 * time.Millisecond
 
-// try runs the tool once, and returns on time whether or not the tool does. The time that its
-// output waits for room does not count.
-func (g *gate) try(ctx context.Context, call *protocol.Call) (ended *outcome) {
+// try is one run of a tool, whose start is stored. It ends on time whether or not the tool returns.
+// The time that its output waits for room does not count.
+type try struct {
+	gate *gate
+	args json.RawMessage
+	span tracing.Span
+	then func(*outcome)
+
+	// ctx is the tool's.
+	ctx      context.Context
+	cancel   context.CancelFunc
+	claim    *room.Claim
+	recorder *recorder
+	// refusal, if set, keeps the tool from running.
+	refusal *protocol.Error
+	answer  outcome
+
+	mu sync.Mutex
+	// over is set by whichever ends the try: the tool's return, or the end of grace.
+	over  bool
+	grace *time.Timer
+}
+
+func (g *gate) newTry(ctx context.Context, call *protocol.Call, then func(*outcome)) *try {
+	t := &try{gate: g, args: call.Args, then: then, claim: g.claim}
+	ctx, t.span = tracing.Try(ctx, call, g.log.last.Try)
 	g.filing.Wait()
-	if cause := g.interrupted(ctx); cause != nil { // while the claim was being stored
-		cause.NoEffect = true
-		return &outcome{err: cause}
+	if t.refusal = cmp.Or(g.recheckDemand(), g.interrupted(ctx)); t.refusal != nil { // since the claim was sent
+		t.refusal.NoEffect = true
+		return t
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, g.spec.Timeout, g.timedOut)
-	defer cancel()
 	ctx = room.With(ctx, g.claim)
 	ctx = tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try, Checkpoint: bytes.Clone(g.log.checkpoint)})
 	keeper := secrets.NewKeeper(g.worker.config.Secrets, call.Scope, g.spec.Effect.Repeatable())
 	keeper.Share(&g.given)
 	ctx = secrets.With(ctx, keeper)
-	recorder := newRecorder(g.log)
-	defer func() { recorder.close(ended.err != nil) }()
-	ctx = tools.WithCheckpoints(tools.WithProgress(ctx, recorder.report), recorder.keep)
-
-	answered, abandoned := make(chan *outcome), make(chan struct{})
-	done := func(o *outcome) {
-		select {
-		case answered <- o:
-		case <-abandoned:
-			g.noteLate(o)
-			g.slot.addStuck(-1)
-		}
-	}
-	arguments := call.Args
-	g.worker.tries.Go(func() { g.invoke(ctx, arguments, done) })
-	select {
-	case o := <-answered:
-		if cause := g.interrupted(ctx); cause != nil {
-			return g.endLate(o, cause)
-		}
-		return o
-	case <-ctx.Done():
-	case <-g.ctx.Done():
-	}
-	cause := g.interrupted(ctx)
-	cancel()
-	grace := stopGrace
-	if g.claim.Waited() { // it has yet to read its output back
-		grace = g.spec.Timeout
-	}
-	select {
-	case o := <-answered:
-		return g.endLate(o, cause)
-	case <-time.After(grace):
-		g.worker.log.Warn().Str("tool", g.spec.Name).Str("key", string(call.Key)).
-			Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
-		if g.session != nil { // the next call must not share the state with it
-			g.session.Lose("a call in it would not stop")
-		}
-		g.slot.addStuck(1)
-		close(abandoned)
-		return &outcome{err: cause}
-	}
+	t.recorder = newRecorder(&g.log)
+	t.ctx = tools.WithCheckpoints(tools.WithProgress(ctx, t.recorder.report), t.recorder.keep)
+	return t
 }
 
-// invoke calls done exactly once, however the tool ends.
-func (g *gate) invoke(ctx context.Context, arguments json.RawMessage, done func(*outcome)) {
-	o := &outcome{}
+// run runs the tool on this goroutine, and calls then from it too unless the tool is stuck.
+func (t *try) run() {
+	if t.refusal != nil {
+		t.end(&outcome{err: t.refusal})
+		return
+	}
+	g := t.gate
+	detached := t.ctx.Done() != g.ctx.Done()
+	t.ctx, t.cancel = t.bounded()
+	if detached { // a middleware may have cut the context off from the chain's
+		defer context.AfterFunc(g.ctx, t.cancel)()
+	}
+	unwatch := context.AfterFunc(t.ctx, t.beginGrace)
 	returned, start := false, g.speed.begin()
 	defer func() {
 		g.speed.end(start)
+		unwatch()
 		if !returned {
-			o.err = g.panicked(g.log.call.Key, cmp.Or[any](recover(), "runtime.Goexit"), secrets.From(ctx).Known())
-			if !g.spec.Effect.Repeatable() {
-				o.err = lifecycle.Unknown(o.err)
-			}
+			t.answer = t.crashed(recover())
 		}
-		done(o)
+		t.deliver()
 	}()
 	var err error
-	if o.result, err = g.tool.Run(ctx, arguments); err == nil {
-		err = g.worker.checkSize(&o.result)
+	if t.answer.result, err = g.tool.Run(t.ctx, t.args); err == nil {
+		err = g.worker.checkSize(&t.answer.result)
 	}
 	if err != nil {
-		*o = outcome{err: protocol.Classify(err)}
-		hideTokens(o.err)
+		t.answer = outcome{err: protocol.Classify(err)}
+		hideTokens(t.answer.err)
 	}
 	returned = true
+}
+
+// bounded returns a context that ends with the tool's timeout or the call's deadline, whichever comes first.
+func (t *try) bounded() (context.Context, context.CancelFunc) {
+	g := t.gate
+	if timeout := time.Now().Add(g.spec.Timeout); timeout.Before(g.deadline) {
+		return context.WithDeadlineCause(t.ctx, timeout, g.timedOut)
+	}
+	return context.WithDeadlineCause(t.ctx, g.deadline, g.log.overdue())
+}
+
+// crashed is the outcome of a tool that has panicked with value, or has ended its goroutine.
+func (t *try) crashed(value any) outcome {
+	g := t.gate
+	err := g.panicked(g.log.call.Key, cmp.Or[any](value, "runtime.Goexit"), secrets.From(t.ctx).Known())
+	if !g.spec.Effect.Repeatable() {
+		err = lifecycle.Unknown(err)
+	}
+	return outcome{err: err}
+}
+
+// deliver ends the try with the tool's answer, unless that has come too late.
+func (t *try) deliver() {
+	g, o := t.gate, &t.answer
+	t.mu.Lock()
+	abandoned := t.over
+	if t.over = true; t.grace != nil {
+		t.grace.Stop()
+	}
+	t.mu.Unlock()
+	if abandoned {
+		g.noteLate(o)
+		g.slot.addStuck(-1)
+		return
+	}
+	if cause := g.interrupted(t.ctx); cause != nil {
+		o = g.endLate(o, cause)
+	}
+	t.end(o)
+}
+
+// beginGrace is called once the tool's context has ended.
+func (t *try) beginGrace() {
+	grace := stopGrace
+	if t.claim.Waited() { // it has yet to read its output back
+		grace = t.gate.spec.Timeout
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.over {
+		t.grace = time.AfterFunc(grace, t.abandon)
+	}
+}
+
+// abandon ends the try without its tool, unless that has just returned.
+func (t *try) abandon() {
+	g := t.gate
+	t.mu.Lock()
+	returned := t.over
+	if t.over = true; !returned {
+		g.slot.addStuck(1)
+	}
+	t.mu.Unlock()
+	if returned {
+		return
+	}
+	g.worker.log.Warn().Str("tool", g.spec.Name).Str("key", string(g.log.call.Key)).
+		Msg("a try is stuck: it ignores its context, and keeps its slot until it returns")
+	if g.session != nil { // the next call must not share the state with it
+		g.session.Lose("a call in it would not stop")
+	}
+	t.end(&outcome{err: g.interrupted(t.ctx)})
+}
+
+func (t *try) end(o *outcome) {
+	if t.refusal == nil {
+		t.recorder.close(o.err != nil)
+		t.cancel()
+	}
+	t.span.EndTry(o.result.Content, o.err)
+	t.then(t.gate.end(t.args, o))
 }
 
 // panicked keeps a panic's details for the log and the history.

@@ -77,6 +77,9 @@ func (g *gate) Leave(why protocol.Reason, wait time.Duration) error {
 	return context.Cause(g.ctx)
 }
 
+// RanAhead implements handback.Holder.
+func (g *gate) RanAhead() time.Duration { return g.ranAhead }
+
 // mayLeave is false for a middleware that has tried other arguments, or is timing its tries: it would lose its place.
 func (g *gate) mayLeave(ctx context.Context, args json.RawMessage) bool {
 	if !g.worker.scheduling() || !lifecycle.HasTriesLeft(g.log.last.Event, g.spec) {
@@ -103,7 +106,7 @@ func (g *gate) admit(ctx context.Context, args json.RawMessage) error {
 		if rest <= 0 || g.varies(args) {
 			return nil
 		}
-		if deadline, ok := ctx.Deadline(); ok && rest >= time.Until(deadline) {
+		if deadline, ok := ctx.Deadline(); rest >= time.Until(g.deadline) || ok && rest >= time.Until(deadline) {
 			return &protocol.Error{
 				Kind: protocol.KindRateLimited, NoEffect: true, RetryAfter: rest,
 				Message: "its service has asked for a pause that ends after the call's deadline",

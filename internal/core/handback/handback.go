@@ -29,6 +29,8 @@ type Holder interface {
 	MayLeave(ctx context.Context, args json.RawMessage) bool
 	// Leave hands the call back for a time, and returns the error with which to leave the chain.
 	Leave(why protocol.Reason, wait time.Duration) error
+	// RanAhead is how long the call had run when its chain began: a worker may make the first try before that.
+	RanAhead() time.Duration
 }
 
 // Key is the context key of a call's Holder.

@@ -57,8 +57,8 @@ func (w *world) ask(in lifecycle.Situation) actor {
 				w.result = step.Error
 			}
 		case lifecycle.Run:
-			if w.write(length, *step.Event) {
-				return w.try(w.length, step.Event.Try)
+			if started := lifecycle.Started(w.call.Last.Try, &in.Worker.Spec); w.write(length, started) {
+				return w.try(w.length, started.Try)
 			}
 		}
 		return nil

@@ -18,7 +18,7 @@ type Action string
 // The actions.
 const (
 	Done          Action = "done"           // nothing: it has its result
-	Run           Action = "run"            // write started, and then make a try
+	Run           Action = "run"            // write Started, and then make a try
 	Wait          Action = "wait"           // nothing yet
 	Queue         Action = "queue"          // store the approved call again, as ready
 	TakeOver      Action = "take over"      // write failed for a try whose worker is gone, and ask again
@@ -31,7 +31,7 @@ type Step struct {
 	Action Action
 	// Until is when a Wait ends by itself. It is zero for a wait on another worker's try.
 	Until time.Time
-	// Event is what Run and TakeOver write.
+	// Event is what TakeOver writes.
 	Event *protocol.Event
 	// Error is what Finish ends the call with. It is nil if the asker's own last try succeeded.
 	Error *protocol.Error
@@ -156,7 +156,12 @@ func nextTry(c *Call, w *Worker, now time.Time) Step {
 	if NeedsApproval(w.Spec, c.InFork) && !c.Approved {
 		return finish(last, protocol.Errorf(protocol.KindDenied, "it needs approval, and was queued before it did: call it again"))
 	}
-	return Step{Action: Run, Event: &protocol.Event{Type: protocol.EventStarted, Try: last.Try + 1, Effect: w.Spec.Effect, Version: w.Spec.Version}}
+	return Step{Action: Run}
+}
+
+// Started returns the event that claims a try, after so many earlier ones.
+func Started(earlier int, spec *protocol.ToolSpec) protocol.Event {
+	return protocol.Event{Type: protocol.EventStarted, Try: earlier + 1, Effect: spec.Effect, Version: spec.Version}
 }
 
 // NeedsApproval reports whether a call must be approved before it runs. A fork may only read unasked.

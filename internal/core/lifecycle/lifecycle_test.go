@@ -27,10 +27,10 @@ func failed(try int, effect protocol.Effect, err protocol.Error) protocol.Event 
 	return event
 }
 
-func describe(step lifecycle.Step) string {
+func describe(call lifecycle.Call, step lifecycle.Step) string {
 	switch {
 	case step.Action == lifecycle.Run:
-		return fmt.Sprint("run try ", step.Event.Try)
+		return fmt.Sprint("run try ", lifecycle.Started(call.Last.Try, &protocol.ToolSpec{}).Try)
 	case step.Action == lifecycle.TakeOver:
 		return fmt.Sprint("take over as ", step.Event.Error.Kind)
 	case step.Action == lifecycle.Finish && step.Error == nil:
@@ -144,7 +144,7 @@ func TestTheStateDiagram(t *testing.T) {
 		if row.in.Now.IsZero() {
 			row.in.Now = at(1)
 		}
-		if got := describe(lifecycle.Next(call, row.in)); got != row.want {
+		if got := describe(call, lifecycle.Next(call, row.in)); got != row.want {
 			t.Errorf("row %d, a %s call after %q: got %q, want %q", i, row.lane, row.last.Type, got, row.want)
 		}
 	}
