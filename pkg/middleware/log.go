@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/toolpool-dev/toolpool/internal/core/handback"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/calllog"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -21,22 +22,9 @@ func Log(logger zerolog.Logger) Middleware {
 				start = start.Add(-holder.RanAhead())
 			}
 			res, err = next(ctx, req)
-			if handback.Left(ctx) {
-				return res, err
+			if !handback.Left(ctx) {
+				calllog.Write(&logger, &req.Call, &res, err, time.Since(start))
 			}
-
-			level, outcome := zerolog.InfoLevel, string(protocol.StatusOK)
-			if err != nil {
-				level, outcome = zerolog.WarnLevel, string(protocol.Classify(err).Kind)
-			} else if res.Error != nil {
-				level, outcome = zerolog.WarnLevel, string(res.Error.Kind)
-			}
-			line := logger.WithLevel(level)
-			line.Str("tool", req.Call.Name).Str("key", string(req.Call.Key)).Str("outcome", outcome).Int("attempts", res.Attempts)
-			if res.Cache != "" {
-				line.Str("cache", string(res.Cache))
-			}
-			line.Float64("ran_ms", float64(time.Since(start).Microseconds())/1000).Msg("call")
 			return res, err
 		}
 	}

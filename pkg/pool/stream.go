@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
 	"github.com/toolpool-dev/toolpool/internal/core/reuse"
@@ -11,7 +12,11 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-const defaultWindow = 4096
+const (
+	defaultWindow = 4096
+	// awaitAtLatest is when a call that has not had its turn to be yielded gets a goroutine to look after it.
+	awaitAtLatest = time.Second
+)
 
 // Stream runs any number of calls in parallel, in a bounded window, and yields their results in call
 // order. An error, from requests too, comes after the results before it, and ends the stream.
@@ -63,8 +68,17 @@ func (b *batch) submit(ctx context.Context, request Request) (func() (protocol.R
 	}
 	b.count++
 	awaited := make(chan error, 1)
-	b.waiters.Go(func() { awaited <- ticket.Await(ctx) })
+	await := func() { awaited <- ticket.Await(ctx) }
+	var later *time.Timer
+	if ticket.CanWait() { // a goroutine for each call would be a sixth of the caller's work
+		later = time.AfterFunc(awaitAtLatest, await)
+	} else {
+		b.waiters.Go(await)
+	}
 	return func() (protocol.Result, error) {
+		if later != nil && later.Stop() {
+			await()
+		}
 		if err := <-awaited; err != nil {
 			return protocol.Result{}, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/toolpool-dev/toolpool/internal/core/handback"
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
+	"github.com/toolpool-dev/toolpool/internal/telemetry/calllog"
 	"github.com/toolpool-dev/toolpool/internal/telemetry/tracing"
 	"github.com/toolpool-dev/toolpool/pkg/middleware"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -23,7 +24,7 @@ var (
 //
 // A chain waits for its try on a deep stack, and the tool needs a goroutine beside it, in case it will not stop.
 // That would be most of a call's memory. So where no step but the check of the arguments comes before the first try,
-// that try is made ahead of the chain, on this goroutine. The chain then gets its outcome from the gate at once.
+// that try is made ahead of the chain, on this goroutine. The chain runs only if it fails, and gets that failure from the gate.
 func (x *execution) answer() {
 	w, g, call := x.worker, &x.gate, x.gate.log.call
 	if err := w.store.Calls.Load(w.life, call); errors.Is(err, store.ErrDamaged) {
@@ -44,9 +45,25 @@ func (x *execution) answer() {
 	}
 	checked := first.Args
 	g.pass(ctx, &first, (*try).run, func(o *outcome) {
-		g.ahead, g.ranAhead = o, time.Since(began)
+		if g.ranAhead = time.Since(began); o.err == nil {
+			x.settle(x.succeed(&o.result))
+			return
+		}
+		g.ahead = o
 		x.runChain(ctx, checked, nil)
 	})
+}
+
+// succeed does what the standard chain would with a try's success, and stores it.
+func (x *execution) succeed(result *protocol.Result) error {
+	log := &x.gate.log
+	result.Attempts = log.last.Try
+	calllog.Write(&x.worker.config.Log, &log.call.Call, result, nil, x.gate.ranAhead)
+	x.gate.leaveSession() // before the result, which lets the next call in
+	if log.halted != nil {
+		return log.halted
+	}
+	return log.finish(result)
 }
 
 // checkAhead returns the call with its arguments checked, if its first try can be made ahead of the chain.
@@ -67,12 +84,8 @@ func (x *execution) runChain(ctx context.Context, args json.RawMessage, check fu
 	settled := errChainExited
 	defer func() { x.settle(settled) }()
 	g := &x.gate
-	ctx = context.WithValue(ctx, handback.Key{}, g)
-	if g.ahead == nil || g.ahead.err != nil { // after a success, nothing is left to wait for
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadlineCause(ctx, g.deadline, g.log.overdue())
-		defer cancel()
-	}
+	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, g.log.overdue())
+	defer cancel()
 	var result protocol.Result
 	x.callHandler(ctx, args, check, &result)
 	settled = x.conclude(&result)
@@ -126,5 +139,5 @@ func (x *execution) conclude(result *protocol.Result) error {
 	if truth := lifecycle.Overrule(log.last.Event, result.Error); truth != nil {
 		return log.fail(truth)
 	}
-	return log.finish(*result)
+	return log.finish(result)
 }

@@ -115,8 +115,8 @@ func (l *callLog) start(started *protocol.Event) error {
 }
 
 // finish stores the call's result, or an error if that cannot be stored.
-func (l *callLog) finish(result protocol.Result) error {
-	err := l.worker.checkSize(&result)
+func (l *callLog) finish(result *protocol.Result) error {
+	err := l.worker.checkSize(result)
 	if err == nil {
 		err = l.write(l.finished(result))
 		if !errors.Is(err, store.ErrNotJSON) {
@@ -127,13 +127,13 @@ func (l *callLog) finish(result protocol.Result) error {
 }
 
 func (l *callLog) fail(cause error) error {
-	return l.write(l.finished(protocol.Failure(l.call.Call, cause, l.last.Try)))
+	return l.write(l.finished(new(protocol.Failure(l.call.Call, cause, l.last.Try))))
 }
 
 // finished returns the event for a result, which it stamps with who ran the call and for how long.
-func (l *callLog) finished(result protocol.Result) protocol.Event {
+func (l *callLog) finished(result *protocol.Result) protocol.Event {
 	now, ran := l.worker.store.Now(), time.Since(l.arrived)-l.waited
-	result = result.For(l.call.Call)
+	result.Key, result.ToolCallID, result.Name = l.call.Key, l.call.ID, l.call.Name
 	result.State, result.Attempts, result.Worker = "", l.last.Try, l.worker.identity.ID
 	if l.inherited != nil { // the call left the queue with the first try
 		ran = now.Sub(l.began)
@@ -142,7 +142,7 @@ func (l *callLog) finished(result protocol.Result) protocol.Event {
 		}
 	}
 	result.QueuedMS, result.RanMS = protocol.Milliseconds(now.Sub(l.call.Queued)-ran), protocol.Milliseconds(ran)
-	return protocol.Event{Type: protocol.EventFinished, Try: l.last.Try, Result: &result}
+	return protocol.Event{Type: protocol.EventFinished, Try: l.last.Try, Result: result}
 }
 
 // checkSize counts Content or Value, whichever is longer, as one usually repeats the other.

@@ -33,9 +33,6 @@ func (errNotYet) Error() string { return "the call is left for a later delivery"
 // errToAnswer says that the call is this worker's to answer now.
 var errToAnswer = errors.New("the call is yet to be answered")
 
-// emptyLog is the last event of a call that has none. Nothing may change it.
-var emptyLog = &store.Event{}
-
 // handle sees a delivery through, which has a slot and is counted as running. It gives both up, and answers the broker.
 // If the tool will not stop, another goroutine does that while handle still waits for it.
 func (s *toolRunner) handle(d store.Delivery) {
@@ -80,7 +77,7 @@ func (s *toolRunner) newExecution(d store.Delivery, call *store.Call, earlier in
 	g, log := &x.gate, &x.gate.log
 	g.toolRunner, g.slot.runner, g.earlier = s, s, earlier
 	g.ctx, log.interrupt = context.WithCancelCause(s.worker.life)
-	log.worker, log.call, log.last, log.arrived, log.asker.Spec = s.worker, call, emptyLog, time.Now(), s.spec
+	log.worker, log.call, log.last, log.arrived, log.asker.Spec = s.worker, call, store.NoEvent, time.Now(), s.spec
 	return x
 }
 

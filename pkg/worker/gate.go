@@ -45,7 +45,7 @@ type gate struct {
 	varied, rested bool
 	// claim is the latest try's room for its result.
 	claim *room.Claim
-	// ahead is the outcome of a try that was made ahead of the chain, until the chain asks for it. ranAhead is how long it took.
+	// ahead is the failure of a try that was made ahead of the chain, until the chain asks for it. ranAhead is how long it took.
 	ahead    *outcome
 	ranAhead time.Duration
 	// session is nil unless the call has entered one, and inSession says that it has yet to leave.

@@ -79,6 +79,12 @@ func (t *Ticket) takeCall(ctx context.Context, holder *store.Call) error {
 	return nil
 }
 
+// CanWait reports whether Await may be put off for a moment: it most likely has only to take the news of the result,
+// and nothing else depends on when it does.
+func (t *Ticket) CanWait() bool {
+	return !t.attached && t.call.Lane == lifecycle.Ready && t.unserved.Since.IsZero() && t.session.turn.OnUpdate == nil && t.span == tracing.Span{}
+}
+
 // Await returns when the call has its result, or is pending and not to be waited for.
 func (t *Ticket) Await(ctx context.Context) error {
 	if err := t.await(ctx); err != nil {
@@ -102,7 +108,7 @@ func (t *Ticket) await(ctx context.Context) error {
 	}
 	stale := t.last == nil && (t.attached || t.call.Lane == lifecycle.Refused || t.mustLookForWorkers())
 	if t.last == nil {
-		t.last = &store.Event{}
+		t.last = store.NoEvent
 	}
 	for first := true; ; first = false {
 		if heard := t.heard.Load(); heard != nil && heard.Nonce == t.call.Nonce {

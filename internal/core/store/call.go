@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/nats-io/nats.go/jetstream"
+	"github.com/nats-io/nats.go"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
@@ -130,9 +130,11 @@ func (s Calls) Submit(ctx context.Context, c *Call, fresh bool) (Submission, err
 	if err != nil {
 		return Submission{}, err
 	}
-	msg := after(c.Prev, s.callSubject(c), data)
-	if !fresh {
-		msg.Header[jetstream.ExpectedLastSubjSeqSubjHeader] = []string{s.anyCall(c.Key)}
+	var msg *nats.Msg
+	if fresh {
+		msg = after(c.Prev, s.callSubject(c), data)
+	} else {
+		msg = afterAny(c.Prev, s.anyCall(c.Key), s.callSubject(c), data)
 	}
 	request, err := s.sendPaced(ctx, msg, len(data))
 	return Submission{call: c, request: request, Bytes: max(len(data), len(c.Args)+len(c.Asked))}, err

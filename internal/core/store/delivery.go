@@ -19,7 +19,7 @@ type Delivery struct {
 	Done       func()
 }
 
-// Call returns the call's outline, and how many times it was delivered before.
+// Call returns the call's outline, and how many times it was delivered before. It may be called once.
 func (d Delivery) Call() (c *Call, earlier int, err error) {
 	if d.assigned != nil {
 		return d.assigned, 1, nil // it may have been
@@ -29,6 +29,7 @@ func (d Delivery) Call() (c *Call, earlier int, err error) {
 		return nil, 0, err
 	}
 	c, err = d.link.decodeCall(message{Subject: d.msg.Subject, Seq: meta.Sequence.Stream, Data: d.msg.Data, Time: meta.Timestamp})
+	d.msg.Data = nil // c has a copy, and the delivery is kept for as long as the call runs
 	return c, int(meta.NumDelivered) - 1, err
 }
 

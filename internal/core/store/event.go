@@ -24,6 +24,9 @@ type Event struct {
 	Seq uint64 `json:"-"`
 }
 
+// NoEvent is a zero Event that all calls share. Nothing may change it.
+var NoEvent = &Event{}
+
 // Finished reports whether the call has its result.
 func (e *Event) Finished() bool { return e.Type == protocol.EventFinished }
 

@@ -77,9 +77,21 @@ func (s *stored) readPlain(answer []byte) bool {
 	return err == nil
 }
 
+// firstOnSubject is shared by the many writes that expect no earlier message. Nothing may change it.
+var firstOnSubject = nats.Header{jetstream.ExpectedLastSubjSeqHeader: {"0"}}
+
 // after returns a message that is stored only if last is still its subject's last sequence.
 func after(last uint64, subject string, data []byte) *nats.Msg {
-	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(last, 10)}}
+	header := firstOnSubject
+	if last > 0 {
+		header = nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(last, 10)}}
+	}
+	return &nats.Msg{Subject: subject, Data: data, Header: header}
+}
+
+// afterAny is after for the last sequence of all the subjects that match filter.
+func afterAny(last uint64, filter, subject string, data []byte) *nats.Msg {
+	header := nats.Header{jetstream.ExpectedLastSubjSeqHeader: {strconv.FormatUint(last, 10)}, jetstream.ExpectedLastSubjSeqSubjHeader: {filter}}
 	return &nats.Msg{Subject: subject, Data: data, Header: header}
 }
 

@@ -23,6 +23,8 @@ const (
 	longestPause   = 500 * time.Millisecond
 	// longestBacklog is how long a request may be taken to be still on its way.
 	longestBacklog = 30 * time.Second
+	// usualAnswer is how long a request waits before it heeds its context, a reconnection or a close.
+	usualAnswer = 50 * time.Millisecond
 	// answerGrace is how much sooner the broker may answer a ping than a request.
 	answerGrace = 100 * time.Millisecond
 )
@@ -159,11 +161,7 @@ func (r *request) awaitOnce(ctx context.Context, into answer, timeout time.Durat
 	case r.sendErr != nil:
 		timeout = 0
 	}
-	timer := timers.Get().(*time.Timer)
-	timer.Reset(timeout)
-	err := r.awaitAnswer(ctx, into, timer.C)
-	timer.Stop()
-	timers.Put(timer)
+	err := r.awaitFor(ctx, into, timeout)
 	if !errors.Is(err, errSilence) {
 		return err
 	}
@@ -195,19 +193,41 @@ func (s *link) afterBacklog(ctx context.Context) <-chan time.Time {
 	return passed
 }
 
+// awaitFor first waits for nothing but the answer. That mostly comes at once, and all requests would contend for the other channels.
+func (r *request) awaitFor(ctx context.Context, into answer, timeout time.Duration) error {
+	timer := timers.Get().(*time.Timer)
+	defer timers.Put(timer)
+	defer timer.Stop()
+	if ctx.Err() == nil && timeout > usualAnswer {
+		timer.Reset(usualAnswer)
+		select {
+		case msg := <-r.answers:
+			return r.read(msg, into)
+		case <-timer.C:
+			timeout -= usualAnswer
+		}
+	}
+	timer.Reset(timeout)
+	return r.awaitAnswer(ctx, into, timer.C)
+}
+
+func (r *request) read(msg *nats.Msg, into answer) error {
+	if len(msg.Data) == 0 { // no responders, as while a leader is elected
+		return errUnknown
+	}
+	if ack, isAck := into.(*stored); isAck && ack.readPlain(msg.Data) {
+		return r.link.noteSpace(r.msg, nil)
+	}
+	if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
+		return fmt.Errorf("the broker's answer makes no sense: %w", err)
+	}
+	return r.link.noteSpace(r.msg, into.take())
+}
+
 func (r *request) awaitAnswer(ctx context.Context, into answer, timeUp <-chan time.Time) error {
 	select {
 	case msg := <-r.answers:
-		if len(msg.Data) == 0 { // no responders, as while a leader is elected
-			return errUnknown
-		}
-		if ack, isAck := into.(*stored); isAck && ack.readPlain(msg.Data) {
-			return r.link.noteSpace(r.msg, nil)
-		}
-		if err := json.Unmarshal(msg.Data, into, jsonOptions); err != nil {
-			return fmt.Errorf("the broker's answer makes no sense: %w", err)
-		}
-		return r.link.noteSpace(r.msg, into.take())
+		return r.read(msg, into)
 	case <-timeUp:
 		return errSilence
 	case <-r.reconnected:

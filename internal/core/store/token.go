@@ -8,8 +8,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/nats-io/nats.go/jetstream"
-
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
@@ -47,8 +45,7 @@ func (s Tokens) Create(ctx context.Context, token protocol.Token) (string, error
 	if err != nil {
 		return "", err
 	}
-	msg := after(0, s.tokenSubject(token.Name, id), data)
-	msg.Header[jetstream.ExpectedLastSubjSeqSubjHeader] = []string{s.tokenSubject(token.Name, "*")}
+	msg := afterAny(0, s.tokenSubject(token.Name, "*"), s.tokenSubject(token.Name, id), data)
 	if err = s.send(msg).await(ctx, &stored{}); errors.Is(err, ErrLost) { // perhaps to itself, if a reply was lost
 		if _, err = s.Get(ctx, token.Name, id); errors.Is(err, ErrNotFound) {
 			err = ErrLost
