@@ -97,7 +97,8 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if err != nil {
 		return nil, err
 	}
-	if reconnected := s.store.Reconnected(); s.listening.Swap(reconnected) != reconnected {
+	reconnected := s.store.Reconnected()
+	if s.listening.Swap(reconnected) != reconnected {
 		if err := s.readCancellation(ctx); err != nil {
 			return nil, err
 		}
@@ -113,7 +114,7 @@ func (s *Session) Submit(ctx context.Context, call protocol.Call) (*Ticket, erro
 	if err != nil {
 		return nil, err
 	}
-	t := &Ticket{session: s, call: c, news: make(chan struct{}, 1), landed: func() {}}
+	t := &Ticket{session: s, call: c, reconnected: reconnected, news: make(chan struct{}, 1), landed: func() {}}
 	s.track(t)
 	if err := t.attachAhead(ctx); err != nil || t.stored {
 		return t, err

@@ -31,6 +31,9 @@ type Ticket struct {
 	span       tracing.Span
 	landed     func() // is called once the submission has its answer
 
+	// reconnected is closed once news may have been missed.
+	reconnected <-chan struct{}
+
 	stored, attached bool
 	last             *store.Event
 	unserved         lifecycle.Unserved
@@ -99,7 +102,6 @@ func (t *Ticket) await(ctx context.Context) error {
 	s := t.session
 	s.waiting.Add(1)
 	defer s.waiting.Add(-1)
-	reconnected := s.store.Reconnected()
 	if _, err := t.Stored(ctx); err != nil {
 		return err
 	}
@@ -114,7 +116,7 @@ func (t *Ticket) await(ctx context.Context) error {
 		if heard := t.heard.Load(); heard != nil && heard.Nonce == t.call.Nonce {
 			t.last = heard
 		} else if stale {
-			reconnected = s.store.Reconnected()
+			t.reconnected = s.store.Reconnected()
 			// An outage does not end the wait: the call is safe, and its deadline bounds it.
 			if err := t.check(ctx); err != nil && (!errors.Is(err, store.ErrUnreachable) || s.store.Now().After(t.call.Due())) {
 				return err
@@ -130,14 +132,14 @@ func (t *Ticket) await(ctx context.Context) error {
 			t.close()
 			return nil
 		}
-		if err := t.sleep(ctx, reconnected); err != nil {
+		if err := t.sleep(ctx); err != nil {
 			return err
 		}
 		stale = true
 	}
 }
 
-func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
+func (t *Ticket) sleep(ctx context.Context) error {
 	s := t.session
 	settings := s.store.Settings()
 	wait := max(min(pollEvery, settings.Lease/2), time.Duration(s.waiting.Load())*pollPerCall)
@@ -151,7 +153,7 @@ func (t *Ticket) sleep(ctx context.Context, reconnected <-chan struct{}) error {
 	select {
 	case <-t.news:
 	case <-timer.C:
-	case <-reconnected:
+	case <-t.reconnected:
 	case <-s.store.Closed():
 		return store.ErrClosed
 	case <-ctx.Done():

@@ -57,10 +57,29 @@ func (c *Catalog) ApprovalHoldsFrom(tool string) time.Time {
 	return c.records[tool].Raised.Add(noticePeriod)
 }
 
-// Recent returns a catalog that has every need for approval that holds by now. It seldom has to read.
+// Recent returns a catalog that has every need for approval that holds by now. It seldom has to read,
+// and all who ask meanwhile share that read.
 func (s Config) Recent(ctx context.Context) (*Catalog, error) {
-	if known := s.Known(); time.Since(known.Read) < noticePeriod && known.reconnected == s.Reconnected() {
+	if known := s.Known(); s.isRecent(known) {
+		return known, nil
+	}
+	mine := new(make(chan struct{}))
+	if s.reading.CompareAndSwap(nil, mine) {
+		defer close(*mine)
+		defer s.reading.Store(nil)
+	} else if theirs := s.reading.Load(); theirs != nil {
+		select {
+		case <-*theirs:
+		case <-time.After(noticePeriod): // by when their catalog would be too old
+		case <-ctx.Done():
+		}
+	}
+	if known := s.Known(); s.isRecent(known) {
 		return known, nil
 	}
 	return s.Read(ctx)
+}
+
+func (s *link) isRecent(c *Catalog) bool {
+	return time.Since(c.Read) < noticePeriod && c.reconnected == s.Reconnected()
 }

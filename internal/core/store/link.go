@@ -29,6 +29,8 @@ type link struct {
 
 	catalog atomic.Pointer[Catalog]
 	roster  atomic.Pointer[Roster]
+	// reading, if set, is closed once a read for Config.Recent has ended.
+	reading atomic.Pointer[chan struct{}]
 	// store is how one part reaches another.
 	store *Store
 }
