@@ -12,7 +12,9 @@ const throughputCalls = 20_000
 // throughput is measured with 256 calls in flight.
 func (b *bench) throughput() {
 	bare, tp, peer := b.startBare(), b.startToolpool(), b.startAsynq()
+	claiming := b.startBare("claim")
 	defer bare.stop()
+	defer claiming.stop()
 	defer tp.stop()
 	broker := b.startBroker()
 	defer broker.stop()
@@ -26,14 +28,16 @@ func (b *bench) throughput() {
 		return perSecond(name, throughputCalls, func() { costs[i] = name + ": " + s.cpuPerCall(throughputCalls, work) })
 	}
 	limit := rate("bare", bare, func() { bare.call.many(throughputCalls, inFlight) })
+	floor := rate("bare with a claim", claiming, func() { claiming.call.many(throughputCalls, inFlight) })
 	asynq := rate("asynq", peer, func() { peer.call.many(throughputCalls, inFlight) })
 	read := rate("toolpool, read-only", tp.system, func() { tp.stream(throughputCalls, inFlight, "read") })
 	write := rate("toolpool, side effects", tp.system, func() { tp.stream(throughputCalls, inFlight, "write") })
 	singles := rate("toolpool, single calls", tp.system, func() { tp.one("read").many(throughputCalls, inFlight) })
 	command := perSecond("orchestrator call --file", file.count, func() { b.callFile(broker.url, file) })
 	defer peer.onlyDuring(asynq)()
-	b.interleave(limit, read, write, singles, asynq, command)
+	b.interleave(limit, floor, read, write, singles, asynq, command)
 	b.report(limit)
+	b.report(floor, target{of: limit}, target{of: asynq})
 	b.report(read, target{of: limit, atLeast: 0.45}, target{of: asynq, atLeast: 1.4})
 	b.report(write, target{of: limit, atLeast: 0.45}, target{of: asynq, atLeast: 1.4})
 	b.report(singles, target{of: limit})
