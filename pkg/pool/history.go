@@ -65,7 +65,23 @@ func (p *Pool) History(ctx context.Context, f Filter) iter.Seq2[Record, error] {
 
 // records fills in outlines one at a time, as their bodies may be large.
 func (p *Pool) records(ctx context.Context, entries iter.Seq2[*history.Entry, error]) iter.Seq2[Record, error] {
-	return seqs.Map(entries, func(e *history.Entry) (Record, error) { return p.record(ctx, e) })
+	return seqs.Map(entries, func(e *history.Entry) (Record, error) { return p.listed(ctx, e) }, errRemoved)
+}
+
+var errRemoved = errors.New("the call has been removed since its outline was read")
+
+// listed is record for an outline that may have been read long before. It fails rather than give a call without its body.
+func (p *Pool) listed(ctx context.Context, e *history.Entry) (Record, error) {
+	apart := e.Call.Blob != nil || e.Call.ArgsInFirst || e.Last.Blob != nil
+	record, err := p.record(ctx, e)
+	if err != nil || !apart {
+		return record, err
+	}
+	gone, err := p.stored().Calls.Trimmed(ctx, e.Call) // a call goes before its body
+	if gone {
+		err = errRemoved
+	}
+	return record, err
 }
 
 // Life returns one call's whole life.

@@ -52,9 +52,9 @@ func (p *Pool) Replay(ctx context.Context, f Filter, opts ReplayOptions) iter.Se
 	f.noReplays = !mode.named && !mode.recovery && f.Run == ""
 	return p.replay(ctx, opts, mode, func(ctx context.Context) iter.Seq2[candidate, error] {
 		return seqs.Map(p.search(ctx, f, true), func(e *history.Entry) (candidate, error) {
-			record, err := p.record(ctx, e)
+			record, err := p.listed(ctx, e)
 			return candidate{Record: record, origin: e.Origin}, err
-		})
+		}, errRemoved)
 	})
 }
 

@@ -61,7 +61,7 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 	events := func(ctx context.Context) iter.Seq2[store.KeyedEvent, error] {
 		return r.Store.Events.Range(ctx, q.Run, q.Span)
 	}
-	read := func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
+	return entries(ctx, events, nil, func(ctx context.Context, e store.KeyedEvent) (*Entry, error) {
 		if e.Finished() == pending || e.Type == protocol.EventCheckpoint && !e.Carried {
 			return nil, nil
 		}
@@ -76,8 +76,7 @@ func (r Reader) Changed(ctx context.Context, q Query, pending bool) iter.Seq2[*E
 		}
 		found, err := r.Store.Events.Finding(ctx, c, e.Event)
 		return &Entry{Call: c, Last: e.Event, Happened: found.Happened()}, err
-	}
-	return r.withBodies(ctx, entries(ctx, events, nil, read))
+	})
 }
 
 // isCurrent reports whether e is still its call's state. Checkpoints do not change that.

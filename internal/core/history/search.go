@@ -28,8 +28,7 @@ func (r Reader) Search(ctx context.Context, q Query) iter.Seq2[*Entry, error] {
 	atHand := func(o store.Outcome) bool {
 		return o.NoNotes && q.knowsPlace(o.Call) && o.Call.Lane != lifecycle.Held && (!q.Origins || o.Call.ReplayOf == "")
 	}
-	read := func(ctx context.Context, o store.Outcome) (*Entry, error) { return r.listed(ctx, q, o) }
-	return r.withBodies(ctx, entries(ctx, outcomes, atHand, read))
+	return entries(ctx, outcomes, atHand, func(ctx context.Context, o store.Outcome) (*Entry, error) { return r.listed(ctx, q, o) })
 }
 
 // knowsPlace reports whether c, unless the search has passed the message that it is a copy of, must be its oldest copy.
@@ -52,22 +51,6 @@ func (r Reader) listed(ctx context.Context, q Query, o store.Outcome) (*Entry, e
 		}
 	}
 	return e, err
-}
-
-// withBodies passes over the calls that have been removed, with a large body that was still to be read.
-// It looks as each is yielded, since the outlines may have been read long before.
-func (r Reader) withBodies(ctx context.Context, all iter.Seq2[*Entry, error]) iter.Seq2[*Entry, error] {
-	return func(yield func(*Entry, error) bool) {
-		for e, err := range all {
-			gone := false
-			if err == nil && (e.Call.Blob != nil || e.Call.ArgsInFirst || e.Last.Blob != nil) {
-				gone, err = r.Store.Calls.Trimmed(ctx, e.Call)
-			}
-			if !gone && !yield(e, err) {
-				return
-			}
-		}
-	}
 }
 
 // sequences is a set that takes about a bit for each of many neighbours.
