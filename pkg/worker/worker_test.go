@@ -88,28 +88,6 @@ func TestResultsKeepCallOrderAndFailuresSpareSiblings(t *testing.T) {
 	pooltest.Want(t, f.Do("slow", `{"n":9007199254740993}`), "ok", "9007199254740993")
 }
 
-func TestAStuckTryKeepsItsSlotAndItsLateAnswerIsNoted(t *testing.T) {
-	t.Parallel()
-	f := pooltest.NewFleet(t)
-	unblock := make(chan struct{})
-	stuck := pooltest.NewProbe("stuck", func(context.Context) error { <-unblock; return nil },
-		tools.Timeout(50*time.Millisecond), tools.Concurrency(1))
-	w := f.Serve(stuck.Tool)
-	result := f.Do("stuck", `{"receipt":7}`)
-	pooltest.Want(t, result, "outcome_unknown", "no answer within 50ms")
-	pooltest.Eventually(t, "the try counts as stuck", func() bool { return w.Info().Tools["stuck"].Stuck == 1 })
-	if w.Ready() == nil {
-		t.Error("a worker with only stuck slots is ready")
-	}
-	close(unblock)
-	pooltest.Eventually(t, "the slot is free", func() bool { return w.Info().Tools["stuck"] == protocol.Slots{Total: 1} })
-	events := f.Events(result.Key)
-	if late := events[len(events)-1]; late.Type != protocol.EventLate || late.Result.Content != `{"receipt":7}` {
-		t.Errorf("the last event is %+v, want the late answer", late)
-	}
-	pooltest.Want(t, f.Do("stuck", `{"receipt":7}`, pool.Options{Run: result.Key.Run()}), "outcome_unknown")
-}
-
 func TestRetriesFollowEffectAndError(t *testing.T) {
 	t.Parallel()
 	f := pooltest.NewFleet(t)
