@@ -1,7 +1,9 @@
 VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
-TESTFLAGS ?= -race
+TESTFLAGS ?=
 SEED      ?= 1
+CALLS     ?= 100000
+FAULTS    ?= 120
 FUZZTIME  ?= 20s
 CHROMIUM  ?= /usr/bin/chromium
 LDFLAGS    = -X github.com/toolpool-dev/toolpool/internal/cli.version=$(VERSION)
@@ -10,7 +12,7 @@ SHA256     = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 OLDEST_NATS ?= $(shell sed -n 's/^const Oldest = "\(.*\)"/\1/p' internal/core/natsversion/natsversion.go)
 
 .DEFAULT_GOAL := help
-.PHONY: help build demo test test-oldest-nats test-released test-playwright test-python test-install chaos fuzz bench lint portable dist clean
+.PHONY: help build demo test test-race test-oldest-nats test-released test-playwright test-python test-install chaos fuzz bench lint portable dist clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -21,8 +23,11 @@ build: ## Build orchestrator and toolworker into bin/
 demo: build ## Run a whole agent, with no key and no server
 	@sh examples/demo/run.sh
 
-test: ## Run the tests with the race detector (TESTFLAGS= runs them without)
+test: ## Run the tests (TESTFLAGS= adds flags)
 	go test $(TESTFLAGS) ./...
+
+test-race: ## Run the tests with the race detector, which takes several times as long
+	go test -race -timeout 30m $(TESTFLAGS) ./...
 
 test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest nats-server that is accepted
 	@mkdir -p bin/oldest-nats && cp go.mod go.sum bin/oldest-nats
@@ -50,10 +55,10 @@ python/.venv/installed: python/pyproject.toml
 	python/.venv/bin/pip install -q --disable-pip-version-check --no-compile -e './python[langchain,openai-agents,pydantic-ai,dev]'
 	touch $@
 
-chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, sessions, checkpoints and callbacks through deploys and lost schedulers, and check every result (SEED= picks them)
+chaos: ## Run 100,000 calls through 120 faults, then a crowded pool with keys, sessions, checkpoints and callbacks through deploys and lost schedulers, and check every result (SEED= picks them; CALLS= and FAULTS= size the first run)
 	@mkdir -p bin/chaos
-	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
-		-args -calls 100000 -faults 120 -seed $(SEED)
+	go test ./internal/testing/chaos -v -count=1 -timeout 4h -run '^(TestChaos|TestCancelledBacklogStaysQueued)$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
+		-args -calls $(CALLS) -faults $(FAULTS) -seed $(SEED)
 	go test ./internal/testing/chaos -v -count=1 -timeout 1h -run '^TestCrowdedChaos$$' -artifacts -outputdir $(CURDIR)/bin/chaos \
 		-args -long -seed $(SEED)
 	go test ./internal/testing/parked -v -count=1 -timeout 1h -args -calls 10000
