@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,27 +45,16 @@ func New[In, Out any](name, description string, fn func(context.Context, In) (Ou
 	return d.build(opts)
 }
 
-// decode reads arguments as encoding/json would with UseNumber, at several times its speed.
+// decode reads arguments. A number in an untyped place becomes a json.Number, to keep its digits.
 func decode[In any](raw json.RawMessage) (in In, err error) {
-	err = jsonv2.Unmarshal(raw, &in, decoding)
-	if misfit, ok := errors.AsType[*jsonv1.UnmarshalTypeError](err); ok && misfit.Field != "" {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	err = decoder.Decode(&in)
+	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && misfit.Field != "" {
 		err = fmt.Errorf("%s: %.80s does not fit in %s", misfit.Field, misfit.Value, misfit.Type)
 	}
 	return in, err
 }
-
-// decoding makes a json.Number of a number in an untyped place, to keep its digits.
-var decoding = jsonv2.JoinOptions(jsonv1.DefaultOptionsV1(), jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
-	jsonv2.UnmarshalFunc(func(text []byte, n *json.Number) error { return json.Unmarshal(text, n) }),
-	jsonv2.UnmarshalFromFunc(func(decoder *jsontext.Decoder, place *any) error {
-		if decoder.PeekKind() != '0' {
-			return errors.ErrUnsupported // which leaves it to the default
-		}
-		text, err := decoder.ReadValue()
-		*place = json.Number(text)
-		return err
-	}),
-)))
 
 // numbers teaches the encoder the standard library's json.Number, which it would take for a string.
 var numbers = jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })
