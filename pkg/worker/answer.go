@@ -15,43 +15,66 @@ import (
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 )
 
-var (
-	errChainReturned = protocol.Errorf(protocol.KindCancelled, "a middleware stopped waiting for it")
-	errChainExited   = errors.New("a middleware ended its goroutine")
-)
+var errChainReturned = protocol.Errorf(protocol.KindCancelled, "a middleware stopped waiting for it")
 
-// answer runs the call's tries and its chain, stores the result, and settles.
+// firstTry is a try that is made ahead of the chain, and what the chain needs if it fails.
 //
 // A chain waits for its try on a deep stack, and the tool needs a goroutine beside it, in case it will not stop.
 // That would be most of a call's memory. So where no step but the check of the arguments comes before the first try,
-// that try is made ahead of the chain, on this goroutine. The chain runs only if it fails, and gets that failure from the gate.
-func (x *execution) answer() {
+// the delivery's own goroutine makes it. The chain runs only if it fails, and gets that failure from the gate.
+type firstTry struct {
+	*try
+	chainCtx context.Context
+	began    time.Time
+}
+
+// answer runs the call's chain and stores its result, or else sets x.first and returns errToTry.
+func (x *execution) answer() error {
 	w, g, call := x.worker, &x.gate, x.gate.log.call
 	if err := w.store.Calls.Load(w.life, call); errors.Is(err, store.ErrDamaged) {
-		x.settle(g.log.fail(err))
-		return
+		return g.log.fail(err)
 	} else if err != nil {
-		x.settle(err)
-		return
+		return err
 	}
 	ctx, span := tracing.Process(tracing.Continue(g.ctx, call.Trace), w.identity.ID, &call.Call)
 	x.span = span
 	began := time.Now()
 	g.deadline = began.Add(call.Due().Sub(w.store.Now()))
-	first, ok := x.checkAhead()
-	if !ok {
-		x.runChain(ctx, call.Args, x.checkArgs)
-		return
+	if !x.triesAhead {
+		return x.runChain(ctx, call.Args, x.checkArgs)
 	}
-	checked := first.Args
-	g.pass(ctx, &first, (*try).run, func(o *outcome) {
-		if g.ranAhead = time.Since(began); o.err == nil {
-			x.settle(x.succeed(&o.result))
-			return
+	checked := call.Call
+	if crash, err := x.checkAhead(&checked); crash != nil {
+		return x.conclude(crash)
+	} else if err != nil {
+		return x.runChain(ctx, call.Args, func(json.RawMessage) (json.RawMessage, error) { return nil, err })
+	}
+	t, instead := g.open(ctx, &checked)
+	if x.first = (firstTry{t, ctx, began}); instead != nil {
+		return x.goOnFrom(instead, checked.Args)
+	}
+	return errToTry
+}
+
+// checkAhead replaces call's arguments with the checked ones. crash is the result if the check panics.
+func (x *execution) checkAhead(call *protocol.Call) (crash *protocol.Result, err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			crash = new(protocol.Failure(*call, x.panicked(call.Key, value, nil), 0))
 		}
-		g.ahead = o
-		x.runChain(ctx, checked, nil)
-	})
+	}()
+	call.Args, err = x.checkArgs(call.Args)
+	return nil, err
+}
+
+// goOnFrom answers a call whose first try, with args, had this outcome.
+func (x *execution) goOnFrom(o *outcome, args json.RawMessage) error {
+	x.gate.ranAhead = time.Since(x.first.began)
+	if o.err == nil {
+		return x.succeed(&o.result)
+	}
+	x.gate.ahead = o
+	return x.runChain(x.first.chainCtx, args, nil)
 }
 
 // succeed does what the standard chain would with a try's success, and stores it.
@@ -66,29 +89,14 @@ func (x *execution) succeed(result *protocol.Result) error {
 	return log.finish(result)
 }
 
-// checkAhead returns the call with its arguments checked, if its first try can be made ahead of the chain.
-// A check that fails or panics is left for the chain to repeat and report.
-func (x *execution) checkAhead() (call protocol.Call, ok bool) {
-	if !x.triesAhead {
-		return call, false
-	}
-	defer func() { _ = recover() }()
-	var err error
-	call = x.gate.log.call.Call
-	call.Args, err = x.checkArgs(call.Args)
-	return call, err == nil
-}
-
-// runChain concludes and settles, however the chain ends.
-func (x *execution) runChain(ctx context.Context, args json.RawMessage, check func(json.RawMessage) (json.RawMessage, error)) {
-	settled := errChainExited
-	defer func() { x.settle(settled) }()
+// runChain stores the chain's result. check is nil if args have been checked.
+func (x *execution) runChain(ctx context.Context, args json.RawMessage, check func(json.RawMessage) (json.RawMessage, error)) error {
 	g := &x.gate
 	ctx, cancel := context.WithDeadlineCause(context.WithValue(ctx, handback.Key{}, g), g.deadline, g.log.overdue())
 	defer cancel()
 	var result protocol.Result
 	x.callHandler(ctx, args, check, &result)
-	settled = x.conclude(&result)
+	return x.conclude(&result)
 }
 
 // callHandler sets result, even if the chain panics.

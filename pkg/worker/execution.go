@@ -23,6 +23,7 @@ type execution struct {
 	inHand bool
 	span   tracing.Span
 	gate   gate
+	first  firstTry
 }
 
 // errNotYet leaves a call for a later delivery.
@@ -30,8 +31,12 @@ type errNotYet struct{ delay time.Duration }
 
 func (errNotYet) Error() string { return "the call is left for a later delivery" }
 
-// errToAnswer says that the call is this worker's to answer now.
-var errToAnswer = errors.New("the call is yet to be answered")
+var (
+	// errToAnswer says that the call is this worker's to answer now, and errToTry that its first try is ready to run.
+	errToAnswer = errors.New("the call is yet to be answered")
+	errToTry    = errors.New("the call is yet to be tried")
+	errExited   = errors.New("a middleware, a check or a hook ended its goroutine")
+)
 
 // handle sees a delivery through, which has a slot and is counted as running. It gives both up, and answers the broker.
 // If the tool will not stop, another goroutine does that while handle still waits for it.
@@ -42,11 +47,31 @@ func (s *toolRunner) handle(d store.Delivery) {
 		return
 	}
 	x := s.newExecution(d, call, earlier)
-	if err := x.examine(); errors.Is(err, errToAnswer) {
-		x.answer()
-	} else {
-		x.settle(err)
+	x.settleAfter(func() error {
+		if err := x.examine(); !errors.Is(err, errToAnswer) {
+			return err
+		}
+		return x.answer()
+	})
+	if t := x.first.try; t != nil {
+		t.run(func(o *outcome) {
+			x.settleAfter(func() error { return x.goOnFrom(t.finish(o), t.args) })
+		})
 	}
+}
+
+// settleAfter settles once work has ended, however it does, unless it returns errToTry. The user's own code runs in it.
+func (x *execution) settleAfter(work func() error) {
+	err := errExited
+	defer func() {
+		if value := recover(); value != nil {
+			err = x.panicked(x.gate.log.call.Key, value, nil)
+		}
+		if !errors.Is(err, errToTry) {
+			x.settle(err)
+		}
+	}()
+	err = work()
 }
 
 // refuse ends a delivery that cannot be read.

@@ -69,7 +69,7 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 	defer g.mu.Unlock()
 	o := g.ahead
 	if g.ahead = nil; o == nil {
-		o = g.passAndWait(ctx, &req.Call)
+		o = g.pass(ctx, &req.Call)
 	}
 	result := o.result.For(g.log.call.Call)
 	result.Attempts = g.log.last.Try
@@ -80,25 +80,27 @@ func enterGate(ctx context.Context, req middleware.Request) (protocol.Result, er
 	return result, nil
 }
 
-// passAndWait is pass for a chain, whose goroutine must not be the tool's.
-func (g *gate) passAndWait(ctx context.Context, call *protocol.Call) *outcome {
+// pass makes a try if one is allowed. It waits on the chain's goroutine, which must not be the tool's.
+func (g *gate) pass(ctx context.Context, call *protocol.Call) *outcome {
+	t, instead := g.open(ctx, call)
+	if instead != nil {
+		return instead
+	}
 	ended := make(chan *outcome, 1)
-	g.pass(ctx, call, func(t *try) { g.worker.tries.Go(t.run) }, func(o *outcome) { ended <- o })
-	return <-ended
+	g.worker.tries.Go(func() { t.run(func(o *outcome) { ended <- o }) })
+	return t.finish(<-ended)
 }
 
-// pass has run make a try if one is allowed. Where only a repeat is forbidden, the last try's outcome comes again.
-// then gets the outcome once, on any goroutine, and on time whether or not the tool has returned.
-func (g *gate) pass(ctx context.Context, call *protocol.Call, run func(*try), then func(*outcome)) {
+// open returns the next try, or else what the chain gets in its place. Where only a repeat is forbidden, that is the last try's outcome.
+func (g *gate) open(ctx context.Context, call *protocol.Call) (*try, *outcome) {
 	instead := g.decide(ctx, call.Args)
 	if instead == nil {
 		ctx, instead = g.begin(ctx, call.Args)
 	}
 	if instead != nil {
-		then(instead)
-		return
+		return nil, instead
 	}
-	run(g.newTry(ctx, call, then))
+	return g.newTry(ctx, call)
 }
 
 // decide returns what the chain gets in place of a try, or nil.

@@ -33,7 +33,7 @@ type toolRunner struct {
 	successor   store.Declared
 	orphanedFor int
 	handler     middleware.Handler
-	// triesAhead says that a call's first try is made ahead of the chain. See execution.answer.
+	// triesAhead says that a call's first try is made ahead of the chain. See firstTry.
 	triesAhead bool
 	checkArgs  func(json.RawMessage) (json.RawMessage, error)
 	timedOut   error

@@ -35,45 +35,46 @@ type try struct {
 	cancel   context.CancelFunc
 	claim    *room.Claim
 	recorder *recorder
-	// refusal, if set, keeps the tool from running.
-	refusal *protocol.Error
-	answer  outcome
+	answer   outcome
 
 	mu sync.Mutex
 	// over is set by whichever ends the try: the tool's return, or the end of grace.
 	over  bool
 	grace *time.Timer
+	// cause is why the grace began.
+	cause *protocol.Error
 }
 
-func (g *gate) newTry(ctx context.Context, call *protocol.Call, then func(*outcome)) *try {
-	t := &try{gate: g, args: call.Args, then: then, claim: g.claim}
+// newTry returns the try whose start has just been stored, or its outcome if the tool must not run after all.
+func (g *gate) newTry(ctx context.Context, call *protocol.Call) (*try, *outcome) {
+	t := &try{gate: g, args: call.Args, claim: g.claim, recorder: newRecorder(&g.log)}
 	ctx, t.span = tracing.Try(ctx, call, g.log.last.Try)
 	g.filing.Wait()
-	if t.refusal = cmp.Or(g.recheckDemand(), g.interrupted(ctx)); t.refusal != nil { // since the claim was sent
-		t.refusal.NoEffect = true
-		return t
+	if refusal := cmp.Or(g.recheckDemand(), g.interrupted(ctx)); refusal != nil {
+		refusal.NoEffect = true
+		return nil, t.finish(&outcome{err: refusal})
 	}
 	ctx = room.With(ctx, g.claim)
 	ctx = tools.WithCall(ctx, tools.Call{Call: *call, Attempt: g.log.last.Try, Checkpoint: bytes.Clone(g.log.checkpoint)})
 	keeper := secrets.NewKeeper(g.worker.config.Secrets, call.Scope, g.spec.Effect.Repeatable())
 	keeper.Share(&g.given)
 	ctx = secrets.With(ctx, keeper)
-	t.recorder = newRecorder(&g.log)
 	t.ctx = tools.WithCheckpoints(tools.WithProgress(ctx, t.recorder.report), t.recorder.keep)
-	return t
+	return t, nil
 }
 
-// run runs the tool on this goroutine, and calls then from it too unless the tool is stuck.
-func (t *try) run() {
-	if t.refusal != nil {
-		t.end(&outcome{err: t.refusal})
-		return
-	}
+// run runs the tool on this goroutine. then gets the outcome once, and must pass it to finish.
+// It is called from here, unless the tool is stuck.
+func (t *try) run(then func(*outcome)) {
+	t.then = then
 	g := t.gate
 	detached := t.ctx.Done() != g.ctx.Done()
 	t.ctx, t.cancel = t.bounded()
 	if detached { // a middleware may have cut the context off from the chain's
-		defer context.AfterFunc(g.ctx, t.cancel)()
+		defer context.AfterFunc(g.ctx, func() {
+			_ = context.Cause(g.ctx) // waits until the cause has reached a context that is not cut off
+			t.cancel()
+		})()
 	}
 	unwatch := context.AfterFunc(t.ctx, t.beginGrace)
 	returned, start := false, g.speed.begin()
@@ -119,7 +120,7 @@ func (t *try) crashed(value any) outcome {
 func (t *try) deliver() {
 	g, o := t.gate, &t.answer
 	t.mu.Lock()
-	abandoned := t.over
+	abandoned, cause := t.over, t.cause
 	if t.over = true; t.grace != nil {
 		t.grace.Stop()
 	}
@@ -129,14 +130,20 @@ func (t *try) deliver() {
 		g.slot.addStuck(-1)
 		return
 	}
-	if cause := g.interrupted(t.ctx); cause != nil {
+	if cause = cmp.Or(cause, g.interrupted(t.ctx)); cause != nil {
 		o = g.endLate(o, cause)
 	}
-	t.end(o)
+	t.cancel()
+	t.then(o)
 }
 
 // beginGrace is called once the tool's context has ended.
 func (t *try) beginGrace() {
+	t.mu.Lock()
+	if !t.over {
+		t.cause = t.gate.interrupted(t.ctx)
+	}
+	t.mu.Unlock()
 	grace := stopGrace
 	if t.claim.Waited() { // it has yet to read its output back
 		grace = t.gate.spec.Timeout
@@ -165,16 +172,14 @@ func (t *try) abandon() {
 	if g.session != nil { // the next call must not share the state with it
 		g.session.Lose("a call in it would not stop")
 	}
-	t.end(&outcome{err: g.interrupted(t.ctx)})
+	t.then(&outcome{err: t.cause})
 }
 
-func (t *try) end(o *outcome) {
-	if t.refusal == nil {
-		t.recorder.close(o.err != nil)
-		t.cancel()
-	}
+// finish records the try's outcome, and returns what the chain gets.
+func (t *try) finish(o *outcome) *outcome {
+	t.recorder.close(o.err != nil)
 	t.span.EndTry(o.result.Content, o.err)
-	t.then(t.gate.end(t.args, o))
+	return t.gate.end(t.args, o)
 }
 
 // panicked keeps a panic's details for the log and the history.
@@ -204,8 +209,10 @@ func (g *gate) noteLate(late *outcome) {
 	if g.spec.Callback && late.err == nil { // it has only handed the work over, and its callback will be the note
 		return
 	}
-	result := late.result.For(g.log.call.Call)
-	result.Status = protocol.StatusOK
+	given := &late.result
+	result := protocol.Result{
+		Status: protocol.StatusOK, Content: given.Content, Value: given.Value, Parts: given.Parts, Artifact: given.Artifact,
+	}.For(g.log.call.Call)
 	if late.err != nil {
 		result = protocol.Failure(g.log.call.Call, late.err, 0)
 	}

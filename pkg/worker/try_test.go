@@ -129,3 +129,21 @@ func TestACheckThatPanicsFailsOnlyItsCall(t *testing.T) {
 		probe.WantRuns(t, 1)
 	})
 }
+
+func TestAHookThatEndsItsGoroutineFreesTheSlot(t *testing.T) {
+	aheadAndInChain(t, func(t *testing.T, config worker.Config) {
+		f := pooltest.NewFleet(t)
+		var checks atomic.Int64
+		probe := pooltest.NewProbe("checked", nil, tools.Concurrency(1), tools.CheckArgs(func(struct{}) error {
+			if checks.Add(1) == 1 {
+				return errors.New("not yet")
+			}
+			return nil
+		}))
+		config.Tools, config.OnResult = []*tools.Tool{probe.Tool}, func(protocol.Result) { runtime.Goexit() }
+		f.Start(config)
+		pooltest.Want(t, f.Do("checked", `{}`), "invalid_args", "not yet")
+		pooltest.Want(t, f.Do("checked", `{}`), "ok")
+		pooltest.Want(t, f.Do("checked", `{}`), "ok")
+	})
+}
