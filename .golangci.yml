@@ -33,44 +33,44 @@ linters:
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/server, desc: *up}
         below-config:
-          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
+          files: ["**/pkg/{agent,model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/config, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/telemetry/metrics, desc: *up}
         below-agent:
-          files: ["**/pkg/{model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
+          files: ["**/pkg/{model,pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/agent, desc: *up}
         below-model:
-          files: ["**/pkg/{pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
+          files: ["**/pkg/{pool,worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/model, desc: *up}
         below-pool:
-          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**"]
+          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/pool, desc: *up}
         below-dispatch:
-          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/dispatch/**"]
+          files: ["**/pkg/{worker,broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**", "!**/internal/core/dispatch/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/dispatch, desc: *up}
         below-worker:
-          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history}/**"]
+          files: ["**/pkg/{broker,middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/worker, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/janitor, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/scheduler, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/history, desc: *up}
         below-store:
-          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
+          files: ["**/pkg/{middleware,cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/broker, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/internal/core/store, desc: *up}
         below-middleware:
-          files: ["**/pkg/{cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
+          files: ["**/pkg/{cache,tools}/**", "**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/middleware, desc: *up}
         below-tools:
-          files: ["**/internal/{toolkit,input,telemetry/tracing,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
+          files: ["**/internal/{toolkit,input,telemetry/tracing,telemetry/calllog,core}/**", "!**/internal/core/{dispatch,scheduler,janitor,history,store}/**"]
           deny:
             - {pkg: github.com/toolpool-dev/toolpool/pkg/cache, desc: *up}
             - {pkg: github.com/toolpool-dev/toolpool/pkg/tools, desc: *up}
