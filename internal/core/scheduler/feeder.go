@@ -109,6 +109,9 @@ func (f *feeder) round() (time.Duration, error) {
 		if f.flow.queue.Paused {
 			f.room = 0
 		}
+	} else if limit := f.spec.FleetConcurrency; limit > 0 {
+		// The broker may count a released call a moment late, and under this limit one too many cannot be set aside again.
+		f.room = min(f.room, limit+f.flow.spare()-f.queue.out)
 	}
 	taken, more, due := f.board.take(f.queue, f.spec, min(f.room, atOnce), f.store.Now())
 	f.mu.Unlock()
