@@ -27,6 +27,9 @@ func (h *History) mayBeTrimmed(at, lastTrim time.Time) bool {
 // that is sent again, one of a worker that a fault held up, and the end of a repeat. That is no try, so a
 // tool that ran for it is in the ledger without one, and no result, so a caller that got it got a second.
 func (h *History) withoutLateLog(record Record) *History {
+	if record.lastTrim().IsZero() {
+		return h
+	}
 	kept := *h
 	kept.Events = nil
 	for _, e := range h.Events {

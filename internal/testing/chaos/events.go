@@ -41,6 +41,16 @@ func (f *fleet) followEvents() {
 	}
 }
 
+// readAllEvents gives up only once the reader stands still: a long run's events take minutes to read. No other may be reading.
+func (f *fleet) readAllEvents(ctx context.Context) error {
+	for r := &f.events; ; {
+		before := r.read + r.placed
+		if err := retry(ctx, f.readEvents); err == nil || r.read+r.placed == before {
+			return err
+		}
+	}
+}
+
 // readEvents adds the events that are new to their calls' histories. After an error, it goes on where it was.
 func (f *fleet) readEvents(ctx context.Context) error {
 	const atOnce = 64

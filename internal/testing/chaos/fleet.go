@@ -73,7 +73,7 @@ func Run(t testing.TB, plan Plan) (record Record) {
 		t.Errorf("the run was given up: %v", err)
 	}
 	f.stop()
-	if err := retry(t.Context(), f.readEvents); err != nil {
+	if err := f.readAllEvents(t.Context()); err != nil {
 		t.Fatalf("cannot read the events: %v", err)
 	}
 	f.journal.change(func(r *Record) { record = *r })
