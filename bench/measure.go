@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -58,11 +59,8 @@ type row struct {
 // report prints a measure. A ratio is the median of each round's own ratio.
 func (b *bench) report(m *measure, targets ...target) {
 	b.rows = append(b.rows, row{m, median(m.samples)})
-	var ratios, verdicts string
-	for i, t := range targets {
-		if i > 0 {
-			ratios, verdicts = ratios+"; ", verdicts+"; "
-		}
+	var ratios, verdicts []string
+	for _, t := range targets {
 		value := median(m.samples)
 		if t.of != nil {
 			each := slices.Clone(m.samples)
@@ -70,12 +68,15 @@ func (b *bench) report(m *measure, targets ...target) {
 				each[round] /= t.of.samples[round]
 			}
 			value = median(each)
-			ratios += fmt.Sprintf("%.2f × %s", value, t.of.name)
+			ratios = append(ratios, fmt.Sprintf("%.2f × %s", value, t.of.name))
 		}
-		verdicts += t.verdict(value)
+		if verdict := t.verdict(value); verdict != "" {
+			verdicts = append(verdicts, verdict)
+		}
 	}
 	fmt.Printf("| %s | %s %s | %s to %s | %s | %s |\n",
-		m.name, figure(median(m.samples)), m.unit, figure(slices.Min(m.samples)), figure(slices.Max(m.samples)), ratios, verdicts)
+		m.name, figure(median(m.samples)), m.unit, figure(slices.Min(m.samples)), figure(slices.Max(m.samples)),
+		strings.Join(ratios, "; "), strings.Join(verdicts, "; "))
 }
 
 func (t target) verdict(value float64) string {
