@@ -3,13 +3,13 @@ import socket
 from pathlib import Path
 
 import pytest
-from fleet import Fleet
+from fleet import OF_EACH_SERVER, Fleet
 
 
 @pytest.fixture(scope="session")
 def fleet(tmp_path_factory):
     config = Path(__file__).with_name("toolpool.yaml")
-    with Fleet(tmp_path_factory.mktemp("pool"), config, workers=2) as running:
+    with Fleet(tmp_path_factory.mktemp("pool"), config, 2, OF_EACH_SERVER) as running:
         yield running
 
 

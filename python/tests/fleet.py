@@ -11,6 +11,8 @@ import toolpool
 
 ROOT = Path(__file__).resolve().parents[2]
 TOKEN = "test-token"
+# A tool of each MCP server in toolpool.yaml.
+OF_EACH_SERVER = ("fail", "quote")
 
 
 def programs():
@@ -30,8 +32,9 @@ def until(condition, seconds=180):
 
 
 class Fleet:
-    def __init__(self, folder, config, workers):
-        self.folder, self.url = Path(folder), None
+    def __init__(self, folder, config, workers, awaited=()):
+        """awaited names a tool of each MCP server, as a worker starts without one that is slow."""
+        self.folder, self.url, self._awaited = Path(folder), None, set(awaited)
         self._config, self._count, self._programs = config, workers, programs()
         self._processes = []
         inherited = {k: v for k, v in os.environ.items() if k in ("HOME", "PATH", "TMPDIR")}
@@ -45,7 +48,8 @@ class Fleet:
 
             def ready():
                 assert all(worker.poll() is None for worker in workers), "a worker exited"
-                return {spec.workers for spec in pool.specs()} == {self._count}
+                served = {spec.name: spec.workers for spec in pool.specs()}
+                return self._awaited <= set(served) and set(served.values()) == {self._count}
 
             with self.pool() as pool:
                 until(lambda: not workers or ready())

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from fleet import Fleet, until
+from fleet import OF_EACH_SERVER, Fleet, until
 
 from toolpool._client import api
 
@@ -18,7 +18,7 @@ READ_SECONDS = 3
 def brisk(tmp_path_factory):
     """A pool whose servers say twice a second that a request goes on."""
     config = Path(__file__).with_name("toolpool.yaml")
-    with Fleet(tmp_path_factory.mktemp("brisk"), config, workers=1) as running:
+    with Fleet(tmp_path_factory.mktemp("brisk"), config, 1, OF_EACH_SERVER) as running:
         running.orchestrator("pool", "--lease", "250ms")
         yield running
 
