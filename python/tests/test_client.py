@@ -24,7 +24,7 @@ SUM = {"expression": "1+1"}
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
     config = Path(__file__).with_name("client.yaml")
-    with Fleet(tmp_path_factory.mktemp("client"), config, workers=1) as running:
+    with Fleet(tmp_path_factory.mktemp("client"), config, 1, ["pay"]) as running:
         yield running
 
 
