@@ -32,7 +32,7 @@ test-race: ## Run the tests with the race detector, which takes several times as
 test-oldest-nats: ## Run the store's, pool's and worker's tests on the oldest nats-server that is accepted
 	@mkdir -p bin/oldest-nats && cp go.mod go.sum bin/oldest-nats
 	go get -modfile bin/oldest-nats/go.mod github.com/nats-io/nats-server/v2@v$(OLDEST_NATS)
-	go test -modfile bin/oldest-nats/go.mod $(TESTFLAGS) ./internal/core/store ./pkg/pool ./pkg/worker
+	go test -modfile bin/oldest-nats/go.mod -race -timeout 30m $(TESTFLAGS) ./internal/core/store ./pkg/pool ./pkg/worker
 
 test-released: ## Build the first release, share a pool with it and upgrade the pool (TOOLPOOL_TEST_RELEASED_BIN= names a built one)
 	go test ./internal/testing/released -count=1 -timeout 30m -args -released

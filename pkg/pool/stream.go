@@ -70,7 +70,7 @@ func (b *batch) submit(ctx context.Context, request Request) (func() (protocol.R
 	awaited := make(chan error, 1)
 	await := func() { awaited <- ticket.Await(ctx) }
 	var later *time.Timer
-	if ticket.CanWait() { // a goroutine for each call would be a sixth of the caller's work
+	if ticket.CanWait() { // it is then awaited in its turn, which spares it a goroutine
 		later = time.AfterFunc(awaitAtLatest, await)
 	} else {
 		b.waiters.Go(await)
