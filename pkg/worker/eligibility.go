@@ -112,11 +112,12 @@ func (w *Worker) watchTools(ctx context.Context) {
 }
 
 // betterElsewhere reports whether a try that failed here may owe that to this machine, and another serves the tool.
-func (s *toolRunner) betterElsewhere(ctx context.Context, failure *protocol.Error) bool {
+// It goes by a list of workers that is younger than the failure, since one may have joined during the try.
+func (s *toolRunner) betterElsewhere(ctx context.Context, failure *protocol.Error, age time.Duration) bool {
 	if s.host != nil || failure == nil || failure.Kind != protocol.KindUnavailable && failure.Kind != protocol.KindTimeout {
 		return false
 	}
-	roster, err := s.worker.store.Presence.Roster(ctx, s.worker.lease()/8)
+	roster, err := s.worker.store.Presence.Roster(ctx, min(age, s.worker.lease()/8))
 	if err != nil {
 		return false
 	}

@@ -77,18 +77,24 @@ func TestAFailedTryMovesToAnotherWorker(t *testing.T) {
 	t.Parallel()
 	f := pooltest.NewFleet(t)
 	retry := tools.Retry(protocol.RetryPolicy{Attempts: 2, Delay: time.Millisecond})
+	var awaited atomic.Bool
 	joined := make(chan struct{})
 	cutOff := pooltest.NewProbe("pay", func(context.Context) error {
-		<-joined
+		if awaited.Load() {
+			<-joined
+		}
 		return tools.NoEffect(errors.New("no route to the bank"))
 	}, retry)
 	f.Serve(cutOff.Tool)
+	// The worker has just seen that it is alone, which must not keep it from seeing the newcomer.
+	pooltest.Want(t, f.Do("pay", `{}`), "unavailable", "after 2 tries")
+	awaited.Store(true)
 	results := f.Queue(pool.Options{}, pooltest.Calls("pay", 5)...)
-	cutOff.AwaitRuns(t, 5)
+	cutOff.AwaitRuns(t, 2+5)
 	sound := pooltest.NewProbe("pay", nil, retry)
 	f.Serve(sound.Tool)
 	close(joined)
 	pooltest.WantAll(t, results(), "ok")
-	cutOff.WantRuns(t, 5)
+	cutOff.WantRuns(t, 2+5)
 	sound.WantRuns(t, 5)
 }

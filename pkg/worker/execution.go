@@ -204,7 +204,7 @@ func (x *execution) advance() error {
 	case step.Action == lifecycle.Run && x.needsRelease():
 		return x.gate.deferFor(protocol.WaitsForShare, 0)
 	case step.Action == lifecycle.Run && log.inherited != nil && log.inherited.Worker == w.identity.ID &&
-		x.gate.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error):
+		x.gate.earlier < passesPerTry*log.last.Try && x.betterElsewhere(x.gate.ctx, log.last.Error, w.store.Now().Sub(log.last.Time)):
 		return errNotYet{passDelay}
 	case step.Action == lifecycle.Run && x.host != nil:
 		return x.enterSession()

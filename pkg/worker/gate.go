@@ -41,6 +41,7 @@ type gate struct {
 	log       callLog
 	tried     *outcome // of the latest try
 	triedArgs json.RawMessage
+	triedAt   time.Time
 	// varied says that the tries have differed in their arguments, and rested that one has waited out a cool-off.
 	varied, rested bool
 	// claim is the latest try's room for its result.
@@ -174,7 +175,7 @@ func (g *gate) end(args json.RawMessage, o *outcome) *outcome {
 		o.err = g.recordFailure(*o.err)
 	}
 	g.varied = g.varies(args)
-	g.tried, g.triedArgs = o, args
+	g.tried, g.triedArgs, g.triedAt = o, args, time.Now()
 	return o
 }
 
@@ -189,7 +190,7 @@ func (g *gate) freeRoom() {
 // other arguments would lose its place there, so its call moves only if the tool cannot run here.
 func (g *gate) shouldMove(args json.RawMessage) bool {
 	repeating := g.tried != nil && bytes.Equal(args, g.triedArgs)
-	return g.host == nil && (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err)) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
+	return g.host == nil && (g.tool.Ready() != nil || repeating && g.betterElsewhere(g.ctx, g.tried.err, time.Since(g.triedAt))) && lifecycle.HasTriesLeft(g.log.last.Event, g.spec)
 }
 
 func (g *gate) recordFailure(failure protocol.Error) *protocol.Error {
