@@ -3,10 +3,15 @@ package history_test
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/toolpool-dev/toolpool/internal/core/seqs"
+	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/testing/pooltest"
+	"github.com/toolpool-dev/toolpool/internal/toolkit/sleep"
 	"github.com/toolpool-dev/toolpool/pkg/pool"
 	"github.com/toolpool-dev/toolpool/pkg/protocol"
 	"github.com/toolpool-dev/toolpool/pkg/tools"
@@ -62,7 +67,43 @@ func TestARemovedCallIsNotListedWithoutItsLargeBody(t *testing.T) {
 
 func TestARemovedCallIsNotListedWithoutItsResolution(t *testing.T) {
 	t.Parallel()
-	f := pooltest.NewFleet(t)
+	readWhileRemoved(t, withResolvedCalls(t), 100)
+}
+
+func TestACallWhoseNotesWereJustTrimmedIsNotSaidToHaveNone(t *testing.T) {
+	t.Parallel()
+	f := withResolvedCalls(t, protocol.Settings{Lease: time.Second})
+	st, err := store.Open(f.Ctx, f.Broker.Connect(t), "", 0)
+	f.Must(err)
+	defer st.Close()
+	calls, err := seqs.Collect(nil, st.Calls.ListMany(f.Ctx, store.Selection{Run: "gone"}, 0))
+	f.Must(err)
+	// A trim takes the calls, a lease after their results, then their notes, and only then the results.
+	f.Must(sleep.For(f.Ctx, time.Second))
+	for _, c := range calls {
+		f.Must(st.Retention.RemoveCall(f.Ctx, c))
+	}
+	f.Must(st.Retention.RemoveNotes(f.Ctx, 0, func(protocol.Key) bool { return true }))
+
+	inBulk := 0
+	for o, err := range st.Events.Outcomes(f.Ctx, func(context.Context) iter.Seq2[*store.Call, error] { return seqs.Of(calls) }, nil) {
+		f.Must(err)
+		if o.NoNotes {
+			t.Fatalf("%s was resolved, and is said to have no notes", o.Call.Key)
+		}
+		if o.Finished != nil {
+			inBulk++
+		}
+	}
+	if inBulk == 0 {
+		t.Error("no result was read in bulk")
+	}
+}
+
+// withResolvedCalls returns a pool whose batch "gone" has only calls that were found to have happened.
+func withResolvedCalls(t *testing.T, settings ...protocol.Settings) *pooltest.Fleet {
+	t.Helper()
+	f := pooltest.NewFleet(t, settings...)
 	lost := func(context.Context) error {
 		return &protocol.Error{Kind: protocol.KindOutcomeUnknown, Message: "lost"}
 	}
@@ -72,5 +113,5 @@ func TestARemovedCallIsNotListedWithoutItsResolution(t *testing.T) {
 	for _, r := range results {
 		f.Must(f.Resolve(f.Ctx, r.Key, pool.Resolution{By: "ops", Happened: true}))
 	}
-	readWhileRemoved(t, f, 100)
+	return f
 }

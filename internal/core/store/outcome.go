@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 
@@ -124,9 +126,14 @@ func (s Events) ruleOutNotes(ctx context.Context, failed map[string][]*Outcome) 
 			continue
 		}
 		reading.Go(func() error {
-			noted, err := s.hasNotes(ctx, run)
+			if noted, err := s.hasNotes(ctx, run); noted || err != nil {
+				return err
+			}
+			// A trim may have just taken them. It takes a call before its notes, and the earliest to finish first.
+			earliest := slices.MinFunc(outcomes, func(a, b *Outcome) int { return cmp.Compare(a.Finished.Seq, b.Finished.Seq) })
+			trimmed, err := s.store.Calls.Trimmed(ctx, earliest.Call)
 			for _, o := range outcomes {
-				o.NoNotes = !noted
+				o.NoNotes = !trimmed
 			}
 			return err
 		})
