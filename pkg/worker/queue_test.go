@@ -34,7 +34,12 @@ func TestAWorkerTakesNoMoreCallsThanItHasSlots(t *testing.T) {
 	f.Serve(slow.Tool)
 	results := f.Queue(pool.Options{}, pooltest.Calls("slow", 8)...)
 	slow.AwaitRuns(t, 1)
-	if queue := must(f.Tools(f.Ctx))[0]; queue.Running != 1 || queue.Backlog != 7 {
+	var queue pool.ToolInfo
+	pooltest.Eventually(t, "the broker has counted the calls", func() bool {
+		queue = must(f.Tools(f.Ctx))[0]
+		return queue.Running+queue.Backlog == 8
+	})
+	if queue.Running != 1 {
 		t.Errorf("one slot has %d calls, and %d are left", queue.Running, queue.Backlog)
 	}
 	f.Serve(slow.Tool)

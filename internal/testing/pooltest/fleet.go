@@ -2,6 +2,8 @@ package pooltest
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -10,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/toolpool-dev/toolpool/internal/core/dispatch"
+	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
 	"github.com/toolpool-dev/toolpool/internal/core/store"
 	"github.com/toolpool-dev/toolpool/internal/testing/natstest"
 	"github.com/toolpool-dev/toolpool/internal/testing/proxytest"
@@ -164,10 +167,21 @@ func (f *Fleet) AwaitIdle() {
 	Eventually(f.t, "the queues are empty", func() bool {
 		infos, err := f.Tools(f.Ctx)
 		f.Must(err)
-		pending := 0
-		for _, info := range infos {
-			pending += info.Backlog + info.Running
-		}
-		return pending == 0
+		return !slices.ContainsFunc(infos, func(info pool.ToolInfo) bool {
+			return info.Backlog+info.Running > 0 || !f.queueDrained(info.Name)
+		})
 	})
+}
+
+// queueDrained does not go by the queue's count of waiting calls, to which the broker adds one a moment after storing it.
+func (f *Fleet) queueDrained(tool string) bool {
+	f.t.Helper()
+	newest, err := f.Store().Calls.Newest(f.Ctx, store.Selection{Lane: lifecycle.Ready, Tool: tool})
+	f.Must(err)
+	queue, err := f.Store().Queues.Get(f.Ctx, tool)
+	if errors.Is(err, store.ErrNotFound) {
+		return true
+	}
+	f.Must(err)
+	return queue.Taken == 0 && newest <= max(queue.Delivered.Seq, f.Store().Known().Upkeep.Floors[tool])
 }
