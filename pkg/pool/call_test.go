@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"testing"
 	"time"
 
@@ -38,6 +39,26 @@ func TestABatchAttachesByItsID(t *testing.T) {
 		}
 	}
 	pay.WantRuns(t, 20)
+}
+
+// A model that is asked again makes the same calls under new ids, and takes answers only under those.
+func TestACallThatAttachesIsAnsweredUnderTheIDThatItGives(t *testing.T) {
+	t.Parallel()
+	f := pooltest.NewFleet(t)
+	pay := pooltest.NewProbe("pay", nil)
+	f.Serve(pay.Tool)
+	calls := pooltest.Calls("pay", 300) // enough to be read in bulk
+	for _, attempt := range []string{"first-", "second-"} {
+		for i := range calls {
+			calls[i].ID = attempt + strconv.Itoa(i)
+		}
+		for i, r := range must(f.CallAll(f.Ctx, calls, pool.Options{Run: "r"})) {
+			if r.ToolCallID != calls[i].ID {
+				t.Fatalf("call %s is answered as %s", calls[i].ID, r.ToolCallID)
+			}
+		}
+	}
+	pay.WantRuns(t, len(calls))
 }
 
 func TestOtherCallsUnderAnIDConflictAndRunNothing(t *testing.T) {

@@ -182,7 +182,11 @@ func (t *Ticket) close() {
 // Result returns what Await found. A large result is read only now, so that those which wait
 // their turn in a batch take little memory.
 func (t *Ticket) Result(ctx context.Context) (protocol.Result, error) {
-	return t.session.Result(ctx, t.call, t.last)
+	result, err := t.session.Result(ctx, t.call, t.last)
+	if err == nil && t.label.ToolCallID != "" { // a call that has attached may be stored under another
+		result.ToolCallID = t.label.ToolCallID
+	}
+	return result, err
 }
 
 // Result returns the whole result of a call whose last event this is, or says what it is doing.
