@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/toolpool-dev/toolpool/internal/cli"
 	"github.com/toolpool-dev/toolpool/internal/cli/resultdiff"
@@ -36,9 +39,11 @@ Examples:
 	orchestrator replay --file recording.jsonl --diff --ignore took_ms`
 }
 
-func (c *replayCommand) Validate() error {
+func (c *replayCommand) Validate(line *kong.Context) error {
 	const maxWindow = 1 << 20
-	switch {
+	switch empty := emptyFlag(line); {
+	case empty != "" && c.AllowWrites:
+		return fmt.Errorf("--%s is empty, as from a variable that is not set, so other writes could run than you mean: give it a value, or leave it out", empty)
 	case c.File != "" && c.narrows():
 		return errors.New("give either filters or --file: to narrow a file, filter its export")
 	case len(c.Ignore) > 0 && !c.Diff:
@@ -51,6 +56,16 @@ func (c *replayCommand) Validate() error {
 		return protocol.CheckName("pool name", c.ToPool)
 	}
 	return nil
+}
+
+// emptyFlag names one of the command's own flags that was given an empty text, if there is any.
+func emptyFlag(line *kong.Context) string {
+	for _, flag := range line.Selected().Flags {
+		if flag.Set && flag.Target.Interface() == "" {
+			return flag.Name
+		}
+	}
+	return ""
 }
 
 func (c *replayCommand) Run(ctx context.Context, p *cli.Process) error {

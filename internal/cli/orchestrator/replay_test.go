@@ -131,3 +131,17 @@ func TestAnInterruptedReplayNamesItsUnfinishedCalls(t *testing.T) {
 	hung.AwaitRuns(t, 1)
 	replay.signal(os.Interrupt).exits(130).says("lookup is still running", "To cancel: orchestrator cancel ")
 }
+
+func TestAReplayOfWritesRefusesAnEmptyFlag(t *testing.T) {
+	t.Parallel()
+	server, pay := natstest.Start(t), pooltest.NewProbe("pay", nil)
+	pooltest.Serve(t, server, pay.Tool)
+	f := newFolder(t, "", "NATS_URL="+server.URL)
+	f.run(0, "call", "pay", "{}")
+	for _, flag := range []string{"--run", "--tool", "--status", "--state", "--kind", "--file", "--to-pool"} {
+		f.run(2, "replay", "--allow-writes", flag, "").says(flag + " is empty")
+	}
+	pay.WantRuns(t, 1)
+	f.run(0, "replay", "--allow-writes", "--tool", "pay", "--redis", "")
+	pay.WantRuns(t, 2)
+}
