@@ -68,7 +68,7 @@ func (s *session) warnOfOlderWorkers(ctx context.Context, path string) {
 	host, _ := os.Hostname()
 	for _, worker := range workers {
 		if worker.Host == host && worker.PID != os.Getpid() && worker.Started.Before(file.ModTime()) {
-			s.Screen.Notef("Process %d started before %s last changed, and serves its tools as they were: restart it.", worker.PID, path)
+			s.Screen.Notef("Process %d started before %s last changed, and serves the tools that it read then: restart it with this file.", worker.PID, path)
 			return
 		}
 	}
