@@ -63,14 +63,15 @@ func TestAnUnusableReplyEndsItsCallAtOnce(t *testing.T) {
 
 func TestAReplyWithoutAnIDEndsTheCallThatIsLeft(t *testing.T) {
 	m := scriptOnStdio(t, mcptest.Script{AtDiscover: "answer", Tools: writeAndRead})
-	left := make(chan error)
+	left := make(chan error, 1)
 	go func() {
-		_, err := m.tools["write"].Invoke(t.Context(), `{"say":""}`)
+		_, err := m.tools["write"].Invoke(t.Context(), `{"say":"the write has arrived"}`) // which is printed, and is no reply
 		left <- err
 	}()
+	m.awaitLog("the write has arrived")
 	both := `{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"its words"}}` + "\n" + result(`{"content":"done"}`)
-	for got := ""; got != "done"; { // it takes the error itself until the other call is open
-		got, _ = m.try("read", map[string]any{"say": both})
+	if got, _ := m.try("read", map[string]any{"say": both}); got != "done" {
+		t.Fatalf("the call that was answered got %q", got)
 	}
 	if err := <-left; err == nil || !strings.Contains(err.Error(), "its words") {
 		t.Errorf("got %v", err)
