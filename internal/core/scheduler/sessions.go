@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/toolpool-dev/toolpool/internal/core/lifecycle"
@@ -28,6 +29,21 @@ type hosts struct {
 	placed map[string]map[string]time.Time
 	// missing has the hosts' tools that are not in the roster.
 	missing map[string]absence
+	// deciding has, for each session that assign is at, a channel that is closed when it is done.
+	deciding sync.Map
+}
+
+// takeTurn waits until no other call of a session is being assigned. A call that is told of a loss ends before
+// the owner's record says so, and the next one, if it read the record in between, would be told again.
+func (h *hosts) takeTurn(scope, kind, name string) (done func()) {
+	key, mine := [...]string{scope, kind, name}, make(chan struct{})
+	for {
+		theirs, taken := h.deciding.LoadOrStore(key, mine)
+		if !taken {
+			return func() { h.deciding.Delete(key); close(mine) }
+		}
+		<-theirs.(chan struct{})
+	}
 }
 
 type absence struct{ since, last time.Time }
@@ -40,6 +56,7 @@ func (t *term) assign(ctx context.Context, e *entry, c *store.Call) error {
 		renamed.SendToScheduler(spec, t.coercedArgs(ctx, spec, *c))
 		name = renamed.Serial
 	}
+	defer t.hosts.takeTurn(c.Scope, spec.SessionKind, name)()
 	owner, err := t.store.Sessions.Owner(ctx, c.Scope, spec.SessionKind, name)
 	if err != nil {
 		return t.settle(e, nil, err)
