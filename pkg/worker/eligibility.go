@@ -112,7 +112,7 @@ func (w *Worker) watchTools(ctx context.Context) {
 }
 
 // betterElsewhere reports whether a try that failed here may owe that to this machine, and another serves the tool.
-// It goes by a list of workers that is younger than the failure, since one may have joined during the try.
+// age is how long ago the try failed. The list of workers must be newer, since one may have joined during the try.
 func (s *toolRunner) betterElsewhere(ctx context.Context, failure *protocol.Error, age time.Duration) bool {
 	if s.host != nil || failure == nil || failure.Kind != protocol.KindUnavailable && failure.Kind != protocol.KindTimeout {
 		return false

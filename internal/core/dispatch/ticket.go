@@ -183,7 +183,7 @@ func (t *Ticket) close() {
 // their turn in a batch take little memory.
 func (t *Ticket) Result(ctx context.Context) (protocol.Result, error) {
 	result, err := t.session.Result(ctx, t.call, t.last)
-	if err == nil && t.label.ToolCallID != "" { // a call that has attached may be stored under another
+	if err == nil && t.label.ToolCallID != "" { // the id that this caller gave: a call that attached may be stored under an earlier one
 		result.ToolCallID = t.label.ToolCallID
 	}
 	return result, err

@@ -29,7 +29,7 @@ type hosts struct {
 	placed map[string]map[string]time.Time
 	// missing has the hosts' tools that are not in the roster.
 	missing map[string]absence
-	// deciding has, for each session that assign is at, a channel that is closed when it is done.
+	// deciding has a channel for each session whose call is being assigned. It is closed when that is done.
 	deciding sync.Map
 }
 
